@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(feconv VERSION 0.1.0 DESCRIPTION "Linear elasticity on voxel images" LANGUAGES C CXX)
+
+option(FECONV_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(FECONV_TESTS "Build the tests" ON)
+option(FECONV_BENCH "Build the benchmarks" ON)
+option(FECONV_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+include(cmake/Cuda.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(kernels)
+add_subdirectory(meshes)
+add_subdirectory(solver)
+add_subdirectory(app)
+
+if(FECONV_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FECONV_BENCH)
+  add_subdirectory(bench)
+endif()

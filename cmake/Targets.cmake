@@ -1,0 +1,26 @@
+# The settings that every target of the project shares.
+function(feconv_configure target)
+  set(warnings -Wall -Wextra -Wshadow $<$<BOOL:${FECONV_WERROR}>:-Werror>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-fopenmp>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${FECONV_WERROR}>>:--Werror=all-warnings;-Xcompiler=-Werror>")
+  target_link_libraries(${target} PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
+endfunction()
+
+# feconv_library(NAME source... [PORTABLE source...] [CUDA source...])
+# PORTABLE sources hold kernels written once for both back ends: nvcc compiles them where there is one.
+# CUDA sources are left out of a CPU-only build.
+function(feconv_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PORTABLE;CUDA")
+  add_library(feconv_${name} STATIC ${arg_UNPARSED_ARGUMENTS} ${arg_PORTABLE})
+  add_library(feconv::${name} ALIAS feconv_${name})
+  feconv_configure(feconv_${name})
+  if(FECONV_HAS_CUDA)
+    target_sources(feconv_${name} PRIVATE ${arg_CUDA})
+    if(arg_PORTABLE)
+      set_source_files_properties(${arg_PORTABLE} PROPERTIES LANGUAGE CUDA)
+    endif()
+  endif()
+endfunction()

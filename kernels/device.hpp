@@ -1,0 +1,57 @@
+// Where kernels run: the CPU's threads, or one stream of a GPU.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace feconv {
+
+/// A stream of CUDA's, for code that does not include its headers.
+using Stream = void*;
+
+/// Owns the memory accounts and the order of work. Work on a GPU is queued; copies to the host wait for it.
+class Device {
+ public:
+  static std::unique_ptr<Device> cpu();
+  /// The current GPU, on a stream of its own. Throws ResourceError, with the reason, if none answers.
+  static std::unique_ptr<Device> cuda();
+  /// The GPU `ordinal`, on a stream that the caller owns.
+  static std::unique_ptr<Device> cuda(int ordinal, Stream stream);
+  /// Whether cuda() would succeed. It also starts the driver, which is slow: call it early, on any thread.
+  static bool cuda_available();
+
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual bool is_cuda() const = 0;
+  [[nodiscard]] virtual std::string description() const = 0;
+  [[nodiscard]] virtual std::size_t available_bytes() const = 0;
+  [[nodiscard]] virtual Stream stream() const = 0;
+  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+
+  /// Throws ResourceError if there is no room. Buffer is the owner to use.
+  void* allocate(std::size_t bytes);
+  void release(void* memory, std::size_t bytes) noexcept;
+
+  /// Either side may be on the host. On return, the host's side may be used.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void fill_bytes(void* to, int byte, std::size_t bytes) = 0;
+  virtual void synchronize() = 0;
+
+  /// Returns a function that does what `work` does. A GPU records its launches once and replays them as a
+  /// graph, so `work` must only launch kernels, always with the same arguments.
+  virtual std::function<void()> record(std::function<void()> work) = 0;
+
+ private:
+  virtual void* try_allocate(std::size_t bytes) = 0;
+  virtual void deallocate(void* memory) noexcept = 0;
+
+  std::size_t bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
+};
+
+}  // namespace feconv

@@ -1,0 +1,22 @@
+// How much main memory this process may still take, and how much it has taken.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace feconv {
+
+/// The least of what the system, the control group and the resource limits leave.
+std::size_t available_host_bytes();
+
+std::size_t peak_host_bytes();
+
+/// Throws a ResourceError that gives both figures unless `bytes` more would fit. `purpose` is a noun
+/// phrase, such as "reading scan.tif".
+void require_host_bytes(double bytes, std::string_view purpose);
+
+/// "1.5 GB".
+std::string format_bytes(double bytes);
+
+}  // namespace feconv

@@ -1,0 +1,38 @@
+// The small value types that every layer shares.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace feconv {
+
+/// Counts and offsets. 64 bits, because the unknowns pass 2^31 at 894^3 voxels.
+using Index = std::int64_t;
+
+/// Triples are [x, y, z].
+using Index3 = std::array<Index, 3>;
+using Vector3 = std::array<double, 3>;
+using Periodic = std::array<bool, 3>;
+
+/// Voigt order xx, yy, zz, yz, xz, xy, with engineering shear strain.
+using Vector6 = std::array<double, 6>;
+using Matrix6 = std::array<Vector6, 6>;
+using Matrix3 = std::array<Vector3, 3>;
+
+constexpr Index product(const Index3& size) { return size[0] * size[1] * size[2]; }
+
+/// Where a point lies in a dense [z][y][x] array.
+constexpr Index flat_index(const Index3& at, const Index3& size) {
+  return at[0] + size[0] * (at[1] + size[1] * at[2]);
+}
+
+/// The Voigt index of the tensor component (i, j).
+constexpr int voigt(int i, int j) { return i == j ? i : 6 - i - j; }
+
+/// A periodic axis has one node a voxel; any other has one more.
+constexpr Index3 node_counts(const Index3& voxels, const Periodic& periodic) {
+  return {voxels[0] + (periodic[0] ? 0 : 1), voxels[1] + (periodic[1] ? 0 : 1),
+          voxels[2] + (periodic[2] ? 0 : 1)};
+}
+
+}  // namespace feconv

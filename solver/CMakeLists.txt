@@ -1,0 +1,3 @@
+include(materials.cmake)
+include(engine.cmake)
+include(analyses.cmake)

@@ -1,0 +1,43 @@
+// The fields of one load case, in main memory.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "kernels/types.hpp"
+
+namespace feconv {
+
+/// [z][y][x][component]. Six-vectors are in Voigt order, with engineering shear strain.
+struct Field {
+  /// displacement, reaction, strain, stress, von_mises or energy_density.
+  std::string name{};
+  /// Nodal fields have one more entry along every axis, a periodic one too.
+  bool nodal = false;
+  Index3 size{};
+  int components = 1;
+  /// Double under Precision::double_precision. Shared, so that writers and NumPy take it without a copy.
+  std::variant<std::shared_ptr<float[]>, std::shared_ptr<double[]>> values{};
+};
+
+struct CaseFields {
+  std::string name{};
+  std::vector<Field> fields{};
+  /// [z][y][x], zero where a voxel is void or was removed. The same array in every case.
+  std::shared_ptr<const std::vector<std::uint8_t>> solid{};
+};
+
+/// A cut through the middle of the image, across `axis`. Its rows run along the lower of the other two axes.
+struct Slice {
+  int axis = 0;
+  Index position = 0;
+  Index width = 0;
+  Index height = 0;
+  /// NaN where there is no solid.
+  std::vector<float> von_mises{};
+};
+
+}  // namespace feconv

@@ -1,0 +1,50 @@
+// Supports and loads as the equations see them: on numbered nodes, in the user's units.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/types.hpp"
+
+namespace feconv {
+
+struct Supports {
+  /// Nodes of the solid, ascending, each once.
+  std::vector<Index> nodes{};
+  /// For each of them, bit c is set where component c is held.
+  std::vector<std::uint8_t> held{};
+};
+
+/// The total displacement is `strain` times the position from the box's first corner, plus the unknown.
+struct Load {
+  std::string name{};
+  Vector6 strain{};
+  /// The unknown at each of Supports::nodes, zero in the components that are not held. Empty for all zero.
+  std::vector<Vector3> displacements{};
+  /// A node may stand here many times, once for each face that loads it; its forces add up.
+  std::vector<Index> loaded_nodes{};
+  std::vector<Vector3> forces{};
+  /// Per unit of solid volume.
+  Vector3 body_force{};
+  Vector3 gravity{};
+  double temperature_change = 0;
+};
+
+/// Consecutive nodes along x, all in one body.
+struct NodeRun {
+  Index first_node = 0;
+  Index length = 0;
+  /// Of the first node, from the body's centre, with the periodic wrap undone.
+  Vector3 position{};
+};
+
+/// Voxels that hang together through their nodes, and the rigid motions that nothing stops them from making.
+struct FreeBody {
+  /// Each node of the body once.
+  std::vector<NodeRun> runs{};
+  /// Each is {t, w}, the displacement t + w x position. They are orthonormal over the body's nodes.
+  std::vector<Vector6> motions{};
+};
+
+}  // namespace feconv

@@ -1,0 +1,137 @@
+// What a run found: everything in summary.json that comes from the solver.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/types.hpp"
+#include "solver/constants.hpp"
+#include "solver/fields.hpp"
+#include "solver/problem.hpp"
+
+namespace feconv {
+
+struct Convergence {
+  bool converged = false;
+  int iterations = 0;
+  /// |b - Ku| / |b| over the free unknowns, recomputed in double.
+  double residual = 0;
+  /// CG's own relative residual after each iteration.
+  std::vector<double> history{};
+  /// Why it did not converge, and what to try.
+  std::string reason{};
+  /// Float work stalled, so the case was finished in double.
+  bool promoted = false;
+};
+
+inline constexpr std::array<double, 7> percentile_levels{1, 5, 25, 50, 75, 95, 99};
+
+struct Distribution {
+  double mean = 0;
+  double deviation = 0;
+  double max = 0;
+  /// At `percentile_levels`, interpolated between the two nearest voxels as NumPy does.
+  std::array<double, percentile_levels.size()> percentiles{};
+};
+
+/// Over the centres of one material's voxels that were solved.
+struct MaterialStatistics {
+  Index voxels = 0;
+  Vector6 mean_strain{};
+  Vector6 mean_stress{};
+  Vector6 strain_deviation{};
+  Vector6 stress_deviation{};
+  Distribution von_mises{};
+  /// The energy-equivalent strain, sqrt(2 U / E), with U the energy density.
+  Distribution equivalent_strain{};
+};
+
+/// The part of the load that passes through a material at each plate of a test.
+struct LoadShare {
+  double lower = 0;
+  double upper = 0;
+};
+
+struct CaseResult {
+  std::string name{};
+  Convergence convergence{};
+  Vector6 mean_strain{};
+  Vector6 mean_stress{};
+  std::vector<std::pair<std::string, Vector3>> reactions{};
+  /// In the order of Problem::materials.
+  std::vector<MaterialStatistics> materials{};
+  /// Likewise, in a test; else empty.
+  std::vector<LoadShare> load_shares{};
+  std::array<Slice, 3> slices{};
+};
+
+/// A member has a value where it applies to the kind of test.
+struct TestResult {
+  std::optional<double> force{};
+  std::optional<double> displacement{};
+  std::optional<double> strain{};
+  std::optional<double> moment{};
+  /// In degrees.
+  std::optional<double> angle{};
+  /// Force over displacement, or moment over the angle in radians.
+  double stiffness = 0;
+  std::optional<double> apparent_modulus{};
+  std::optional<double> failure_load{};
+  std::optional<double> failure_moment{};
+  /// The distance between the plates.
+  double length = 0;
+};
+
+struct Validation {
+  bool passed = false;
+  double relative_error = 0;
+  /// "direct" or "iterative".
+  std::string method{};
+};
+
+/// What is known of a problem before it is solved.
+struct Survey {
+  /// The one that will run: never Backend::automatic.
+  Backend backend = Backend::cpu;
+  /// "NVIDIA H100 80GB HBM3", or "16 threads, AVX2".
+  std::string device{};
+  Index solid_voxels = 0;
+  Index removed_voxels = 0;
+  Index kept_pieces = 0;
+  Index removed_pieces = 0;
+  /// Of the image as given, in the order of Problem::materials.
+  std::vector<double> volume_fractions{};
+  /// The mean over the box, where every solid has a density.
+  std::optional<double> density{};
+  /// The cases that will be reported, in order.
+  std::vector<std::string> case_names{};
+  /// Estimates of what a run needs.
+  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;
+  std::vector<std::string> warnings{};
+};
+
+struct Result {
+  Survey survey{};
+  bool converged = false;
+  std::vector<CaseResult> cases{};
+  /// Homogenization: the columns of the stiffness that were asked for.
+  std::array<std::optional<Vector6>, 6> stiffness_columns{};
+  /// Where all six columns are known.
+  std::optional<ElasticConstants> constants{};
+  std::optional<Vector6> expansion{};
+  std::optional<TestResult> test{};
+  std::optional<Validation> validation{};
+  /// The survey's, and those that came with the answer.
+  std::vector<std::string> warnings{};
+  double setup_seconds = 0;
+  double solve_seconds = 0;
+  /// Computing the fields and handing them over.
+  double field_seconds = 0;
+  std::size_t peak_device_bytes = 0;
+};
+
+}  // namespace feconv

@@ -1,0 +1,37 @@
+// One load case's displacement on the device, and what follows from it. All is in the user's units.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solver/fields.hpp"
+#include "solver/problem.hpp"
+#include "solver/result.hpp"
+
+namespace feconv {
+
+class Solution {
+ public:
+  /// [node][component], without the load's uniform strain and without free rigid motions.
+  [[nodiscard]] std::vector<double> unknowns() const;
+
+  /// The force that the supports put on each of Supports::nodes; zero in a component that is not held.
+  [[nodiscard]] std::vector<Vector3> reactions() const;
+
+  /// For each material, the work of its voxels' nodal forces when each of `nodes` moves by its `motion`.
+  [[nodiscard]] std::vector<double> work_by_material(std::span<const Index> nodes,
+                                                     std::span<const Vector3> motion) const;
+
+  /// One entry for each material.
+  [[nodiscard]] std::vector<MaterialStatistics> statistics() const;
+
+  /// The energy-equivalent strain that `fraction` of the voxels of the `chosen` materials stay under.
+  [[nodiscard]] double equivalent_strain_quantile(const std::vector<bool>& chosen, double fraction) const;
+
+  [[nodiscard]] std::array<Slice, 3> slices() const;
+
+  /// The displacement among them is the total.
+  [[nodiscard]] std::vector<Field> fields(const FieldChoice& choice) const;
+};
+
+}  // namespace feconv

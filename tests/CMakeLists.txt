@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+
+# feconv_test(NAME source... LINK library...) makes the program feconv-test-NAME.
+function(feconv_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
+  set(target feconv-test-${name})
+  add_executable(${target} ${arg_UNPARSED_ARGUMENTS})
+  feconv_configure(${target})
+  target_link_libraries(${target} PRIVATE ${arg_LINK} GTest::gmock GTest::gtest_main)
+  # Tests spend their time in the libraries, and optimising them would double the build.
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/format.h>)
+  add_test(NAME ${name} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+add_subdirectory(kernels)
+add_subdirectory(meshes)
+add_subdirectory(solver)
+add_subdirectory(app)
