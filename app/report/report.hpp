@@ -1,0 +1,25 @@
+// report.html: a run at a glance, in one file that needs no network.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "meshes/image.hpp"
+#include "solver/problem.hpp"
+#include "solver/result.hpp"
+
+namespace feconv {
+
+/// What the user wrote, shown as text.
+struct ReportText {
+  /// Such as the config's file name.
+  std::string_view title{};
+  std::string_view config{};
+  std::string_view version{};
+};
+
+/// The whole page. The image is the one that was solved.
+std::string render_report(const Image& image, const Problem& problem, const Result& result,
+                          const ReportText& text);
+
+}  // namespace feconv

@@ -1,0 +1,29 @@
+// The finite-element equations written out plainly, as the reference for the matrix-free ones.
+// Unknowns are numbered 3 * node + component. An element's corner at (x, y, z) in {0, 1}^3 is x + 2 y + 4 z.
+#pragma once
+
+#include <Eigen/Core>
+#include <Eigen/SparseCore>
+
+#include "solver/loading.hpp"
+#include "solver/model.hpp"
+
+namespace feconv {
+
+using ElementMatrix = Eigen::Matrix<double, 24, 24>;
+using StiffnessMatrix = Eigen::SparseMatrix<double, Eigen::RowMajor>;
+
+/// Of a trilinear hexahedron, from 2 x 2 x 2 Gauss points.
+ElementMatrix element_matrix(const Matrix6& stiffness, const Vector3& spacing);
+
+/// K, without supports: compressed, with both triangles. A node that touches no solid has empty rows.
+StiffnessMatrix assemble_stiffness(const Model& model);
+
+/// The nodal forces of a load, less those that its uniform strain takes up. Held values are not in it.
+Eigen::VectorXd assemble_forces(const Model& model, const Load& load);
+
+/// Twice the strain energy of the displacement `strain` x + `unknowns`, with no thermal strain. It is summed
+/// from strains at the Gauss points, so a rigid motion, however large, adds next to nothing.
+double twice_strain_energy(const Model& model, const Vector6& strain, const Eigen::VectorXd& unknowns);
+
+}  // namespace feconv

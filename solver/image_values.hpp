@@ -1,0 +1,31 @@
+// The values that an image holds, so that a user can give them materials.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "meshes/image.hpp"
+
+namespace feconv {
+
+/// The voxels with values from `low` to `high`, both included.
+struct ValueCount {
+  double low = 0;
+  double high = 0;
+  Index voxels = 0;
+};
+
+struct ValueListing {
+  /// Ascending, and none is empty. One for each value (low == high), or else bands of equal width.
+  std::vector<ValueCount> rows{};
+  /// Whether there were too many values to list each.
+  bool banded = false;
+  Index nan_voxels = 0;
+  Index masked_voxels = 0;
+};
+
+/// Lists the voxels outside the mask's void in at most `max_rows` rows (2 more for infinite values). A
+/// float is given as the shortest decimal that reads back as it: 0.1, not 0.10000000149.
+ValueListing list_values(const Image& image, std::size_t max_rows = 32);
+
+}  // namespace feconv

@@ -1,0 +1,29 @@
+// Gives every voxel of an image its material.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "meshes/image.hpp"
+#include "solver/image_values.hpp"
+#include "solver/model.hpp"
+#include "solver/problem.hpp"
+
+namespace feconv {
+
+struct Assignment {
+  Model model{};
+  /// The voxels of each material, in the order given. Masked voxels belong to none, nor do those that a
+  /// law leaves without stiffness.
+  std::vector<Index> voxel_counts{};
+  /// The voxels whose phase is not the void.
+  Index solid_voxels = 0;
+};
+
+/// Labels come before ranges, and masked voxels are void whatever their value. Throws InputError for a value
+/// with no material or with two, NaN, a material that could give negative energy, or an image that is all
+/// void; ResourceError if the model would not fit in memory.
+Assignment assign_materials(const Image& image, std::span<const Material> materials,
+                            const Periodic& periodic);
+
+}  // namespace feconv
