@@ -1,1 +1,48 @@
 add_subdirectory(report)
+
+find_package(yaml-cpp REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+set(HDF5_PREFER_PARALLEL OFF)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(VTK REQUIRED QUIET COMPONENTS CommonCore CommonDataModel CommonExecutionModel IOXML)
+
+feconv_library(config
+  config/analysis_block.cpp
+  config/config.cpp
+  config/materials_block.cpp
+  config/mesh_block.cpp
+  config/setting.cpp
+  config/yaml.cpp)
+target_link_libraries(feconv_config PUBLIC feconv_materials PRIVATE yaml-cpp)
+
+feconv_library(app
+  run.cpp
+  output/hdf5_writer.cpp
+  output/result_folder.cpp
+  output/result_writer.cpp
+  output/summary.cpp
+  output/vti_writer.cpp)
+target_compile_definitions(feconv_app PUBLIC FECONV_VERSION="${PROJECT_VERSION}")
+target_link_libraries(feconv_app
+  PUBLIC feconv_config feconv_solver
+  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB HDF5::HDF5
+          VTK::CommonCore VTK::CommonDataModel VTK::CommonExecutionModel VTK::IOXML)
+
+add_executable(feconv-solve
+  cli/command_line.cpp
+  cli/interrupt.cpp
+  cli/main.cpp
+  cli/progress_display.cpp
+  cli/tables.cpp)
+feconv_configure(feconv-solve)
+target_link_libraries(feconv-solve PRIVATE feconv::app CLI11::CLI11 Threads::Threads)
+
+# This code runs once and for a moment, while its headers take long to parse and its templates to optimise.
+set_target_properties(feconv_config feconv-solve PROPERTIES UNITY_BUILD ON)
+target_compile_options(feconv_config PRIVATE -O0)
+target_compile_options(feconv-solve PRIVATE -O0)
+set_source_files_properties(run.cpp output/result_folder.cpp output/result_writer.cpp output/summary.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

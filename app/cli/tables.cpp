@@ -1,0 +1,173 @@
+#include "app/cli/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "kernels/host_memory.hpp"
+
+namespace feconv {
+namespace {
+
+std::string row(std::string_view heading, std::string_view text) {
+  return fmt::format("{:<18}{}\n", heading, text);
+}
+
+std::string number_row(std::string_view heading, const std::optional<double>& value) {
+  return value ? row(heading, fmt::format("{:.6g}", *value)) : "";
+}
+
+/// As many decimals as give the largest six digits, so that rounding noise shows as zero.
+std::string aligned(double value, double largest) {
+  if (!(largest >= 1e-4 && largest < 1e7)) return fmt::format("{:13.4e}", value);
+  const int decimals = std::max(0, 5 - static_cast<int>(std::floor(std::log10(largest))));
+  return fmt::format("{:13.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
+}
+
+double largest_of(std::span<const double> values) {
+  return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
+}
+
+std::string vector_row(std::string_view heading, std::span<const double> values) {
+  std::string text;
+  for (const double value : values) text += aligned(value, largest_of(values));
+  return row(heading, text);
+}
+
+std::string image_rows(const ImageInfo& image) {
+  constexpr std::array sources{"from the config", "from the file",
+                               "the default: set mesh.spacing for real units"};
+  return row("Image", fmt::format("{} voxels", fmt::join(image.size, " x "))) +
+         row("Spacing", fmt::format("{:.6g} ({})", fmt::join(image.spacing, " x "),
+                                    sources.at(static_cast<std::size_t>(image.spacing_source))));
+}
+
+std::string share_row(std::string_view name, double share, Index voxels) {
+  return fmt::format("  {:<28}{:>12}{:>10.3f} %\n", name, voxels, 100 * share);
+}
+
+std::string value_rows(const ValueListing& listing, Index total) {
+  std::string text =
+      fmt::format("\n{:<30}{:>12}{:>12}\n", listing.banded ? "Values" : "Value", "Voxels", "Share");
+  const auto add = [&](std::string_view name, Index voxels) {
+    if (voxels > 0) text += share_row(name, static_cast<double>(voxels) / static_cast<double>(total), voxels);
+  };
+  for (const ValueCount& count : listing.rows) {
+    add(count.low == count.high ? fmt::format("{}", count.low)
+                                : fmt::format("{} to {}", count.low, count.high),
+        count.voxels);
+  }
+  add("NaN", listing.nan_voxels);
+  add("masked", listing.masked_voxels);
+  return text +
+         fmt::format(
+             "\nThe config has no materials yet. Give each value one, as in\n\nmaterials:\n{}",
+             listing.banded
+                 ? "  - {below: 100, void: true}\n  - {range: [100, .inf], young: 1000, poisson: 0.3}\n"
+                 : "  - {labels: 0, void: true}\n  - {labels: 1, young: 1000, poisson: 0.3}\n");
+}
+
+std::string material_rows(const Plan& plan) {
+  const std::vector<Material>& materials = plan.config.problem.materials;
+  std::string text = fmt::format("\n{:<30}{:>12}{:>12}\n", "Material", "Voxels", "Share");
+  for (std::size_t m = 0; m < materials.size(); ++m) {
+    const double share = plan.survey.volume_fractions[m];
+    text += share_row(materials[m].name + (materials[m].stiffness ? "" : " (void)"), share,
+                      std::llround(share * static_cast<double>(product(plan.image.size))));
+  }
+  return text;
+}
+
+std::string case_rows(const Result& result) {
+  std::string text = fmt::format("{:<18}{:>10}{:>12}\n", "Case", "Iterations", "Residual");
+  for (const CaseResult& solved : result.cases) {
+    const Convergence& convergence = solved.convergence;
+    text += row(solved.name, fmt::format("{:>10}{:>12.1e}{}", convergence.iterations, convergence.residual,
+                                         convergence.converged ? "" : "  NOT CONVERGED"));
+  }
+  return text;
+}
+
+std::string stiffness_rows(const Result& result) {
+  double largest = -1;
+  for (const auto& column : result.stiffness_columns) {
+    if (column) largest = std::max(largest, largest_of(*column));
+  }
+  if (largest < 0) return "";
+  std::string text = "\nStiffness (xx, yy, zz, yz, xz, xy)\n";
+  for (std::size_t i = 0; i < 6; ++i) {
+    for (const auto& column : result.stiffness_columns) {
+      text += column ? aligned((*column)[i], largest) : fmt::format("{:>13}", "-");
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string constant_rows(const ElasticConstants& constants) {
+  return "\n" + row("Young (x, y, z)", fmt::format("{:.6g}", fmt::join(constants.young, "  "))) +
+         number_row("Bulk (Hill)", constants.bulk.hill) + number_row("Shear (Hill)", constants.shear.hill) +
+         number_row("Anisotropy", constants.anisotropy) + number_row("Vp", constants.vp) +
+         number_row("Vs", constants.vs);
+}
+
+std::string test_rows(const TestResult& test) {
+  return "\n" + number_row("Force", test.force) + number_row("Displacement", test.displacement) +
+         number_row("Moment", test.moment) + number_row("Angle (degrees)", test.angle) +
+         number_row("Stiffness", test.stiffness) + number_row("Apparent modulus", test.apparent_modulus) +
+         number_row("Failure load", test.failure_load) + number_row("Failure moment", test.failure_moment);
+}
+
+/// Of a case whose load the user chose.
+std::string response_rows(const CaseResult& solved) {
+  std::string text =
+      "\n" + vector_row("Mean strain", solved.mean_strain) + vector_row("Mean stress", solved.mean_stress);
+  if (!solved.reactions.empty()) text += "\nReactions (x, y, z)\n";
+  for (const auto& [name, force] : solved.reactions) text += vector_row("  " + name, force);
+  return text;
+}
+
+}  // namespace
+
+std::string describe_start(const Plan& plan) {
+  const Survey& survey = plan.survey;
+  return image_rows(plan.image) +
+         row("Solid", fmt::format("{} voxels, after removing {} in {} loose pieces", survey.solid_voxels,
+                                  survey.removed_voxels, survey.removed_pieces)) +
+         row("Back end",
+             fmt::format("{} ({})", survey.backend == Backend::cuda ? "cuda" : "cpu", survey.device));
+}
+
+std::string describe_check(const Plan& plan) {
+  if (plan.values) return image_rows(plan.image) + value_rows(*plan.values, product(plan.image.size));
+  const Survey& survey = plan.survey;
+  std::string memory = format_bytes(static_cast<double>(survey.host_bytes));
+  if (survey.backend == Backend::cuda) {
+    memory += fmt::format(", and {} on the GPU", format_bytes(static_cast<double>(survey.device_bytes)));
+  }
+  return describe_start(plan) + row("Cases", fmt::format("{}", fmt::join(survey.case_names, ", "))) +
+         row("Memory needed", memory) + row("Disk needed", format_bytes(plan.disk_bytes)) +
+         material_rows(plan);
+}
+
+std::string describe_results(const Outcome& outcome) {
+  const Result& result = outcome.result;
+  std::string text = case_rows(result) + stiffness_rows(result);
+  if (result.constants) text += constant_rows(*result.constants);
+  if (result.expansion) text += row("Expansion", fmt::format("{:.4g}", fmt::join(*result.expansion, "  ")));
+  if (result.test) text += test_rows(*result.test);
+  for (const CaseResult& solved : result.cases) {
+    if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);
+  }
+  if (result.validation) {
+    text +=
+        "\n" + row("Validation", fmt::format("{}: {:.1e} from Eigen's {} solve",
+                                             result.validation->passed ? "passed" : "FAILED",
+                                             result.validation->relative_error, result.validation->method));
+  }
+  return text;
+}
+
+}  // namespace feconv

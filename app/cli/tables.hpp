@@ -1,0 +1,18 @@
+// What the program prints, for people. Scripts read summary.json.
+#pragma once
+
+#include <string>
+
+#include "app/run.hpp"
+
+namespace feconv {
+
+/// The image, the spacing and the back end of a run that is about to start.
+std::string describe_start(const Plan& plan);
+
+/// The answer to --check.
+std::string describe_check(const Plan& plan);
+
+std::string describe_results(const Outcome& outcome);
+
+}  // namespace feconv

@@ -1,0 +1,31 @@
+// The readers of a config's larger blocks, and what they share.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "app/config/setting.hpp"
+#include "meshes/source.hpp"
+#include "solver/problem.hpp"
+
+namespace feconv {
+
+inline constexpr Words<int, 3> axis_words{{{"x", 0}, {"y", 1}, {"z", 2}}};
+
+/// Makes the setting an absolute path, and returns that.
+std::filesystem::path read_path(Setting& setting, const std::filesystem::path& folder);
+
+/// The `name` of each entry of a list, which must differ. An entry without one gets its `suggestions`, made
+/// unique.
+std::vector<std::string> read_names(const std::vector<Setting*>& entries,
+                                    std::vector<std::string> suggestions);
+
+/// Leaves `islands` to the caller.
+MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder);
+
+std::vector<Material> read_materials(Setting& list);
+
+Analysis read_analysis(Setting& analysis, const std::vector<Material>& materials);
+
+}  // namespace feconv

@@ -1,0 +1,189 @@
+#include "app/config/config.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <limits>
+#include <map>
+#include <system_error>
+
+#include "app/config/blocks.hpp"
+#include "app/config/yaml.hpp"
+#include "kernels/errors.hpp"
+
+namespace feconv {
+namespace {
+
+constexpr std::size_t max_config_bytes = std::size_t{16} << 20;
+
+SolverOptions read_solver(Setting& solver) {
+  constexpr Words<Backend, 3> backends{
+      {{"auto", Backend::automatic}, {"cuda", Backend::cuda}, {"cpu", Backend::cpu}}};
+  constexpr Words<OperatorForm, 2> forms{
+      {{"factored", OperatorForm::factored}, {"pattern", OperatorForm::pattern}}};
+  constexpr Words<Preconditioning, 3> preconditioners{{{"multigrid", Preconditioning::multigrid},
+                                                       {"jacobi", Preconditioning::jacobi},
+                                                       {"none", Preconditioning::none}}};
+  constexpr Words<Precision, 3> precisions{{{"mixed", Precision::mixed},
+                                            {"double", Precision::double_precision},
+                                            {"single", Precision::single_precision}}};
+  solver.allow({"backend", "operator", "preconditioner", "precision", "tolerance", "max_iterations"});
+  SolverOptions options;
+  options.backend = solver.choice_of("backend", backends);
+  options.form = solver.choice_of("operator", forms);
+  options.preconditioner = solver.choice_of("preconditioner", preconditioners);
+  options.precision = solver.choice_of("precision", precisions);
+
+  Setting& tolerance = solver.get("tolerance", Setting::of(options.tolerance));
+  options.tolerance = tolerance.positive();
+  if (options.tolerance >= 1)
+    tolerance.fail(fmt::format("must be under 1, such as 1e-6, not {}", tolerance.spelling));
+
+  const bool multigrid = options.preconditioner == Preconditioning::multigrid;
+  Setting& iterations = solver.get("max_iterations", Setting::of(multigrid ? 5000 : 50000));
+  options.max_iterations =
+      static_cast<int>(std::min<Index>(iterations.integer(1), std::numeric_limits<int>::max()));
+  return options;
+}
+
+FieldChoice read_fields(Setting& output) {
+  constexpr Words<bool FieldChoice::*, 6> words{{{"displacement", &FieldChoice::displacement},
+                                                 {"reaction", &FieldChoice::reaction},
+                                                 {"strain", &FieldChoice::strain},
+                                                 {"stress", &FieldChoice::stress},
+                                                 {"von_mises", &FieldChoice::von_mises},
+                                                 {"energy_density", &FieldChoice::energy_density}}};
+  const Setting usual = Setting::list(
+      {Setting::scalar("displacement"), Setting::scalar("stress"), Setting::scalar("von_mises")});
+  FieldChoice fields;
+  for (const Setting* field : output.get("fields", usual).items()) fields.*field->choice(words) = true;
+  return fields;
+}
+
+/// Gives a key the value that came from a command-line option.
+void impose(Setting& block, std::string_view key, const std::string& value, std::string_view option) {
+  if (block.kind == Setting::Kind::empty) block.kind = Setting::Kind::map;
+  if (!block.is_map()) return;  // Its reader refuses it.
+  Setting& setting = block.get(key, {});
+  setting = {.kind = Setting::Kind::text,
+             .spelling = value,
+             .key = setting.key,
+             .path = setting.path,
+             .source = std::string(option)};
+}
+
+void read_output(Setting& output, const ConfigInput& input, Config& config) {
+  output.allow({"directory", "fields", "hdf5"});
+  const auto folder =
+      input.output || output.find("directory") != nullptr ? input.output : input.default_output;
+  if (folder) impose(output, "directory", std::filesystem::absolute(*folder).string(), "--output");
+  if (Setting* directory = output.find("directory")) config.directory = read_path(*directory, input.folder);
+  config.problem.fields = read_fields(output);
+  config.hdf5 = output.get("hdf5", Setting::scalar("false")).flag();
+}
+
+void read_problem(Setting& root, const ConfigNeeds& needs, Problem& problem) {
+  Setting* materials = root.find("materials");
+  if (materials == nullptr || (materials->kind != Setting::Kind::text && materials->children.empty())) {
+    if (!needs.materials) return;
+    root.fail("there are no 'materials'. Add them: --check lists the image's values");
+  }
+  problem.materials = read_materials(*materials);
+  problem.analysis = read_analysis(root.require("analysis"), problem.materials);
+}
+
+std::vector<std::string> orientation_arrays(const std::vector<Material>& materials) {
+  std::vector<std::string> names;
+  for (const Material& material : materials) {
+    if (!material.orientation.empty() && std::ranges::count(names, material.orientation) == 0) {
+      names.push_back(material.orientation);
+    }
+  }
+  return names;
+}
+
+void collect_warnings(const Setting& setting, std::vector<std::string>& warnings) {
+  if (!setting.warning.empty()) warnings.push_back(setting.locate(setting.warning));
+  for (const Setting& child : setting.children) collect_warnings(child, warnings);
+}
+
+}  // namespace
+
+std::filesystem::path read_path(Setting& setting, const std::filesystem::path& folder) {
+  // Not made lexically normal: ".." after a symbolic link is not the folder before it.
+  std::filesystem::path path = std::filesystem::absolute(folder / setting.text());
+  setting.spelling = path.string();
+  return path;
+}
+
+std::vector<std::string> read_names(const std::vector<Setting*>& entries,
+                                    std::vector<std::string> suggestions) {
+  std::map<std::string, std::string> sources;
+  for (Setting* entry : entries) {
+    const Setting* name = entry->find("name");
+    if (name == nullptr) continue;
+    const auto [first, is_new] = sources.emplace(name->text(), entry->source);
+    if (!is_new) {
+      entry->fail(
+          fmt::format("the name '{}' is already taken at {}. Choose another", first->first, first->second));
+    }
+  }
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i]->find("name") == nullptr) {
+      while (!sources.emplace(suggestions[i], "").second) suggestions[i] += fmt::format("_{}", i);
+    }
+    suggestions[i] = entries[i]->get("name", Setting::scalar(suggestions[i])).text();
+  }
+  return suggestions;
+}
+
+Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
+  Config config;
+  Setting& root = config.complete = parse_yaml(input.text, input.name);
+  for (const std::string& assignment : input.overrides) apply_override(root, assignment);
+  root.place("");
+  root.allow({"mesh", "materials", "analysis", "solver", "validate", "output"});
+
+  Setting& mesh = needs.mesh ? root.require("mesh") : root.get("mesh", {});
+  config.mesh = read_mesh(mesh, input.folder);
+  if (needs.mesh) mesh.one_of({"file", "generate"});
+  config.problem.keep_islands =
+      mesh.choice_of("islands", Words<bool, 2>{{{"remove", false}, {"keep", true}}});
+
+  read_problem(root, needs, config.problem);
+  config.mesh.directions = orientation_arrays(config.problem.materials);
+
+  Setting& solver = root.get("solver", {});
+  if (input.backend) impose(solver, "backend", *input.backend, "--backend");
+  config.problem.solver = read_solver(solver);
+  config.problem.validate = root.choice_of("validate", Words<bool, 2>{{{"none", false}, {"eigen", true}}});
+  read_output(root.get("output", {}), input, config);
+  collect_warnings(root, config.warnings);
+  return config;
+}
+
+ConfigInput read_config_file(const std::filesystem::path& file) {
+  ConfigInput input{.name = file.string(),
+                    .folder = file.parent_path(),
+                    .default_output = file.stem().string() + "-results"};
+  std::ifstream stream(file, std::ios::binary);
+  std::array<char, 4096> block{};
+  while (stream && input.text.size() <= max_config_bytes) {
+    stream.read(block.data(), block.size());
+    input.text.append(block.data(), static_cast<std::size_t>(stream.gcount()));
+  }
+  if (input.text.size() > max_config_bytes) {
+    throw InputError(
+        fmt::format("{} is over {} MB, too large for a config. Give a YAML file that names the image",
+                    input.name, max_config_bytes >> 20));
+  }
+  if (!stream.eof()) {
+    throw InputError(fmt::format("cannot read the config {}: {}. Give the path of a YAML file", input.name,
+                                 std::generic_category().message(errno)));
+  }
+  return input;
+}
+
+}  // namespace feconv

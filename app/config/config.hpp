@@ -1,0 +1,55 @@
+// The config file, read and checked.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/config/setting.hpp"
+#include "meshes/source.hpp"
+#include "solver/problem.hpp"
+
+namespace feconv {
+
+/// A config as the user gave it.
+struct ConfigInput {
+  /// YAML, or JSON.
+  std::string text{};
+  /// What messages call it.
+  std::string name = "config";
+  /// Paths in the config are relative to this.
+  std::filesystem::path folder{};
+  /// Each is KEY=VALUE, as --set takes it.
+  std::vector<std::string> overrides{};
+  /// These two win over the config's own solver.backend and output.directory.
+  std::optional<std::string> backend{};
+  std::optional<std::filesystem::path> output{};
+  /// Where results go if nothing else says. Without any folder, no file is written.
+  std::optional<std::filesystem::path> default_output{};
+};
+
+/// The blocks that a caller can do without.
+struct ConfigNeeds {
+  bool mesh = true;
+  /// If not, a config without materials needs no analysis either.
+  bool materials = true;
+};
+
+struct Config {
+  MeshSource mesh{};
+  Problem problem{};
+  std::optional<std::filesystem::path> directory{};
+  bool hdf5 = false;
+  /// The config with its defaults filled in and its paths absolute. Read again, it gives the same.
+  Setting complete{};
+  std::vector<std::string> warnings{};
+};
+
+/// Throws an InputError that names the line and the key.
+Config parse_config(const ConfigInput& input, const ConfigNeeds& needs = {});
+
+/// Reads a config file. Its results go to NAME-results in the working folder by default.
+ConfigInput read_config_file(const std::filesystem::path& file);
+
+}  // namespace feconv

@@ -1,0 +1,145 @@
+// The `materials` list.
+#include <fmt/format.h>
+
+#include "app/config/blocks.hpp"
+#include "kernels/errors.hpp"
+#include "solver/elasticity.hpp"
+
+namespace feconv {
+namespace {
+
+std::optional<ValueRange> read_range(Setting& entry) {
+  Setting* closed = entry.find("range");
+  Setting* above = entry.find("above");
+  Setting* below = entry.find("below");
+  if (closed == nullptr && above == nullptr && below == nullptr) return std::nullopt;
+  ValueRange range{.includes_low = above == nullptr, .includes_high = below == nullptr};
+  if (closed != nullptr) {
+    if (above != nullptr || below != nullptr) closed->fail("give 'range', or 'above' and 'below', not both");
+    const std::vector<Setting*> ends = closed->items(2);
+    range.low = ends[0]->number_or_infinity();
+    range.high = ends[1]->number_or_infinity();
+  }
+  if (above != nullptr) range.low = above->number_or_infinity();
+  if (below != nullptr) range.high = below->number_or_infinity();
+  if (range.low > range.high || (range.low == range.high && closed == nullptr)) {
+    entry.fail(
+        fmt::format("no value lies between {} and {}. Give the lower end first", range.low, range.high));
+  }
+  return range;
+}
+
+ModulusLaw read_law(Setting& young) {
+  ModulusLaw law;
+  if (!young.is_map()) return law;
+  young.allow({"law", "scale", "reference", "exponent", "offset", "calibration", "min"});
+  young.choice_of("law", Words<bool, 1>{{{"power", true}}});
+  law.scale = young.get("scale", Setting::of(law.scale)).number();
+  law.reference = young.get("reference", Setting::of(law.reference)).positive();
+  law.exponent = young.get("exponent", Setting::of(law.exponent)).number();
+  law.offset = young.get("offset", Setting::of(law.offset)).number();
+  const Setting identity = Setting::list({Setting::of(law.calibration[0]), Setting::of(law.calibration[1])});
+  const std::vector<Setting*> calibration = young.get("calibration", identity).items(2);
+  law.calibration = {calibration[0]->number(), calibration[1]->number()};
+  law.min = young.get("min", Setting::of(law.min)).number();
+  return law;
+}
+
+PlaneValues read_planes(Setting& planes) {
+  planes.allow({"xy", "xz", "yz"});
+  return {.xy = planes.require("xy").number(),
+          .xz = planes.require("xz").number(),
+          .yz = planes.require("yz").number()};
+}
+
+Matrix6 read_matrix(Setting& setting) {
+  Matrix6 matrix{};
+  const std::vector<Setting*> rows = setting.items(6);
+  for (std::size_t i = 0; i < 6; ++i) {
+    const std::vector<Setting*> row = rows[i]->items(6);
+    for (std::size_t j = 0; j < 6; ++j) matrix[i][j] = row[j]->number();
+  }
+  return matrix;
+}
+
+/// Calls a function of solver/elasticity.hpp, and says which entry it refused.
+template <typename Function, typename... Constants>
+Matrix6 stiffness_of(const Setting& entry, Function make, const Constants&... constants) {
+  try {
+    return make(constants...);
+  } catch (const InputError& error) {
+    entry.fail(error.what());
+  }
+}
+
+/// `lead` is the key that decides which others the entry needs.
+Matrix6 read_stiffness(Setting& entry, Setting& lead, std::optional<ModulusLaw>& law) {
+  if (lead.key == "stiffness") return stiffness_of(entry, checked_stiffness, read_matrix(lead));
+  if (lead.key != "young") {
+    const auto make = lead.key == "bulk" ? stiffness_from_bulk : stiffness_from_lame;
+    return stiffness_of(entry, make, lead.number(), entry.require("shear").number());
+  }
+  Setting& poisson = entry.require("poisson");
+  if (lead.is_list()) {
+    return stiffness_of(entry, orthotropic_stiffness, lead.vector3(), read_planes(poisson),
+                        read_planes(entry.require("shear")));
+  }
+  if (lead.is_map() || lead.spelling == "value") law = read_law(lead);
+  return stiffness_of(entry, stiffness_from_young, law ? 1.0 : lead.number(), poisson.number());
+}
+
+void read_solid(Setting& entry, Material& material) {
+  Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness"});
+  material.stiffness = read_stiffness(entry, lead, material.law);
+  if (Setting* euler = entry.find("euler")) material.euler = euler->vector3();
+  if (const Setting* orientation = entry.find("orientation")) material.orientation = orientation->text();
+  if (Setting* expansion = entry.find("expansion")) {
+    material.expansion = expansion->is_list()
+                             ? expansion->vector3()
+                             : Vector3{expansion->number(), expansion->number(), expansion->number()};
+  }
+  if (Setting* density = entry.find("density")) {
+    material.density = density->number();
+    if (density->number() < 0) density->fail("must not be negative");
+  }
+  entry.refuse_unused(fmt::format("a material given by '{}'{}", lead.key,
+                                  lead.key == "young" ? " and 'poisson' in this form" : ""));
+}
+
+Material read_material(Setting& entry) {
+  entry.allow({"labels", "range", "above", "below", "name", "void", "young", "poisson", "bulk", "shear",
+               "lambda", "stiffness", "euler", "orientation", "expansion", "density"});
+  Material material{.range = read_range(entry), .source = entry.source};
+  if (Setting* labels = entry.find("labels")) {
+    for (Setting* label : labels->items()) material.labels.push_back(label->number());
+  }
+  if (material.labels.empty() && !material.range) {
+    entry.fail("say which image values this is for, with 'labels', 'range', 'above' or 'below'");
+  }
+  entry.find("name");  // Read later, with the names of the other entries.
+  if (Setting* is_void = entry.find("void"); is_void != nullptr && is_void->flag()) {
+    entry.refuse_unused("a void");
+  } else {
+    read_solid(entry, material);
+  }
+  return material;
+}
+
+}  // namespace
+
+std::vector<Material> read_materials(Setting& list) {
+  const std::vector<Setting*> entries = list.items();
+  std::vector<Material> materials;
+  std::vector<std::string> names;
+  for (Setting* entry : entries) {
+    const Material& material = materials.emplace_back(read_material(*entry));
+    names.push_back(material.labels.size() == 1 && !material.range
+                        ? fmt::format("label_{}", material.labels[0])
+                        : fmt::format("material_{}", names.size()));
+  }
+  names = read_names(entries, std::move(names));
+  for (std::size_t i = 0; i < materials.size(); ++i) materials[i].name = names[i];
+  return materials;
+}
+
+}  // namespace feconv

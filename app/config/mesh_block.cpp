@@ -1,0 +1,73 @@
+// The `mesh` block. Which keys suit which file or shape is for load_image to say.
+#include "app/config/blocks.hpp"
+
+namespace feconv {
+namespace {
+
+/// One number stands for all three axes.
+Index3 read_counts(Setting& setting) {
+  if (setting.is_list()) return setting.index3(1);
+  const Index count = setting.integer(1);
+  return {count, count, count};
+}
+
+Vector3 read_spacing(Setting& setting) {
+  if (!setting.is_list()) return {setting.positive(), setting.positive(), setting.positive()};
+  const std::vector<Setting*> xyz = setting.items(3);
+  return {xyz[0]->positive(), xyz[1]->positive(), xyz[2]->positive()};
+}
+
+Generator read_generator(Setting& block) {
+  block.allow({"shape", "size", "volume_fraction", "radius", "axis", "cells", "count", "seed"});
+  Generator generator;
+  generator.shape = block.require("shape").choice(shape_names);
+  generator.size = read_counts(block.require("size"));
+  generator.cells = read_counts(block.get("cells", Setting::of(1)));
+  if (Setting* fraction = block.find("volume_fraction")) generator.volume_fraction = fraction->number();
+  if (Setting* radius = block.find("radius")) generator.radius = radius->positive();
+  if (const Setting* axis = block.find("axis")) generator.axis = axis->choice(axis_words);
+  if (Setting* count = block.find("count")) generator.count = count->integer(1);
+  if (Setting* seed = block.find("seed")) generator.seed = static_cast<std::uint64_t>(seed->integer(0));
+  return generator;
+}
+
+void read_raw_layout(Setting& mesh, MeshSource& source) {
+  constexpr Words<ByteOrder, 2> byte_orders{{{"little", ByteOrder::little}, {"big", ByteOrder::big}}};
+  if (Setting* size = mesh.find("size")) {
+    source.size = size->index3(1);
+    mesh.get("dtype", Setting::scalar("uint8"));
+    mesh.get("byte_order", Setting::scalar("little"));
+    mesh.get("offset", Setting::of(0));
+  }
+  if (const Setting* dtype = mesh.find("dtype")) source.dtype = dtype->choice(voxel_type_names);
+  if (const Setting* order = mesh.find("byte_order")) source.byte_order = order->choice(byte_orders);
+  if (Setting* offset = mesh.find("offset")) source.offset = offset->integer(0);
+}
+
+Crop read_crop(Setting& crop) {
+  crop.allow({"from", "size"});
+  const Setting corner = Setting::list(std::vector(3, Setting::of(0)));
+  return {.from = crop.get("from", corner).index3(0), .size = crop.require("size").index3(1)};
+}
+
+}  // namespace
+
+MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder) {
+  constexpr Words<AxisOrder, 2> orders{{{"zyx", AxisOrder::zyx}, {"xyz", AxisOrder::xyz}}};
+  mesh.allow({"file", "generate", "dataset", "size", "dtype", "byte_order", "offset", "spacing", "order",
+              "mask", "crop", "refine", "coarsen", "islands"});
+  MeshSource source;
+  if (Setting* file = mesh.find("file")) source.file = read_path(*file, folder);
+  if (Setting* generate = mesh.find("generate")) source.generate = read_generator(*generate);
+  if (const Setting* dataset = mesh.find("dataset")) source.dataset = dataset->text();
+  read_raw_layout(mesh, source);
+  if (Setting* spacing = mesh.find("spacing")) source.spacing = read_spacing(*spacing);
+  if (const Setting* order = mesh.find("order")) source.order = order->choice(orders);
+  if (Setting* mask = mesh.find("mask")) source.mask = read_path(*mask, folder);
+  if (Setting* crop = mesh.find("crop")) source.crop = read_crop(*crop);
+  source.refine = mesh.get("refine", Setting::of(1)).integer(1);
+  source.coarsen = mesh.get("coarsen", Setting::of(1)).integer(1);
+  return source;
+}
+
+}  // namespace feconv

@@ -1,0 +1,259 @@
+#include "app/config/setting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "kernels/errors.hpp"
+
+namespace feconv {
+namespace {
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string_view nearest_word(std::string_view word, std::span<const std::string_view> known) {
+  const std::string lower = lower_case(word);
+  // Letters that a longer word adds cost half, so that "tol" is near "tolerance" and "youngs_modulus"
+  // "young".
+  return *std::ranges::min_element(known, {}, [&](std::string_view name) {
+    const auto [shorter, longer] = std::minmax({lower.size(), name.size()});
+    const auto distance = static_cast<double>(2 * edit_distance(lower, name) - (longer - shorter));
+    return distance / static_cast<double>(longer);
+  });
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  const std::string lower = lower_case(text);
+  if (lower == ".inf") return std::numeric_limits<double>::infinity();
+  if (lower == "-.inf") return -std::numeric_limits<double>::infinity();
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size() || std::isnan(number)) return std::nullopt;
+  return number;
+}
+
+std::string describe_setting(const Setting& setting) {
+  if (setting.is_list()) return "a list";
+  if (setting.is_map()) return "a block of keys";
+  return setting.kind == Setting::Kind::empty ? "nothing" : fmt::format("'{}'", setting.spelling);
+}
+
+constexpr std::string_view comma_remedy =
+    "write decimals with a point (0.3), and thousands with no separator";
+
+}  // namespace
+
+Setting Setting::scalar(std::string text) { return {.kind = Kind::text, .spelling = std::move(text)}; }
+
+Setting Setting::of(double number) { return scalar(fmt::format("{}", number)); }
+
+Setting Setting::list(const std::vector<Setting>& items) {
+  return {.kind = Kind::list, .children = {items.begin(), items.end()}};
+}
+
+std::string Setting::locate(std::string_view message) const {
+  return fmt::format("{}: {}{}{}", source, path, path.empty() ? "" : ": ", message);
+}
+
+void Setting::fail(std::string_view message) const { throw InputError(locate(message)); }
+
+void Setting::place(std::string own_path) {
+  path = std::move(own_path);
+  std::size_t index = 0;
+  for (Setting& child : children) {
+    if (child.source.empty()) child.source = source;
+    child.place(is_list() ? fmt::format("{}[{}]", path, index++)
+                          : fmt::format("{}{}{}", path, path.empty() ? "" : ".", child.key));
+  }
+}
+
+void Setting::allow(std::initializer_list<std::string_view> keys) {
+  if (kind == Kind::empty) kind = Kind::map;
+  if (!is_map()) {
+    fail(fmt::format("expected 'key: value' pairs, found {}. The keys here are: {}", describe_setting(*this),
+                     fmt::join(keys, ", ")));
+  }
+  const Setting* previous = nullptr;
+  for (const Setting& child : children) {
+    if (std::ranges::find(keys, child.key) != keys.end()) {
+      previous = &child;
+      continue;
+    }
+    // Between braces, YAML reads "poisson: 0,3" as "poisson: 0" and a key "3".
+    if (child.kind == Kind::empty && previous != nullptr && parse_number(child.key)) {
+      previous->fail(fmt::format("'{},{}' looks like a decimal comma: {}. A list goes in [brackets]",
+                                 previous->spelling, child.key, comma_remedy));
+    }
+    if (child.kind == Kind::empty && child.key.find(':') != std::string::npos) {
+      child.fail("a colon needs a space after it");
+    }
+    child.fail(fmt::format("unknown key '{}'. Did you mean '{}'? The keys here are: {}", child.key,
+                           nearest_word(child.key, keys), fmt::join(keys, ", ")));
+  }
+}
+
+void Setting::refuse_unused(std::string_view context) const {
+  for (const Setting& child : children) {
+    if (!child.used) child.fail(fmt::format("'{}' does not apply to {}. Remove it", child.key, context));
+  }
+}
+
+Setting* Setting::find(std::string_view name) {
+  const auto child = std::ranges::find(children, name, &Setting::key);
+  if (child == children.end()) return nullptr;
+  child->used = true;
+  return &*child;
+}
+
+Setting& Setting::require(std::string_view name) {
+  Setting* child = find(name);
+  if (child == nullptr) fail(fmt::format("the key '{}' is missing. Add it", name));
+  return *child;
+}
+
+Setting& Setting::get(std::string_view name, Setting fallback) {
+  if (find(name) == nullptr) {
+    fallback.key = name;
+    children.push_back(std::move(fallback));
+    place(path);
+  }
+  return require(name);
+}
+
+Setting& Setting::one_of(std::initializer_list<std::string_view> names) {
+  Setting* chosen = nullptr;
+  for (const std::string_view name : names) {
+    Setting* child = find(name);
+    if (child == nullptr) continue;
+    if (chosen != nullptr) child->fail(fmt::format("give '{}' or '{}', not both", chosen->key, name));
+    chosen = child;
+  }
+  if (chosen == nullptr) fail(fmt::format("needs one of these keys: {}", fmt::join(names, ", ")));
+  return *chosen;
+}
+
+std::vector<Setting*> Setting::items() {
+  if (kind == Kind::empty) fail("has no value. Write [] for an empty list");
+  if (is_map()) fail("expected a list: begin each entry with '- ', or put them in [brackets]");
+  if (!is_list()) return {this};
+  std::vector<Setting*> all;
+  all.reserve(children.size());
+  for (Setting& child : children) all.push_back(&child);
+  return all;
+}
+
+std::vector<Setting*> Setting::items(std::size_t count) {
+  if (!is_list()) {
+    fail(fmt::format("expected a list of {} values in [brackets], found {}", count, describe_setting(*this)));
+  }
+  if (children.size() != count) {
+    fail(fmt::format("expected {} values, found {}{}", count, children.size(),
+                     children.size() > count ? ". If one has a decimal comma, write a point (0.3)" : ""));
+  }
+  return items();
+}
+
+const std::string& Setting::text() const {
+  if (is_list() || is_map() || spelling.empty()) {
+    fail(fmt::format("expected a word or a name, found {}", describe_setting(*this)));
+  }
+  return spelling;
+}
+
+bool Setting::flag() {
+  const std::string word = lower_case(spelling);
+  const bool yes = word == "true" || word == "yes" || word == "on";
+  if (!yes && word != "false" && word != "no" && word != "off") {
+    fail(fmt::format("expected true or false, found {}", describe_setting(*this)));
+  }
+  kind = Kind::flag;
+  value = yes ? 1 : 0;
+  return yes;
+}
+
+double Setting::number_or_infinity() {
+  const std::optional<double> parsed = parse_number(spelling);
+  if (!parsed) {
+    std::string without_commas = spelling;
+    std::erase(without_commas, ',');
+    if (parse_number(without_commas)) {
+      fail(fmt::format("'{}' looks like a decimal comma: {}", spelling, comma_remedy));
+    }
+    fail(fmt::format("expected a number such as 0.3 or 2e-5, with no unit, found {}",
+                     describe_setting(*this)));
+  }
+  kind = Kind::number;
+  value = *parsed;
+  return value;
+}
+
+double Setting::number() {
+  if (!std::isfinite(number_or_infinity())) fail(fmt::format("must be a finite number, not {}", spelling));
+  return value;
+}
+
+double Setting::positive() {
+  if (number() <= 0) fail(fmt::format("must be greater than 0, not {}", spelling));
+  return value;
+}
+
+std::optional<double> Setting::number_or_free() {
+  if (spelling == "free") return std::nullopt;
+  if (!parse_number(spelling))
+    fail(fmt::format("expected a number or 'free', found {}", describe_setting(*this)));
+  return number();
+}
+
+Index Setting::integer(Index least) {
+  constexpr double largest_exact = 0x1p53;
+  if (number() != std::floor(value)) fail(fmt::format("must be a whole number, not {}", spelling));
+  if (value < static_cast<double>(least)) fail(fmt::format("must be at least {}, not {}", least, spelling));
+  if (value >= largest_exact) fail(fmt::format("{} is too large", spelling));
+  return static_cast<Index>(value);
+}
+
+Vector3 Setting::vector3() {
+  const std::vector<Setting*> xyz = items(3);
+  return {xyz[0]->number(), xyz[1]->number(), xyz[2]->number()};
+}
+
+Index3 Setting::index3(Index least) {
+  const std::vector<Setting*> xyz = items(3);
+  return {xyz[0]->integer(least), xyz[1]->integer(least), xyz[2]->integer(least)};
+}
+
+std::size_t Setting::position_in(std::span<const std::string_view> names) const {
+  const auto found = std::ranges::find(names, spelling);
+  if (found == names.end()) {
+    const std::string hint =
+        spelling.empty() ? "" : fmt::format(". Did you mean '{}'?", nearest_word(spelling, names));
+    fail(
+        fmt::format("expected one of {}; found {}{}", fmt::join(names, ", "), describe_setting(*this), hint));
+  }
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+}  // namespace feconv

@@ -1,0 +1,18 @@
+// From the text of a config, or of one --set, to settings.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "app/config/setting.hpp"
+
+namespace feconv {
+
+/// Expands anchors and merge keys, and refuses repeated keys. Each setting's source is `name` and its line.
+Setting parse_yaml(const std::string& text, std::string_view name);
+
+/// Applies "solver.tolerance=1e-8". An entry of a list goes by its position from 0, or by its name. The value
+/// is YAML, and `null` removes the key.
+void apply_override(Setting& root, const std::string& assignment);
+
+}  // namespace feconv

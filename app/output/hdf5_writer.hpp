@@ -1,0 +1,20 @@
+// results.h5: every field and the summary in one file, chunked and compressed.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "meshes/image.hpp"
+#include "solver/fields.hpp"
+
+namespace feconv {
+
+/// Each opens and closes the file, and throws ResourceError if it cannot be written.
+void create_hdf5_result(const std::filesystem::path& file, const Image& image);
+void add_hdf5_case(const std::filesystem::path& file, const Image& image, const CaseFields& fields);
+void add_hdf5_summary(const std::filesystem::path& file, const std::string& summary);
+
+/// Whether create_hdf5_result made this file.
+bool is_hdf5_result(const std::filesystem::path& file);
+
+}  // namespace feconv

@@ -1,0 +1,51 @@
+// Writes a run's files, on a thread of its own so that the next case is solved meanwhile.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "app/config/config.hpp"
+#include "app/output/result_folder.hpp"
+#include "solver/result.hpp"
+
+namespace feconv {
+
+struct OutputSize {
+  double disk_bytes = 0;
+  /// What the writer holds beside the solver's memory.
+  double host_bytes = 0;
+};
+
+OutputSize output_size(const Image& image, const Config& config, std::size_t cases);
+
+/// Its functions are called in the order below. Unless `finish` is reached, the folder stays as it was.
+class ResultWriter {
+ public:
+  /// The image and the config must outlast it.
+  ResultWriter(const std::filesystem::path& directory, const Image& image, const Config& config);
+
+  /// See RunCallbacks::on_abort.
+  [[nodiscard]] std::function<void()> aborter() const;
+
+  void open(const Survey& survey);
+  /// Waits for the case before, so that only one case's fields are ever held here.
+  void write(CaseFields fields);
+  /// Returns once the fields are written too.
+  void write_report(const std::string& page);
+  /// Returns the names of the files.
+  std::vector<std::string> finish(const std::string& summary);
+
+ private:
+  void wait();
+
+  const Image& image_;
+  const Config& config_;
+  std::shared_ptr<ResultFolder> folder_;
+  /// Last, so that its thread ends before the folder is discarded.
+  std::future<void> pending_;
+};
+
+}  // namespace feconv

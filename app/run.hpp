@@ -1,0 +1,73 @@
+// A whole run, from the text of a config to the summary and the result files. Nothing here prints or exits.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/config/config.hpp"
+#include "meshes/source.hpp"
+#include "solver/image_values.hpp"
+#include "solver/solve.hpp"
+
+namespace feconv {
+
+struct ImageInfo {
+  Index3 size{};
+  Vector3 spacing{};
+  Vector3 origin{};
+  SpacingSource spacing_source = SpacingSource::unit;
+};
+
+/// What is known before anything is solved.
+struct Plan {
+  Config config{};
+  ImageInfo image{};
+  /// Its host_bytes are those of the whole run, and its warnings include the config's and the image's.
+  Survey survey{};
+  /// At most: compression is not counted.
+  double disk_bytes = 0;
+  /// In place of a survey, where a checked config has no materials yet.
+  std::optional<ValueListing> values{};
+};
+
+/// Files are written while later cases are solved, so `write` is only the time that the run waited for them.
+struct Timing {
+  double read = 0;
+  double write = 0;
+  double total = 0;
+};
+
+struct Outcome {
+  Plan plan{};
+  Result result{};
+  Timing seconds{};
+  /// The text of summary.json.
+  std::string summary{};
+  /// The names of the files written to Config::directory.
+  std::vector<std::string> files{};
+};
+
+/// Each may be empty. Each is called on the caller's thread, and may throw to end the run.
+struct RunCallbacks {
+  /// Once the input has passed every check, before anything is solved.
+  std::function<void(const Plan&)> planned{};
+  std::function<void(const Progress&)> progress{};
+  /// A copy of the argument shares the arrays, and they stay as they are.
+  std::function<void(const CaseFields&)> fields{};
+  /// Hands over a function that any thread may call at any time, just before it ends the process, to remove
+  /// the unfinished files.
+  std::function<void(std::function<void()>)> on_abort{};
+};
+
+/// Solves the config's image or, if there is one, `image`. Throws InputError or ResourceError, and then
+/// leaves the output folder as it was. A case that does not converge is reported in the result.
+Outcome run(const ConfigInput& input, std::optional<Image> image = {}, const RunCallbacks& callbacks = {});
+
+/// Checks the input as `run` does, but solves and writes nothing.
+Plan check(const ConfigInput& input, std::optional<Image> image = {});
+
+}  // namespace feconv
