@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/types.hpp"
+#include "solver/mandel.hpp"
 
 namespace feconv {
 
@@ -42,5 +43,25 @@ struct ElasticConstants {
 
 /// Stiffness under `noise`, the solver's error in the same units, counts as none.
 ElasticConstants elastic_constants(const Matrix6& stiffness, std::optional<double> density, double noise);
+
+/// A stiffness's inverse, which allows for strains that meet none.
+class Compliance {
+ public:
+  /// `noise` is as above.
+  Compliance(const Matrix6& stiffness, double noise);
+
+  /// The strain under a stress, or nothing if the material cannot carry it.
+  [[nodiscard]] std::optional<Vector6> strain(const Vector6& stress) const;
+
+  /// Young's modulus along a direction of unit length.
+  [[nodiscard]] double young(const Vector3& direction) const;
+
+  /// A basis of the strains that meet no stiffness.
+  [[nodiscard]] std::vector<Vector6> soft_strains() const;
+
+ private:
+  std::array<KelvinMode, 6> modes_;
+  double noise_;
+};
 
 }  // namespace feconv

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "meshes/image.hpp"
@@ -26,6 +27,8 @@ struct ValueListing {
 
 /// Lists the voxels outside the mask's void in at most `max_rows` rows (2 more for infinite values). A
 /// float is given as the shortest decimal that reads back as it: 0.1, not 0.10000000149.
-ValueListing list_values(const Image& image, std::size_t max_rows = 32);
+/// If `wanted` is given, only the values that it accepts have rows. It is called from several threads.
+ValueListing list_values(const Image& image, std::size_t max_rows = 32,
+                         const std::function<bool(double)>& wanted = {});
 
 }  // namespace feconv

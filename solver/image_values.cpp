@@ -1,0 +1,105 @@
+#include "solver/image_values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <string>
+
+#include "solver/voxel_tally.hpp"
+
+namespace feconv {
+namespace {
+
+using ValueFilter = std::function<bool(double)>;
+
+void join(ValueCount& band, const ValueCount& more) {
+  if (more.voxels == 0) return;
+  band = band.voxels == 0 ? more
+                          : ValueCount{std::min(band.low, more.low), std::max(band.high, more.high),
+                                       band.voxels + more.voxels};
+}
+
+/// Counts each value until there are more than `limit`, and finds the span of them all.
+struct DistinctValues {
+  const ValueFilter* wanted = nullptr;
+  std::size_t limit = 0;
+  std::map<double, Index> counts{};
+  ValueCount finite{};
+  /// Negative, then positive.
+  std::array<ValueCount, 2> infinite{};
+  Index nan = 0;
+  Index unmasked = 0;
+
+  void add(double value, Index voxels) {
+    unmasked += voxels;
+    if (std::isnan(value)) {
+      nan += voxels;
+    } else if (!*wanted || (*wanted)(value)) {
+      join(std::isinf(value) ? infinite[value > 0 ? 1 : 0] : finite, {value, value, voxels});
+      if (std::isfinite(value) && counts.size() <= limit) counts[value] += voxels;
+    }
+  }
+
+  void merge(const DistinctValues& other) {
+    for (const auto& [value, voxels] : other.counts) counts[value] += voxels;
+    join(finite, other.finite);
+    for (int side = 0; side < 2; ++side) join(infinite[side], other.infinite[side]);
+    nan += other.nan;
+    unmasked += other.unmasked;
+  }
+};
+
+struct ValueBands {
+  const ValueFilter* wanted = nullptr;
+  ValueCount span{};
+  std::vector<ValueCount> bands{};
+
+  void add(double value, Index voxels) {
+    if (!std::isfinite(value) || (*wanted && !(*wanted)(value))) return;
+    // Long double, because the span of two doubles may overflow.
+    const long double low = span.low;
+    const auto band = static_cast<std::size_t>(static_cast<double>((value - low) / (span.high - low)) *
+                                               static_cast<double>(bands.size()));
+    join(bands[std::min(band, bands.size() - 1)], {value, value, voxels});
+  }
+
+  void merge(const ValueBands& other) {
+    for (std::size_t band = 0; band < bands.size(); ++band) join(bands[band], other.bands[band]);
+  }
+};
+
+double shortest_decimal(double value) {
+  const std::string text = fmt::to_string(static_cast<float>(value));
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+}  // namespace
+
+ValueListing list_values(const Image& image, std::size_t max_rows, const ValueFilter& wanted) {
+  max_rows = std::max<std::size_t>(max_rows, 1);
+  const DistinctValues found = tally_values(image, DistinctValues{.wanted = &wanted, .limit = max_rows});
+  ValueListing listing{.banded = found.counts.size() > max_rows,
+                       .nan_voxels = found.nan,
+                       .masked_voxels = product(image.size) - found.unmasked};
+  if (listing.banded) {
+    listing.rows =
+        tally_values(image, ValueBands{&wanted, found.finite, std::vector<ValueCount>(max_rows)}).bands;
+  } else {
+    for (const auto& [value, voxels] : found.counts) listing.rows.push_back({value, value, voxels});
+  }
+  listing.rows.insert(listing.rows.begin(), found.infinite[0]);
+  listing.rows.push_back(found.infinite[1]);
+  std::erase_if(listing.rows, [](const ValueCount& row) { return row.voxels == 0; });
+  for (ValueCount& row : listing.rows) {
+    // Adding zero turns -0 into 0.
+    for (double* end : {&row.low, &row.high})
+      *end = (holds_floats(image) ? shortest_decimal(*end) : *end) + 0.0;
+  }
+  return listing;
+}
+
+}  // namespace feconv

@@ -1,0 +1,18 @@
+// The axes in which a stiffness is nearest to orthotropic.
+#pragma once
+
+#include "kernels/types.hpp"
+
+namespace feconv {
+
+struct Orthotropy {
+  /// The rows are the axes: right-handed, stiffest first.
+  Matrix3 axes{};
+  /// The share of the stiffness, in norm, that is not orthotropic in them.
+  double misfit = 0;
+};
+
+/// Axes that fit equally to within `noise`, a stiffness, are a tie, which the image's own axes win.
+Orthotropy nearest_orthotropy(const Matrix6& stiffness, double noise);
+
+}  // namespace feconv
