@@ -15,6 +15,12 @@ void add_claim(Claim& claim, int material) {
   }
 }
 
+double rounded_to_float(double value) {
+  // Without the volatile, GCC 12 vectorises a pair of these into a plain copy.
+  const volatile auto rounded = static_cast<float>(value);
+  return rounded;
+}
+
 double law_modulus(const ModulusLaw& law, double value) {
   const double density = (law.calibration[0] * value + law.calibration[1]) / law.reference;
   // Noise in a scan gives negative densities. A line goes on through them; a power would be NaN or rise
@@ -27,7 +33,7 @@ double law_modulus(const ModulusLaw& law, double value) {
 
 MaterialMap::MaterialMap(std::span<const Material> materials, bool image_of_floats) : materials_(materials) {
   const auto stored = [image_of_floats](double value) -> double {
-    return image_of_floats ? static_cast<float>(value) : value;
+    return image_of_floats ? rounded_to_float(value) : value;
   };
   for (const Material& material : materials) {
     for (const double label : material.labels) cuts_.push_back(stored(label));
