@@ -2,6 +2,8 @@
 include(CheckLanguage)
 set(FECONV_HAS_CUDA OFF)
 if(FECONV_CUDA)
+  # NVIDIA's packages put nvcc here, and leave the PATH alone.
+  set(ENV{PATH} "$ENV{PATH}:/usr/local/cuda/bin")
   check_language(CUDA)
 endif()
 if(NOT FECONV_CUDA OR NOT CMAKE_CUDA_COMPILER)
