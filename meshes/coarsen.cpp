@@ -1,0 +1,270 @@
+// Coarsening that keeps every value's share. A block of one value keeps it. The other blocks share out a
+// stock of values: every n-th of their sorted voxels, for blocks of n. Those that a value fills most get
+// the first claim on it, which suits labels; the rest go by the rank of their mean, which suits grey values.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "kernels/errors.hpp"
+#include "kernels/host_memory.hpp"
+#include "meshes/transforms.hpp"
+#include "meshes/values.hpp"
+
+namespace feconv {
+namespace {
+
+/// A masked voxel counts as one more value, below all others.
+constexpr double masked_value = -std::numeric_limits<double>::infinity();
+constexpr double undecided = std::numeric_limits<double>::quiet_NaN();
+
+/// The blocks of fine voxels, numbered like the coarse voxels that they become.
+struct Blocks {
+  const Image& fine;
+  Index factor;
+  Index3 size;
+
+  [[nodiscard]] Index volume() const { return factor * factor * factor; }
+
+  [[nodiscard]] Index first_voxel(Index block) const {
+    const Index3 at{block % size[0], block / size[0] % size[1], block / (size[0] * size[1])};
+    return factor * flat_index(at, fine.size);
+  }
+
+  [[nodiscard]] Index offset(Index within) const {
+    return flat_index({within % factor, within / factor % factor, within / (factor * factor)}, fine.size);
+  }
+
+  void load(Index block, std::span<double> values) const {
+    const Index first = first_voxel(block);
+    for (Index z = 0; z < factor; ++z) {
+      for (Index y = 0; y < factor; ++y) {
+        const Index start = first + flat_index({0, y, z}, fine.size);
+        const auto row = values.subspan((y + z * factor) * factor, factor);
+        load_row(fine.values, start, row);
+        for (Index x = 0; x < factor && !fine.mask.empty(); ++x) {
+          if (fine.mask[start + x] == 0) row[x] = masked_value;
+        }
+      }
+    }
+  }
+
+  /// Calls `visit(i, values)` for the i-th of `count` blocks, whose number is `block_of(i)`, in parallel.
+  void for_each(Index count, auto block_of, auto visit) const {
+#pragma omp parallel
+    {
+      std::vector<double> values(volume());
+#pragma omp for
+      for (Index i = 0; i < count; ++i) {
+        load(block_of(i), values);
+        visit(i, values);
+      }
+    }
+  }
+};
+
+template <class T>
+void sort_in_parallel(std::vector<T>& items) {
+  constexpr Index parts = 16;
+  const auto edge = [&](Index part) { return items.begin() + std::ssize(items) * part / parts; };
+#pragma omp parallel for
+  for (Index part = 0; part < parts; ++part) std::sort(edge(part), edge(part + 1));
+  for (Index width = 1; width < parts; width *= 2) {
+#pragma omp parallel for
+    for (Index part = 0; part < parts; part += 2 * width) {
+      std::inplace_merge(edge(part), edge(part + width), edge(part + 2 * width));
+    }
+  }
+}
+
+/// A block's place in a queue, lowest rank first.
+struct Claim {
+  double rank = undecided;
+  /// Scatters equal ranks over the image, so that no side of it is favoured.
+  std::uint64_t lot = 0;
+  Index block = 0;
+  double value = 0;
+
+  bool operator<(const Claim& other) const { return std::tie(rank, lot) < std::tie(other.rank, other.lot); }
+};
+
+std::uint64_t lot_of(Index number) { return static_cast<std::uint64_t>(number) * 0x9e3779b97f4a7c15; }
+
+/// The value of each block that has only one.
+std::vector<double> uniform_values(const Blocks& blocks) {
+  std::vector<double> coarse(product(blocks.size));
+  Index unusable = 0;
+  blocks.for_each(std::ssize(coarse), std::identity{}, [&](Index block, const std::vector<double>& values) {
+    const bool uniform = std::ranges::count(values, values[0]) == blocks.volume();
+    coarse[block] = uniform ? values[0] : undecided;
+    if (uniform) return;
+    if (const Index count = std::ranges::count_if(values, [](double value) { return std::isnan(value); })) {
+#pragma omp atomic
+      unusable += count;
+    }
+  });
+  if (unusable > 0) {
+    throw InputError(fmt::format(
+        "mesh.coarsen: {} voxels of the image are NaN. Replace them, or hide them with mesh.mask.",
+        unusable));
+  }
+  return coarse;
+}
+
+std::vector<Index> undecided_blocks(const std::vector<double>& coarse) {
+  std::vector<Index> blocks;
+  for (Index block = 0; block < std::ssize(coarse); ++block) {
+    if (std::isnan(coarse[block])) blocks.push_back(block);
+  }
+  return blocks;
+}
+
+/// One value for each mixed block, in ascending order.
+class Stock {
+ public:
+  Stock(const Blocks& blocks, const std::vector<Index>& mixed) {
+    const Index volume = blocks.volume();
+    std::vector<double> voxels(mixed.size() * volume);
+#pragma omp parallel for
+    for (Index i = 0; i < std::ssize(mixed); ++i) {
+      blocks.load(mixed[i], std::span(voxels).subspan(i * volume, volume));
+    }
+    sort_in_parallel(voxels);
+    for (Index i = volume / 2; i < std::ssize(voxels); i += volume) {
+      if (values_.empty() || values_.back() != voxels[i]) {
+        values_.push_back(voxels[i]);
+        counts_.push_back(0);
+      }
+      ++counts_.back();
+    }
+  }
+
+  bool take(double value) {
+    const auto found = std::ranges::lower_bound(values_, value);
+    if (found == values_.end() || *found != value) return false;
+    Index& count = counts_[found - values_.begin()];
+    if (count == 0) return false;
+    --count;
+    return true;
+  }
+
+  double take_lowest() {
+    while (counts_.at(lowest_) == 0) ++lowest_;
+    --counts_[lowest_];
+    return values_[lowest_];
+  }
+
+ private:
+  std::vector<double> values_;
+  std::vector<Index> counts_;
+  std::size_t lowest_ = 0;
+};
+
+/// Asks `claim(values, claims)` for the ranks and values of each block's claims, and sorts them.
+template <Index MostClaims>
+std::vector<Claim> queue_of(const Blocks& blocks, const std::vector<Index>& open, auto claim) {
+  std::vector<Claim> queue(open.size() * MostClaims);
+  const auto block_of = [&](Index i) { return open[i]; };
+  blocks.for_each(std::ssize(open), block_of, [&](Index i, std::vector<double>& values) {
+    const auto claims = std::span(queue).subspan(i * MostClaims, MostClaims);
+    for (Index k = 0; k < MostClaims; ++k) claims[k] = {.lot = lot_of(i * MostClaims + k), .block = open[i]};
+    claim(values, claims);
+  });
+  std::erase_if(queue, [](const Claim& unused) { return std::isnan(unused.rank); });
+  sort_in_parallel(queue);
+  return queue;
+}
+
+/// A block claims each value that fills at least a quarter of it.
+constexpr Index claims_per_block = 4;
+
+void claim_frequent_values(std::vector<double>& values, std::span<Claim> claims) {
+  std::ranges::sort(values);
+  auto claim = claims.begin();
+  for (auto run = values.begin(); run != values.end();) {
+    const auto end = std::upper_bound(run, values.end(), *run);
+    if ((end - run) * claims_per_block >= std::ssize(values)) {
+      claim->rank = -static_cast<double>(end - run);
+      (claim++)->value = *run;
+    }
+    run = end;
+  }
+}
+
+void claim_mask(const std::vector<double>& values, std::span<Claim> claims) {
+  claims[0].rank = -static_cast<double>(std::ranges::count(values, masked_value));
+  claims[0].value = masked_value;
+}
+
+void rank_by_mean(const std::vector<double>& values, std::span<Claim> claims) {
+  double sum = 0;
+  for (const double value : values) sum += value == masked_value ? 0 : value;
+  claims[0].rank = sum / static_cast<double>(std::ssize(values) - std::ranges::count(values, masked_value));
+}
+
+void share_out(const Blocks& blocks, std::vector<double>& coarse) {
+  const std::vector<Index> mixed = undecided_blocks(coarse);
+  // A merge takes half as much again as the items that it sorts.
+  const auto block_bytes = std::max(blocks.volume() * sizeof(double), claims_per_block * sizeof(Claim));
+  require_host_bytes(1.5 * static_cast<double>(mixed.size() * block_bytes), "Coarsening the image");
+  Stock stock(blocks, mixed);
+  const auto grant = [&](const std::vector<Claim>& queue) {
+    for (const Claim& claim : queue) {
+      if (std::isnan(coarse[claim.block]) && stock.take(claim.value)) coarse[claim.block] = claim.value;
+    }
+  };
+  grant(queue_of<claims_per_block>(blocks, mixed, claim_frequent_values));
+  if (!blocks.fine.mask.empty()) grant(queue_of<1>(blocks, undecided_blocks(coarse), claim_mask));
+  for (const Claim& claim : queue_of<1>(blocks, undecided_blocks(coarse), rank_by_mean)) {
+    coarse[claim.block] = stock.take_lowest();
+  }
+}
+
+/// The direction of a fine voxel whose value is nearest the coarse one: a mean of directions is no fibre's.
+std::vector<float> coarse_directions(const Blocks& blocks, const std::vector<double>& coarse,
+                                     const std::vector<float>& fine) {
+  std::vector<float> directions(3 * coarse.size());
+  blocks.for_each(std::ssize(coarse), std::identity{}, [&](Index block, const std::vector<double>& values) {
+    const auto distance = [&](double value) { return std::abs(value - coarse[block]); };
+    const Index within = std::ranges::min_element(values, {}, distance) - values.begin();
+    const Index voxel = blocks.first_voxel(block) + blocks.offset(within);
+    std::copy_n(fine.begin() + 3 * voxel, 3, directions.begin() + 3 * block);
+  });
+  return directions;
+}
+
+}  // namespace
+
+Image coarsen_image(Image image, Index factor) {
+  const Index most = std::ranges::min(image.size);
+  if (factor < 1 || factor > most) {
+    throw InputError(fmt::format("mesh.coarsen is {}, and must be from 1 to {} for an image of {} voxels.",
+                                 factor, most, describe(image.size)));
+  }
+  if (factor == 1) return image;
+  const Blocks blocks{
+      image, factor, {image.size[0] / factor, image.size[1] / factor, image.size[2] / factor}};
+  require_host_bytes(2.0 * sizeof(double) * static_cast<double>(product(blocks.size)),
+                     "Coarsening the image");
+  std::vector<double> values = uniform_values(blocks);
+  share_out(blocks, values);
+
+  Image coarse{blocks.size, image.spacing, image.origin, allocate_values(type_of(image.values), blocks.size)};
+  for (double& spacing : coarse.spacing) spacing *= static_cast<double>(factor);
+  for (const auto& [name, fine] : image.directions) {
+    coarse.directions[name] = coarse_directions(blocks, values, fine);
+  }
+  if (!image.mask.empty()) coarse.mask.assign(values.size(), 1);
+#pragma omp parallel for
+  for (Index block = 0; block < std::ssize(coarse.mask); ++block) {
+    if (values[block] != masked_value) continue;
+    coarse.mask[block] = 0;
+    load_row(image.values, blocks.first_voxel(block), std::span(values).subspan(block, 1));
+  }
+  store_row(values, coarse.values, 0);
+  return coarse;
+}
+
+}  // namespace feconv

@@ -1,0 +1,179 @@
+// Scanco's AIM, versions 2 and 3: a table of block lengths, then a header, a log and the voxels.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "meshes/readers/byte_stream.hpp"
+#include "meshes/readers/format.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+/// The upper half of the header's type code.
+enum class AimStorage { bytes = 1, shorts = 2, floats = 4, bit_cubes = 6, value_runs = 8, binary_runs = 21 };
+
+struct AimHeader {
+  /// The width of lengths and indices: 4 in version 2, and 8 in version 3.
+  Index word = 4;
+  Index data_bytes = 0;
+  AimStorage storage = AimStorage::bytes;
+  Index3 position{};
+  Index3 size{};
+  /// The depth of a margin on every side, which run-length codes leave out.
+  Index3 margin{};
+  Vector3 spacing{};
+
+  [[nodiscard]] Index integer_at(std::string_view block, Index offset) const {
+    return word == 4 ? number_at<std::int32_t>(block, offset) : number_at<std::int64_t>(block, offset);
+  }
+};
+
+/// A VAX float is an IEEE one with its halves exchanged, times four, and with neither NaN nor subnormals.
+float vax_float(std::uint32_t stored) {
+  const std::uint32_t bits = std::rotl(stored, 16);
+  const int exponent = static_cast<int>((bits >> 23) & 0xff);
+  if (exponent == 0) return 0;
+  const float magnitude = std::ldexp(static_cast<float>((bits & 0x7fffff) | 0x800000), exponent - 152);
+  return bits >> 31 == 0 ? magnitude : -magnitude;
+}
+
+/// Leaves the stream at the voxels.
+AimHeader read_aim_header(ByteStream& stream) {
+  AimHeader header;
+  std::string table = stream.read_exactly(16);
+  if (table.starts_with("AIMDATA_V030")) {
+    header.word = 8;
+    table = stream.read_exactly(4 * header.word);
+  }
+  const bool version_3 = header.word == 8;
+  // The first entry is the table's own length, and the first four are all that matter.
+  const Index table_bytes = header.integer_at(table, 0);
+  const Index header_bytes = header.integer_at(table, header.word);
+  if (table_bytes < 4 * header.word || header_bytes != (version_3 ? 224 : 140)) {
+    refuse_damaged("it does not start like an AIM file of version 2 or 3");
+  }
+  header.data_bytes = header.integer_at(table, 3 * header.word);
+  stream.skip(table_bytes - 4 * header.word);
+  const std::string block = stream.read_exactly(header_bytes);
+  stream.skip(header.integer_at(table, 2 * header.word));
+
+  const Index triples = version_3 ? 16 : 24;
+  header.storage = static_cast<AimStorage>(number_at<std::uint16_t>(block, triples - 2));
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto offset = [&](Index triple) { return triples + (3 * triple + axis) * header.word; };
+    header.position[axis] = header.integer_at(block, offset(0));
+    header.size[axis] = header.integer_at(block, offset(1));
+    header.margin[axis] = header.integer_at(block, offset(2));
+    // Nanometres in version 3, and millimetres before.
+    header.spacing[axis] = version_3 ? static_cast<double>(header.integer_at(block, offset(7))) / 1e6
+                                     : as_decimal(vax_float(number_at<std::uint32_t>(block, offset(7))));
+  }
+  check_size(header.size);
+  return header;
+}
+
+/// One byte holds the eight voxels of a cube, and a last one the value of those that are set.
+Image unpack_bit_cubes(std::string_view data, const Index3& size) {
+  const Index3 cubes{(size[0] + 1) / 2, (size[1] + 1) / 2, (size[2] + 1) / 2};
+  check_claim(size, static_cast<double>(product(cubes) + 1), static_cast<double>(data.size()));
+  Image image{.size = size, .values = allocate_values(VoxelType::int8, size)};
+  const std::span<std::byte> voxels = bytes_of(image.values);
+  const auto solid = static_cast<std::byte>(data[product(cubes)]);
+#pragma omp parallel for
+  for (Index z = 0; z < size[2]; ++z) {
+    for (Index y = 0; y < size[1]; ++y) {
+      for (Index x = 0; x < size[0]; ++x) {
+        const auto cube = static_cast<unsigned char>(data[flat_index({x / 2, y / 2, z / 2}, cubes)]);
+        const bool set = ((cube >> (x % 2 + 2 * (y % 2) + 4 * (z % 2))) & 1) != 0;
+        voxels[flat_index({x, y, z}, size)] = set ? solid : std::byte{};
+      }
+    }
+  }
+  return image;
+}
+
+/// Calls `run(value, length)` for each run of a run-length code.
+void for_each_run(std::string_view data, const AimHeader& header, auto run) {
+  if (std::ssize(data) < header.word + 2) refuse_damaged("it ends early");
+  data.remove_prefix(header.word);
+  if (header.storage == AimStorage::value_runs) {
+    for (std::size_t i = 0; i + 1 < data.size(); i += 2)
+      run(data[i], static_cast<unsigned char>(data[i + 1]));
+    return;
+  }
+  // Two values take turns, but a length of 255 stands for 254 voxels after which the same value goes on.
+  int turn = 0;
+  for (const char code : data.substr(2)) {
+    const Index length = static_cast<unsigned char>(code);
+    run(data[turn], std::min<Index>(length, 254));
+    if (length != 255) turn = 1 - turn;
+  }
+}
+
+Image unpack_runs(std::string_view data, const AimHeader& header) {
+  Index3 inner{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index margin = header.margin[axis];
+    if (margin < 0 || margin > (header.size[axis] - 1) / 2) refuse_damaged("its margin exceeds its size");
+    inner[axis] = header.size[axis] - 2 * margin;
+  }
+  Index total = 0;
+  for_each_run(data, header, [&](char /*value*/, Index length) { total += length; });
+  if (total != product(inner)) {
+    refuse_damaged(fmt::format("its header claims {} voxels, and its runs hold {}", describe(inner), total));
+  }
+  Image image{.size = header.size, .values = allocate_values(VoxelType::int8, header.size)};
+  std::byte* const first = &bytes_of(image.values)[flat_index(header.margin, header.size)];
+  Index done = 0;
+  for_each_run(data, header, [&](char value, Index length) {
+    for (const Index end = done + length; done < end;) {
+      const Index3 at{done % inner[0], done / inner[0] % inner[1], done / (inner[0] * inner[1])};
+      const Index count = std::min(end - done, inner[0] - at[0]);
+      std::fill_n(first + flat_index(at, header.size), count, static_cast<std::byte>(value));
+      done += count;
+    }
+  });
+  return image;
+}
+
+Image read_aim_voxels(ByteStream& stream, const AimHeader& header) {
+  switch (header.storage) {
+    case AimStorage::bytes:
+      return stream.read_voxels({header.size, VoxelType::int8});
+    case AimStorage::shorts:
+      return stream.read_voxels({header.size, VoxelType::int16});
+    case AimStorage::floats: {
+      Image image = stream.read_voxels({header.size, VoxelType::float32});
+      auto& values = std::get<std::vector<float>>(image.values);
+#pragma omp parallel for
+      for (Index i = 0; i < std::ssize(values); ++i)
+        values[i] = vax_float(std::bit_cast<std::uint32_t>(values[i]));
+      return image;
+    }
+    case AimStorage::bit_cubes:
+      return unpack_bit_cubes(stream.read_exactly(header.data_bytes), header.size);
+    case AimStorage::value_runs:
+    case AimStorage::binary_runs:
+      return unpack_runs(stream.read_exactly(header.data_bytes), header);
+  }
+  refuse("its voxels have the type {}, which feconv does not read. Convert it to char, short or float.",
+         static_cast<int>(header.storage));
+}
+
+LoadedImage read_aim(const MeshSource& source) {
+  ByteStream stream(source.file);
+  const AimHeader header = read_aim_header(stream);
+  LoadedImage loaded{read_aim_voxels(stream, header), SpacingSource::file};
+  loaded.image.spacing = header.spacing;
+  for (int axis = 0; axis < 3; ++axis) {
+    loaded.image.origin[axis] = static_cast<double>(header.position[axis]) * header.spacing[axis];
+  }
+  return loaded;
+}
+
+}  // namespace
+
+extern const Format aim_format{.name = "a Scanco AIM file", .extensions = ".aim ", .read = read_aim};
+
+}  // namespace feconv

@@ -1,0 +1,139 @@
+#include "meshes/readers/byte_stream.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <limits>
+
+#include "kernels/host_memory.hpp"
+#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+constexpr Index stream_chunk = Index{1} << 16;
+
+}  // namespace
+
+void ByteStream::EndInflation::operator()(z_stream_s* stream) const {
+  inflateEnd(stream);
+  std::default_delete<z_stream>()(stream);
+}
+
+ByteStream::ByteStream(const std::filesystem::path& path, bool compressed, Index offset)
+    : path_(path), offset_(offset), file_(path, std::ios::binary) {
+  if (!file_ || !std::filesystem::is_regular_file(path)) {
+    refuse("cannot open {}: {}.", path.string(),
+           file_ ? "it is no file" : std::generic_category().message(errno));
+  }
+  stored_left_ = static_cast<Index>(std::filesystem::file_size(path));
+  skip(offset);
+  position_ = 0;
+  if (!compressed) return;
+  packed_.resize(stream_chunk);
+  inflation_.reset(std::make_unique<z_stream>().release());
+  constexpr int gzip_or_zlib = MAX_WBITS + 32;
+  if (inflateInit2(inflation_.get(), gzip_or_zlib) != Z_OK) throw std::bad_alloc();
+}
+
+Index ByteStream::read_stored(std::span<std::byte> bytes) {
+  const Index count = std::min(std::ssize(bytes), stored_left_);
+  if (!file_.read(reinterpret_cast<char*>(bytes.data()), count)) refuse_damaged("a read failed");
+  stored_left_ -= count;
+  return count;
+}
+
+bool ByteStream::refill() {
+  if (inflation_->avail_in == 0) {
+    inflation_->avail_in = static_cast<uInt>(read_stored(packed_));
+    inflation_->next_in = reinterpret_cast<Bytef*>(packed_.data());
+  }
+  return inflation_->avail_in > 0;
+}
+
+Index ByteStream::unpack(std::span<std::byte> bytes) {
+  z_stream& stream = *inflation_;
+  Index done = 0;
+  while (done < std::ssize(bytes) && !ended_) {
+    refill();
+    const Index room = std::min<Index>(std::ssize(bytes) - done, std::numeric_limits<int>::max());
+    stream.next_out = reinterpret_cast<Bytef*>(&bytes[done]);
+    stream.avail_out = static_cast<uInt>(room);
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    done += room - stream.avail_out;
+    if (status == Z_STREAM_END) {
+      // Parallel compressors write several gzip members, one after the other.
+      constexpr Bytef gzip_magic = 0x1f;
+      ended_ = !refill() || *stream.next_in != gzip_magic || inflateReset(&stream) != Z_OK;
+    } else if (status != Z_OK) {
+      refuse_damaged(stream.msg != nullptr ? stream.msg : "its compressed data ends early");
+    }
+  }
+  return done;
+}
+
+Index ByteStream::read_some(std::span<std::byte> bytes) {
+  const Index count = inflation_ ? unpack(bytes) : read_stored(bytes);
+  position_ += count;
+  return count;
+}
+
+Index ByteStream::skip(Index count) {
+  if (count < 0) refuse_damaged("a negative offset");
+  if (!inflation_) {
+    count = std::min(count, stored_left_);
+    if (!file_.seekg(count, std::ios::cur)) refuse_damaged("a seek failed");
+    stored_left_ -= count;
+    position_ += count;
+    return count;
+  }
+  std::vector<std::byte> unwanted(stream_chunk);
+  Index done = 0;
+  while (done < count && !ended_) {
+    done += read_some(std::span(unwanted).first(std::min(count - done, stream_chunk)));
+    allow_time_for(stream_chunk);
+  }
+  return done;
+}
+
+std::string ByteStream::read_exactly(Index count) {
+  if (count < 0 || (!inflation_ && count > stored_left_)) refuse_damaged("it ends early");
+  std::string bytes(count, '\0');
+  if (read_some(std::as_writable_bytes(std::span(bytes))) < count) refuse_damaged("it ends early");
+  return bytes;
+}
+
+Index ByteStream::length_left() const {
+  if (!inflation_) return stored_left_;
+  // Unpacking more than this, only to choose between two errors, would keep the user waiting.
+  constexpr Index most = Index{1} << 30;
+  ByteStream again(path_, true, offset_);
+  again.skip(position_);
+  const Index length = again.skip(most);
+  return length < most ? length : most_bytes_left();
+}
+
+Index ByteStream::most_bytes_left() const {
+  return inflation_ ? static_cast<Index>(deflate_ratio) * (stored_left_ + stream_chunk) : stored_left_;
+}
+
+Image ByteStream::read_voxels(const VoxelLayout& layout) {
+  const Index needed = layout.bytes();
+  const auto check = [&](Index held) {
+    if (held < needed) throw ShortFile(layout.size, static_cast<double>(needed), static_cast<double>(held));
+  };
+  if (needed > std::min(most_bytes_left(), static_cast<Index>(available_host_bytes()))) check(length_left());
+  VoxelBuffer buffer(layout);
+  check(read_some(buffer.bytes()));
+  return std::move(buffer).finish();
+}
+
+Index ByteStream::finish() { return skip(std::numeric_limits<Index>::max()); }
+
+bool has_gzip_name(const std::filesystem::path& path) {
+  return lower_case(path.extension().string()) == ".gz";
+}
+
+}  // namespace feconv

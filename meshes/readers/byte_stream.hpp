@@ -1,0 +1,68 @@
+// A file's bytes in sequence, unpacked on the way if they are gzip or zlib data.
+#pragma once
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "meshes/readers/voxel_buffer.hpp"
+
+struct z_stream_s;
+
+namespace feconv {
+
+class ByteStream {
+ public:
+  /// The stream starts `offset` bytes into the file.
+  explicit ByteStream(const std::filesystem::path& path, bool compressed = false, Index offset = 0);
+
+  /// Returns how many bytes there were.
+  Index read_some(std::span<std::byte> bytes);
+  Index skip(Index count);
+
+  /// Throws an InputError if the stream ends first.
+  std::string read_exactly(Index count);
+
+  /// Throws a ShortFile if the stream ends first, and does so before allocating wherever that can be known.
+  Image read_voxels(const VoxelLayout& layout);
+
+  /// Reads to the end, which tests the checksum of compressed data, and returns how many bytes were left.
+  Index finish();
+
+ private:
+  struct EndInflation {
+    void operator()(z_stream_s* stream) const;
+  };
+
+  Index read_stored(std::span<std::byte> bytes);
+  [[nodiscard]] Index most_bytes_left() const;
+  /// Exact, unless compressed data goes on for long: then an upper bound.
+  [[nodiscard]] Index length_left() const;
+  bool refill();
+  Index unpack(std::span<std::byte> bytes);
+
+  std::filesystem::path path_;
+  Index offset_;
+  std::ifstream file_;
+  Index stored_left_ = 0;
+  Index position_ = 0;
+  std::unique_ptr<z_stream_s, EndInflation> inflation_;
+  std::vector<std::byte> packed_;
+  bool ended_ = false;
+};
+
+bool has_gzip_name(const std::filesystem::path& path);
+
+/// The little-endian number at that place in a header.
+template <class T>
+T number_at(std::string_view header, std::size_t offset) {
+  if (offset + sizeof(T) > header.size()) throw std::out_of_range("a field lies outside its header");
+  T number{};
+  std::memcpy(&number, header.data() + offset, sizeof(T));
+  return number;
+}
+
+}  // namespace feconv

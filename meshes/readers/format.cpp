@@ -1,0 +1,99 @@
+#include "meshes/readers/format.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+
+#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/slice_folder.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+void check_readable(const std::filesystem::path& path) {
+  if (access(path.c_str(), R_OK) != 0) {
+    refuse("cannot be opened: {}. A relative path starts at the config's folder.",
+           std::generic_category().message(errno));
+  }
+  if (std::filesystem::is_directory(path)) return;
+  if (!std::filesystem::is_regular_file(path)) refuse("is neither a file nor a folder.");
+  if (std::filesystem::is_empty(path)) refuse("the file is empty. Copy or export it again.");
+}
+
+const Format& find_format(const MeshSource& source) {
+  check_readable(source.file);
+  const bool folder = std::filesystem::is_directory(source.file);
+  if (const Format* format = format_by_extension(source.file); format != nullptr && !folder) return *format;
+  std::string known;
+  for (const Format* format : all_formats()) {
+    if (format->recognises != nullptr && format->recognises(source.file)) return *format;
+    known += format->extensions;
+  }
+  if (folder) return slice_folder_format(source.file);
+  for (const Format* format : all_formats()) {
+    if (format->takes_size && source.size) return *format;
+  }
+  refuse(
+      "the name has none of the endings {}that feconv knows. Unpack an archive first; for raw voxels, "
+      "give mesh.size.",
+      known);
+}
+
+/// A file's spacing matters only where the config gives none.
+void check_placement(LoadedImage& loaded, const MeshSource& source) {
+  Image& image = loaded.image;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!std::isfinite(image.origin[axis])) image.origin[axis] = 0;
+    if (std::isnormal(image.spacing[axis]) && image.spacing[axis] > 0) continue;
+    if (!source.spacing) {
+      refuse("its spacing along {} is {}. Give mesh.spacing.", "xyz"[axis], image.spacing[axis]);
+    }
+    image.spacing[axis] = (*source.spacing)[axis];
+  }
+}
+
+}  // namespace
+
+const Format* format_by_extension(const std::filesystem::path& path) {
+  const std::string name = lower_case(path.filename().string());
+  for (const Format* format : all_formats()) {
+    for (const std::string_view extension : split(format->extensions, " ")) {
+      if (name.ends_with(extension)) return format;
+    }
+  }
+  return nullptr;
+}
+
+const Format& format_of(const MeshSource& source) {
+  return *naming_the_file(source.file, [&] { return &find_format(source); });
+}
+
+void refuse_foreign_keys(const MeshSource& source, const Format& format) {
+  const auto check = [&](bool given, bool applies, std::string_view key, std::string_view owners) {
+    if (given && !applies) refuse("mesh.{} is for {}, and this is {}. Remove it.", key, owners, format.name);
+  };
+  check(source.size.has_value(), format.takes_size, "size", "raw files");
+  check(source.dtype.has_value(), format.takes_size, "dtype", "raw files");
+  check(source.byte_order.has_value(), format.takes_size, "byte_order", "raw files");
+  check(source.offset.has_value(), format.takes_size, "offset", "raw files");
+  check(source.order == AxisOrder::xyz, format.takes_order, "order", "HDF5, NumPy and raw arrays");
+  check(!source.dataset.empty(), format.takes_dataset, "dataset", "files that can hold several images");
+}
+
+LoadedImage read_image_file(const MeshSource& source) {
+  const Format& format = format_of(source);
+  return naming_the_file(source.file, [&] {
+    refuse_foreign_keys(source, format);
+    LoadedImage loaded = format.isolated ? read_in_isolation(format, source) : format.read(source);
+    check_placement(loaded, source);
+    if (loaded.image.size[2] == 1 && (format.slices || format.recognises != nullptr)) {
+      loaded.warnings.emplace_back("it holds a single slice. To read a stack of files, name their folder.");
+    }
+    for (std::string& warning : loaded.warnings) warning.insert(0, source.file.string() + ": ");
+    return loaded;
+  });
+}
+
+}  // namespace feconv

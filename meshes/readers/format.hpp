@@ -1,0 +1,49 @@
+// What a file format supplies, and the door through which every file is read.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "meshes/source.hpp"
+
+namespace feconv {
+
+/// Each is defined as `NAME_format` in NAME.cpp, and listed in CMakeLists.txt.
+struct Format {
+  /// As messages call it: "a TIFF file".
+  std::string_view name{};
+  /// In lower case, each followed by a space: ".nii .nii.gz ".
+  std::string_view extensions{};
+  /// Reads `source.file` and applies `source.order`. Its InputErrors need not name the file.
+  LoadedImage (*read)(const MeshSource& source) = nullptr;
+  /// For a format whose files or folders may have any name: whether this is one.
+  bool (*recognises)(const std::filesystem::path& path) = nullptr;
+
+  /// Which keys of `mesh` apply. `size` stands for `dtype`, `byte_order` and `offset` too.
+  bool takes_size = false;
+  bool takes_order = false;
+  bool takes_dataset = false;
+  /// A folder of such files is a stack.
+  bool slices = false;
+  /// Its library prints, aborts or crashes on a damaged file, so it is read in a process of its own.
+  bool isolated = false;
+};
+
+std::span<const Format* const> all_formats();
+
+/// The format that the name's ending stands for, in any letter case, or null.
+const Format* format_by_extension(const std::filesystem::path& path);
+
+/// The format of `source.file`, which may be a folder. Throws an InputError if there is none.
+const Format& format_of(const MeshSource& source);
+
+/// Throws an InputError for a key of `mesh` that the format would ignore.
+void refuse_foreign_keys(const MeshSource& source, const Format& format);
+
+/// The image as the file has it, before any mask or transform.
+LoadedImage read_image_file(const MeshSource& source);
+
+}  // namespace feconv

@@ -1,0 +1,196 @@
+// HDF5: one dataset is the image, and others may give directions.
+#include <hdf5.h>
+
+#include <algorithm>
+
+#include "kernels/host_memory.hpp"
+#include "meshes/readers/format.hpp"
+#include "meshes/readers/hdf5_handle.hpp"
+#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/text.hpp"
+#include "meshes/readers/voxel_buffer.hpp"
+
+namespace feconv {
+namespace {
+
+/// Passes a result on, or throws with the innermost cause that HDF5 gives.
+template <class Result>
+Result h5_checked(Result result) {
+  if (result >= 0) return result;
+  std::string cause;
+  const auto keep = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) {
+    // Failing to load a plug-in is how a missing filter shows, and the filter's name says more.
+    if (error->desc != nullptr && error->maj_num != H5E_PLUGIN)
+      *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep, &cause);
+  if (cause.starts_with("required filter"))
+    refuse("{}. Save the dataset with gzip compression, or none.", cause);
+  refuse_damaged(cause);
+}
+
+using H5Handle = Hdf5Handle<h5_checked<hid_t>>;
+
+std::vector<Index> h5_shape(const H5Handle& space) {
+  std::array<hsize_t, H5S_MAX_RANK> extents{};
+  const int rank = h5_checked(H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr));
+  return {extents.begin(), extents.begin() + rank};
+}
+
+struct H5Array {
+  std::string path;
+  std::vector<Index> shape;
+};
+
+/// Every dataset of numbers, however deep in groups.
+std::vector<H5Array> list_h5_arrays(const H5Handle& file) {
+  std::vector<std::string> paths;
+  const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* list) {
+    if (link->type == H5L_TYPE_HARD)
+      static_cast<std::vector<std::string>*>(list)->push_back(fmt::format("/{}", name));
+    return 0;
+  };
+  h5_checked(H5Lvisit(file.id(), H5_INDEX_NAME, H5_ITER_INC, note, &paths));
+  std::vector<H5Array> arrays;
+  for (const std::string& path : paths) {
+    allow_time_for(1e3);
+    const H5Handle object(H5Oopen(file.id(), path.c_str(), H5P_DEFAULT));
+    if (H5Iget_type(object.id()) != H5I_DATASET) continue;
+    const H5T_class_t kind = H5Tget_class(H5Handle(H5Dget_type(object.id())).id());
+    if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) continue;
+    arrays.push_back({path, h5_shape(H5Handle(H5Dget_space(object.id())))});
+  }
+  return arrays;
+}
+
+/// `name` may be a whole path, or its end if only one path ends so.
+std::string choose_h5_path(const std::vector<std::string>& paths, const std::string& name,
+                           std::string_view kind) {
+  const std::string rooted = name.empty() || name.starts_with('/') ? name : "/" + name;
+  std::vector<std::string> matches;
+  for (const std::string& path : paths) {
+    if (path == rooted) return path;
+    if (path.ends_with(rooted)) matches.push_back(path);
+  }
+  if (matches.empty()) return paths[choose_dataset(paths, name, kind)];
+  return matches[choose_dataset(matches, "", kind)];
+}
+
+std::string choose_h5_image(const std::vector<H5Array>& arrays, const std::string& name) {
+  // Beside a volume, an array of two axes is a table, and is taken for a slice only if it is named.
+  const auto is_volume = [](const H5Array& array) {
+    return array.shape.size() >= 3 && size_of_array(array.shape);
+  };
+  const bool volumes_only = name.empty() && std::ranges::any_of(arrays, is_volume);
+  std::vector<std::string> images;
+  std::vector<std::string> all;
+  for (const H5Array& array : arrays) {
+    if (volumes_only ? is_volume(array) : size_of_array(array.shape).has_value())
+      images.push_back(array.path);
+    all.push_back(fmt::format("{} ({} axes)", array.path, array.shape.size()));
+  }
+  if (images.empty()) refuse("it has no dataset of numbers with three axes. It holds: {}.", listing(all));
+  return choose_h5_path(images, name, "image dataset");
+}
+
+/// FANS records the order of the axes in an attribute.
+AxisOrder recorded_order(const H5Handle& dataset) {
+  if (h5_checked(H5Aexists(dataset.id(), "permute_order")) == 0) return AxisOrder::zyx;
+  const H5Handle attribute(H5Aopen(dataset.id(), "permute_order", H5P_DEFAULT));
+  const H5Handle type(H5Aget_type(attribute.id()));
+  std::string order;
+  if (H5Tget_class(type.id()) == H5T_STRING &&
+      H5Sget_simple_extent_npoints(H5Handle(H5Aget_space(attribute.id())).id()) == 1) {
+    if (h5_checked(H5Tis_variable_str(type.id())) > 0) {
+      char* text = nullptr;
+      h5_checked(H5Aread(attribute.id(), type.id(), static_cast<void*>(&text)));
+      if (text != nullptr) order = text;
+      H5free_memory(text);
+    } else {
+      order.resize(H5Tget_size(type.id()));
+      h5_checked(H5Aread(attribute.id(), type.id(), order.data()));
+    }
+  }
+  order = lower_case(order.substr(0, order.find('\0')));
+  if (order == "zyx") return AxisOrder::zyx;
+  if (order == "xyz") return AxisOrder::xyz;
+  refuse("its permute_order attribute is '{}', not zyx or xyz. Give mesh.order.", order);
+}
+
+Image read_h5_values(const H5Handle& dataset) {
+  const Index3 size = size_of_array(h5_shape(H5Handle(H5Dget_space(dataset.id())))).value_or(Index3{});
+  // h5py stores booleans as an enumeration over bytes.
+  const H5Handle type(H5Dget_type(dataset.id()));
+  const H5Handle number(H5Tget_class(type.id()) == H5T_ENUM ? H5Tget_super(type.id()) : H5Tcopy(type.id()));
+  const char integer_kind = H5Tget_sign(number.id()) == H5T_SGN_NONE ? 'u' : 'i';
+  const char kind = H5Tget_class(number.id()) == H5T_FLOAT ? 'f' : integer_kind;
+  const VoxelLayout layout{size, voxel_type(kind, static_cast<Index>(H5Tget_size(number.id()))),
+                           H5Tget_order(number.id()) == H5T_ORDER_BE ? ByteOrder::big : ByteOrder::little};
+
+  // Chunks that were never written count as the fill value, so only other storage has a length to check.
+  const H5D_layout_t storage = h5_checked(H5Pget_layout(H5Handle(H5Dget_create_plist(dataset.id())).id()));
+  const auto stored = static_cast<double>(H5Dget_storage_size(dataset.id()));
+  if (storage != H5D_VIRTUAL && (storage != H5D_CHUNKED || stored == 0)) {
+    check_claim(size, static_cast<double>(layout.bytes()), stored);
+  }
+  VoxelBuffer buffer(layout);
+  h5_checked(H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer.bytes().data()));
+  return std::move(buffer).finish();
+}
+
+std::vector<float> read_h5_directions(const H5Handle& file, const std::vector<H5Array>& arrays,
+                                      const std::string& name, const Index3& size) {
+  std::vector<std::string> paths;
+  for (const H5Array& array : arrays) {
+    if (array.shape == std::vector<Index>{size[2], size[1], size[0], 3}) paths.push_back(array.path);
+  }
+  const std::string path = choose_h5_path(paths, name, "dataset with a direction for each voxel");
+  const H5Handle dataset(H5Dopen2(file.id(), path.c_str(), H5P_DEFAULT));
+  const double bytes = 3.0 * sizeof(float) * static_cast<double>(product(size));
+  require_host_bytes(2 * bytes, fmt::format("Reading the directions {}", path));
+  allow_time_for(bytes);
+  std::vector<float> directions(3 * product(size));
+  h5_checked(H5Dread(dataset.id(), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, directions.data()));
+  return directions;
+}
+
+/// Fiji and ilastik record the spacing in an attribute, z first.
+void read_h5_spacing(const H5Handle& dataset, LoadedImage& loaded) {
+  if (h5_checked(H5Aexists(dataset.id(), "element_size_um")) == 0) return;
+  const H5Handle attribute(H5Aopen(dataset.id(), "element_size_um", H5P_DEFAULT));
+  if (h5_shape(H5Handle(H5Aget_space(attribute.id()))) != std::vector<Index>{3}) return;
+  std::array<float, 3> zyx{};
+  h5_checked(H5Aread(attribute.id(), H5T_NATIVE_FLOAT, zyx.data()));
+  loaded.image.spacing = {as_decimal(zyx[2]), as_decimal(zyx[1]), as_decimal(zyx[0])};
+  loaded.spacing_source = SpacingSource::file;
+}
+
+LoadedImage read_hdf5(const MeshSource& source) {
+  const H5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  // Cluster file systems often have no locks.
+  h5_checked(H5Pset_file_locking(access.id(), true, true));
+  const H5Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, access.id()));
+  const std::vector<H5Array> arrays = list_h5_arrays(file);
+  const H5Handle dataset(H5Dopen2(file.id(), choose_h5_image(arrays, source.dataset).c_str(), H5P_DEFAULT));
+  const AxisOrder order = source.order ? *source.order : recorded_order(dataset);
+
+  LoadedImage loaded{read_h5_values(dataset)};
+  for (const std::string& name : source.directions) {
+    loaded.image.directions[name] = read_h5_directions(file, arrays, name, loaded.image.size);
+  }
+  if (order == AxisOrder::xyz) loaded.image = swap_x_and_z(std::move(loaded.image));
+  read_h5_spacing(dataset, loaded);
+  return loaded;
+}
+
+}  // namespace
+
+extern const Format hdf5_format{.name = "an HDF5 file",
+                                .extensions = ".h5 .hdf5 .hdf .he5 .nxs .dream3d ",
+                                .read = read_hdf5,
+                                .takes_order = true,
+                                .takes_dataset = true,
+                                .isolated = true};
+
+}  // namespace feconv

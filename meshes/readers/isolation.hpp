@@ -1,0 +1,14 @@
+// Reading in a child process, so that a library's crash or chatter cannot reach the user's program.
+#pragma once
+
+#include "meshes/readers/format.hpp"
+
+namespace feconv {
+
+/// The result or error of `format.read(source)`. A crash, or a loop without end, becomes an InputError.
+LoadedImage read_in_isolation(const Format& format, const MeshSource& source);
+
+/// Gives an isolated reader the processor time to decode that many bytes more.
+void allow_time_for(double bytes);
+
+}  // namespace feconv

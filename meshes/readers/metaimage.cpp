@@ -1,0 +1,72 @@
+// MetaImage. MetaIO reads the header, but not the voxels: it would not notice compressed data that ends
+// early.
+#include <vtkmetaio/metaImage.h>
+
+#include "meshes/readers/byte_stream.hpp"
+#include "meshes/readers/format.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+VoxelLayout metaimage_layout(const vtkmetaio::MetaImage& header) {
+  if (header.ElementNumberOfChannels() != 1) {
+    refuse("it is a colour or vector image of {} channels. Save it with one.",
+           header.ElementNumberOfChannels());
+  }
+  std::vector<Index> shape;
+  for (int axis = header.NDims() - 1; axis >= 0; --axis) shape.push_back(header.DimSize(axis));
+  const auto size = size_of_array(shape);
+  if (!size) refuse("it has {} axes, and an image needs three. Save one volume alone.", shape.size());
+
+  const vtkmetaio::MET_ValueEnumType type = header.ElementType();
+  if (type < vtkmetaio::MET_CHAR || type > vtkmetaio::MET_DOUBLE)
+    refuse_damaged("its ElementType is no number");
+  const char integer_kind =
+      std::string_view(vtkmetaio::MET_ValueTypeName[type]).starts_with("MET_U") ? 'u' : 'i';
+  return {*size,
+          voxel_type(type >= vtkmetaio::MET_FLOAT ? 'f' : integer_kind, vtkmetaio::MET_ValueTypeSize[type]),
+          header.BinaryDataByteOrderMSB() ? ByteOrder::big : ByteOrder::little};
+}
+
+LoadedImage read_metaimage(const MeshSource& source) {
+  std::ifstream text(source.file, std::ios::binary);
+  vtkmetaio::MetaImage header;
+  if (!header.ReadStream(0, &text, false)) refuse_damaged("its header is not valid");
+  const VoxelLayout layout = metaimage_layout(header);
+  const std::string name = header.ElementDataFileName();
+  if (!header.BinaryData() || name.starts_with("LIST") || name.find('%') != std::string::npos) {
+    refuse("its voxels are text, or spread over several files. Save them as binary data in one file.");
+  }
+  const bool attached = lower_case(name) == "local";
+  const std::filesystem::path file = attached ? source.file : source.file.parent_path() / name;
+  Index offset = header.HeaderSize();
+  if (offset == -1 && !header.CompressedData()) {
+    // The voxels are the file's last bytes.
+    offset = std::max<Index>(0, static_cast<Index>(std::filesystem::file_size(file)) - layout.bytes());
+  } else if (offset <= 0) {
+    offset = attached ? Index{text.tellg()} : 0;
+  }
+  if (offset < 0) refuse_damaged("it ends within its header");
+
+  ByteStream stream(file, header.CompressedData(), offset);
+  LoadedImage loaded{stream.read_voxels(layout)};
+  // An editor may have added a line's end.
+  if (const Index extra = stream.finish(); extra > 2) {
+    loaded.warnings.push_back(
+        fmt::format("{} bytes follow its voxels. Check DimSize and ElementType.", extra));
+  }
+  const double* const spacing = header.ElementSpacing();
+  const double* const centre = header.Position();
+  const bool flat = header.NDims() == 2;
+  place_by_centre(loaded, {spacing[0], spacing[1], spacing[flat ? 0 : 2]},
+                  {centre[0], centre[1], flat ? 0 : centre[2]});
+  return loaded;
+}
+
+}  // namespace
+
+extern const Format metaimage_format{
+    .name = "a MetaImage file", .extensions = ".mha .mhd ", .read = read_metaimage, .isolated = true};
+
+}  // namespace feconv

@@ -1,0 +1,70 @@
+// NumPy's .npy: a Python dictionary as text, then the array.
+#include <algorithm>
+#include <cmath>
+
+#include "meshes/readers/byte_stream.hpp"
+#include "meshes/readers/format.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+/// Without the spaces and quotes, in which writers differ: {descr:<u2,fortran_order:False,shape:(3,4,5),}
+std::string read_npy_dictionary(ByteStream& stream) {
+  const std::string start = stream.read_exactly(8);
+  if (!start.starts_with("\x93NUMPY")) refuse_damaged("it does not start like a NumPy file");
+  const Index length = start[6] == 1 ? number_at<std::uint16_t>(stream.read_exactly(2), 0)
+                                     : number_at<std::uint32_t>(stream.read_exactly(4), 0);
+  std::string dictionary = stream.read_exactly(std::min<Index>(length, 1 << 20));
+  std::erase_if(dictionary, [](char letter) { return letter == ' ' || letter == '\'' || letter == '"'; });
+  return dictionary;
+}
+
+std::string_view npy_entry(std::string_view dictionary, std::string_view key, std::string_view ends) {
+  const auto entry = text_after(dictionary, key, ends);
+  if (!entry) refuse_damaged(fmt::format("its header lacks {}", split(key, ":").front()));
+  return *entry;
+}
+
+VoxelType npy_type(std::string_view code) {
+  const bool plain = code.size() == 3 && std::string_view("<>|=").find(code[0]) != std::string_view::npos;
+  if (!plain) return voxel_type('?', 0);
+  return voxel_type(code[1] == 'b' ? 'u' : code[1], code[2] - '0');
+}
+
+Index3 npy_size(std::string_view tuple, bool fortran_order) {
+  std::vector<Index> shape;
+  // Python 2 put an L after long integers.
+  for (const std::string_view word : split(tuple, ",L")) {
+    const auto extent = parse_number(word);
+    if (!extent || *extent != std::floor(*extent) || std::abs(*extent) > 1e15)
+      refuse_damaged("its shape is no list of lengths");
+    shape.push_back(static_cast<Index>(*extent));
+  }
+  auto size = size_of_array(shape);
+  if (!size) refuse("its array has the shape ({}). An image needs three axes, [z][y][x].", tuple);
+  if (fortran_order) std::ranges::reverse(*size);
+  return *size;
+}
+
+LoadedImage read_npy(const MeshSource& source) {
+  ByteStream stream(source.file);
+  const std::string dictionary = read_npy_dictionary(stream);
+  const std::string_view code = npy_entry(dictionary, "descr:", ",}");
+  const std::string_view order = npy_entry(dictionary, "fortran_order:", ",}");
+  if (order != "True" && order != "False") refuse_damaged("its fortran_order is neither True nor False");
+  const bool fortran_order = order == "True";
+  Image image =
+      stream.read_voxels({npy_size(npy_entry(dictionary, "shape:(", ")"), fortran_order), npy_type(code),
+                          code.starts_with('>') ? ByteOrder::big : ByteOrder::little});
+  if (stream.finish() > 0) refuse_damaged("more bytes follow its array");
+  const bool swapped = fortran_order != (source.order == AxisOrder::xyz);
+  return {swapped ? swap_x_and_z(std::move(image)) : std::move(image)};
+}
+
+}  // namespace
+
+extern const Format npy_format{
+    .name = "a NumPy file", .extensions = ".npy ", .read = read_npy, .takes_order = true};
+
+}  // namespace feconv

@@ -1,0 +1,52 @@
+// Bare voxels, gzipped or not. The config says what a header would.
+#include "meshes/readers/byte_stream.hpp"
+#include "meshes/readers/format.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+LoadedImage read_raw(const MeshSource& source) {
+  if (!source.size) {
+    refuse("a raw file does not say its size. Give mesh.size: [x, y, z], and mesh.dtype unless it is uint8.");
+  }
+  const Index offset = source.offset.value_or(0);
+  if (offset < 0) refuse("mesh.offset counts the bytes before the voxels, and cannot be {}.", offset);
+  const Index3 size = *source.size;
+  check_size(size);
+  const bool swapped = source.order == AxisOrder::xyz;
+  const VoxelLayout layout{swapped ? Index3{size[2], size[1], size[0]} : size,
+                           source.dtype.value_or(VoxelType::uint8),
+                           source.byte_order.value_or(ByteOrder::little)};
+
+  const bool compressed = has_gzip_name(source.file);
+  ByteStream stream(source.file, compressed);
+  const Index skipped = stream.skip(offset);
+  const auto check_length = [&](Index held) {
+    if (held == layout.bytes()) return;
+    refuse("it {} {} bytes, but {} voxels of {}{} need {:.0f}. Check mesh.size, mesh.dtype and mesh.offset.",
+           compressed ? "unpacks to" : "has", skipped + held, describe(size),
+           voxel_type_names.at(static_cast<std::size_t>(layout.type)).first,
+           offset > 0 ? fmt::format(" after an offset of {}", offset) : "",
+           static_cast<double>(offset) + static_cast<double>(layout.bytes()));
+  };
+  if (!compressed) check_length(static_cast<Index>(std::filesystem::file_size(source.file)) - skipped);
+  try {
+    Image image = stream.read_voxels(layout);
+    check_length(layout.bytes() + stream.finish());
+    return {swapped ? swap_x_and_z(std::move(image)) : std::move(image)};
+  } catch (const ShortFile& error) {
+    check_length(static_cast<Index>(error.held_bytes));
+    throw;
+  }
+}
+
+}  // namespace
+
+extern const Format raw_format{.name = "a raw file",
+                               .extensions = ".raw .raw.gz .bin .bin.gz .dat .img .vol ",
+                               .read = read_raw,
+                               .takes_size = true,
+                               .takes_order = true};
+
+}  // namespace feconv

@@ -1,0 +1,173 @@
+#include "meshes/readers/slice_folder.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "meshes/readers/first_failure.hpp"
+#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/text.hpp"
+#include "meshes/values.hpp"
+
+namespace feconv {
+namespace {
+
+struct SliceFile {
+  std::filesystem::path path;
+  /// Each run of digits in the name.
+  std::vector<double> numbers{};
+
+  [[nodiscard]] std::string name() const { return path.filename().string(); }
+};
+
+/// Files of one format whose names differ only in their numbers.
+struct SliceSeries {
+  const Format* format = nullptr;
+  std::vector<SliceFile> files{};
+  /// Lone images beside it, such as a scanner's preview.
+  std::vector<std::string> strays{};
+};
+
+/// The name with # for each number, which goes into `file.numbers`.
+std::string name_pattern(SliceFile& file) {
+  std::string pattern;
+  bool in_number = false;
+  for (const char letter : lower_case(file.path.stem().string())) {
+    const bool digit = letter >= '0' && letter <= '9';
+    if (digit && !in_number) file.numbers.push_back(0);
+    if (digit) file.numbers.back() = 10 * file.numbers.back() + (letter - '0');
+    if (!digit || !in_number) pattern += digit ? '#' : letter;
+    in_number = digit;
+  }
+  return fmt::format("{}/{}", pattern, file.numbers.size());
+}
+
+void sort_by_number(std::vector<SliceFile>& files) {
+  std::ranges::sort(files, {}, &SliceFile::numbers);
+  const std::vector<double>& first = files.front().numbers;
+  // The slice's number is the last one that changes; the others may be a date or a sample's name.
+  std::size_t counter = 0;
+  for (const SliceFile& file : files) {
+    for (std::size_t i = counter; i < first.size(); ++i) counter = file.numbers[i] != first[i] ? i : counter;
+  }
+  for (std::size_t i = 1; i < files.size(); ++i) {
+    const SliceFile& before = files[i - 1];
+    if (files[i].numbers == before.numbers) {
+      refuse("{} and {} have the same number. Remove one.", before.name(), files[i].name());
+    }
+    std::vector<double> expected = before.numbers;
+    expected[counter] += 1;
+    if (files[i].numbers == expected) continue;
+    refuse(
+        "there is a gap in the numbering: after {} comes {}, where slice {} should. Restore the missing "
+        "slices, or move those of other scans away.",
+        before.name(), files[i].name(), expected[counter]);
+  }
+}
+
+SliceSeries find_slice_series(const std::filesystem::path& folder) {
+  std::map<std::string, SliceSeries> groups;
+  std::vector<std::string> names;
+  for (const std::filesystem::path& path : visible_files(folder)) {
+    SliceFile file{path};
+    names.push_back(file.name());
+    const Format* const format = format_by_extension(path);
+    if (format == nullptr || !format->slices) continue;
+    SliceSeries& group = groups[name_pattern(file).append(format->name)];
+    group.format = format;
+    group.files.push_back(std::move(file));
+  }
+  SliceSeries chosen;
+  std::vector<std::string> series;
+  std::vector<std::string> strays;
+  for (auto& [pattern, group] : groups) {
+    if (group.files.size() == 1 && groups.size() > 1) {
+      strays.push_back(group.files[0].name());
+    } else {
+      series.push_back(fmt::format("{} files like {}", group.files.size(), group.files[0].name()));
+      chosen = std::move(group);
+    }
+  }
+  if (series.empty()) {
+    refuse(
+        "the folder has no numbered slices, only: {}. Name the folder that holds the slices themselves, "
+        "or one file.",
+        listing(names));
+  }
+  if (series.size() > 1)
+    refuse("the folder holds several series: {}. Give each its own folder.", listing(series));
+  sort_by_number(chosen.files);
+  chosen.strays = std::move(strays);
+  return chosen;
+}
+
+std::string describe_slice(const Image& slice) {
+  return fmt::format("{} x {} pixels of {}", slice.size[0], slice.size[1],
+                     voxel_type_names.at(static_cast<std::size_t>(type_of(slice.values))).first);
+}
+
+LoadedImage read_slice_folder(const MeshSource& source) {
+  const SliceSeries series = find_slice_series(source.file);
+  std::vector<std::string> names;
+  for (const SliceFile& file : series.files) names.push_back(file.name());
+  LoadedImage loaded = stack_slices(names, [&](Index z) {
+    if (std::filesystem::is_empty(series.files[z].path))
+      refuse("the file is empty. Copy or export it again.");
+    return series.format->read({.file = series.files[z].path, .spacing = source.spacing});
+  });
+  if (!series.strays.empty()) {
+    loaded.warnings.push_back(
+        fmt::format("left out, as not part of the numbered series: {}.", listing(series.strays)));
+  }
+  return loaded;
+}
+
+}  // namespace
+
+const Format& slice_folder_format(const std::filesystem::path& folder) {
+  static constexpr Format direct{.name = "a folder of slices", .read = read_slice_folder};
+  static constexpr Format isolated{.name = direct.name, .read = direct.read, .isolated = true};
+  return find_slice_series(folder).format->isolated ? isolated : direct;
+}
+
+LoadedImage stack_slices(const std::vector<std::string>& names,
+                         const std::function<LoadedImage(Index)>& read) {
+  const auto read_slice = [&](Index z) {
+    // Opening a file costs as much as decoding a few kilobytes.
+    allow_time_for(1e4);
+    LoadedImage slice = naming_the_file(names[z], [&] { return read(z); });
+    if (slice.image.size[2] == 1) return slice;
+    refuse("{} is a stack of {} slices itself. Name that file, not its folder.", names[z],
+           slice.image.size[2]);
+  };
+  LoadedImage loaded = read_slice(0);
+  Image& stack = loaded.image;
+  stack.size[2] = std::ssize(names);
+  stack.values = allocate_values(type_of(stack.values), stack.size);
+  FirstFailure failure;
+#pragma omp parallel for schedule(dynamic)
+  for (Index z = 0; z < stack.size[2]; ++z) {
+    failure.attempt(z, [&] {
+      Image slice = read_slice(z).image;
+      if (describe_slice(slice) != describe_slice(stack)) {
+        refuse("{} has {}, but {} has {}. All slices must be alike.", names[z], describe_slice(slice),
+               names[0], describe_slice(stack));
+      }
+      const auto bytes = bytes_of(slice.values);
+      std::ranges::copy(bytes, bytes_of(stack.values).begin() + z * std::ssize(bytes));
+    });
+  }
+  failure.rethrow();
+  return loaded;
+}
+
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+      files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace feconv

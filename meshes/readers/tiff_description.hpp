@@ -1,0 +1,19 @@
+// What ImageJ, OME and tifffile write about a stack into a TIFF's description tag.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "meshes/source.hpp"
+
+namespace feconv {
+
+/// The number of slices announced, or 0. Throws an InputError for channels or times as well as slices.
+Index announced_slices(std::string_view description);
+
+/// Takes the spacing and origin, where the description vouches for them. TIFF's resolution tags alone do not:
+/// most programs fill them with a screen's 72 dots an inch.
+void apply_description(LoadedImage& loaded, std::string_view description,
+                       const std::array<float, 2>& pixels_per_unit, const MeshSource& source);
+
+}  // namespace feconv

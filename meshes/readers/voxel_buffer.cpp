@@ -1,0 +1,203 @@
+#include "meshes/readers/voxel_buffer.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/text.hpp"
+
+namespace feconv {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+/// A type of the same width that an image can hold.
+VoxelType carrier_of(VoxelType type) {
+  if (type == VoxelType::float16) return VoxelType::uint16;
+  return bytes_per_voxel(type) == 8 ? VoxelType::float64 : type;
+}
+
+template <Index Width>
+void reverse_each_value(std::span<std::byte> bytes) {
+#pragma omp parallel for
+  for (Index i = 0; i < std::ssize(bytes); i += Width) std::ranges::reverse(bytes.subspan(i, Width));
+}
+
+/// A copy in another type, with `change(z, row)` applied to each row on the way.
+VoxelValues converted(const Image& image, VoxelType type, auto change) {
+  VoxelValues result = allocate_values(type, image.size);
+#pragma omp parallel
+  {
+    std::vector<double> row(image.size[0]);
+#pragma omp for
+    for (Index i = 0; i < image.size[1] * image.size[2]; ++i) {
+      load_row(image.values, i * image.size[0], row);
+      change(i / image.size[1], row);
+      store_row(row, result, i * image.size[0]);
+    }
+  }
+  return result;
+}
+
+/// The narrowest type for the whole numbers that the scalings give.
+VoxelType integer_type_for(const Image& image, std::span<const Scaling> slices) {
+  double low = 0;
+  double high = 0;
+#pragma omp parallel reduction(min : low) reduction(max : high)
+  {
+    std::vector<double> row(image.size[0]);
+#pragma omp for
+    for (Index i = 0; i < image.size[1] * image.size[2]; ++i) {
+      load_row(image.values, i * image.size[0], row);
+      const Scaling scaling = slices[i / image.size[1]];
+      for (const double value : row) {
+        low = std::min(low, scaling.slope * value + scaling.intercept);
+        high = std::max(high, scaling.slope * value + scaling.intercept);
+      }
+    }
+  }
+  for (const int bytes : {1, 2, 4}) {
+    const double count = std::ldexp(1, 8 * bytes);
+    if (low >= 0 && high < count) return voxel_type('u', bytes);
+    if (low >= -count / 2 && high < count / 2) return voxel_type('i', bytes);
+  }
+  return VoxelType::float64;
+}
+
+template <class Integer>
+void narrow_integers(Image& image) {
+  auto& values = std::get<std::vector<double>>(image.values);
+  constexpr double exact_below = 0x1p53;
+  Index too_large = 0;
+#pragma omp parallel for reduction(+ : too_large)
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    values[i] = static_cast<double>(std::bit_cast<Integer>(values[i]));
+    too_large += static_cast<Index>(std::abs(values[i]) >= exact_below);
+  }
+  if (too_large > 0) {
+    refuse(
+        "{} voxels are integers of 2^53 or more, which cannot be told apart. Check the number type and "
+        "byte order, or renumber the labels.",
+        too_large);
+  }
+  const VoxelType type = integer_type_for(image, std::vector<Scaling>(image.size[2]));
+  image.values = converted(image, type, [](Index, std::span<double>) {});
+}
+
+double half_float(unsigned bits) {
+  const int exponent = static_cast<int>((bits >> 10) & 31);
+  const unsigned fraction = bits & 1023;
+  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+  return bits >> 15 == 0 ? magnitude : -magnitude;
+}
+
+}  // namespace
+
+Index VoxelLayout::bytes() const {
+  check_size(size);
+  return product(size) * bytes_per_voxel(type);
+}
+
+VoxelBuffer::VoxelBuffer(const VoxelLayout& layout)
+    : layout_(layout), values_(allocate_values(carrier_of(layout.type), layout.size)) {
+  allow_time_for(static_cast<double>(layout.bytes()));
+}
+
+Image VoxelBuffer::finish() && {
+  if (layout_.byte_order == ByteOrder::big) {
+    const Index width = bytes_per_voxel(layout_.type);
+    if (width == 2) reverse_each_value<2>(bytes());
+    if (width == 4) reverse_each_value<4>(bytes());
+    if (width == 8) reverse_each_value<8>(bytes());
+  }
+  Image image{.size = layout_.size, .values = std::move(values_)};
+  if (layout_.type == VoxelType::int64) narrow_integers<std::int64_t>(image);
+  if (layout_.type == VoxelType::uint64) narrow_integers<std::uint64_t>(image);
+  if (layout_.type == VoxelType::float16) {
+    image.values = converted(image, VoxelType::float32, [](Index, std::span<double> row) {
+      for (double& value : row) value = half_float(static_cast<unsigned>(value));
+    });
+  }
+  return image;
+}
+
+Image copy_voxels(const void* voxels, const VoxelLayout& layout) {
+  VoxelBuffer buffer(layout);
+  std::memcpy(buffer.bytes().data(), voxels, buffer.bytes().size());
+  return std::move(buffer).finish();
+}
+
+VoxelType voxel_type(char kind, Index bytes) {
+  for (const auto& [name, type] : voxel_type_names) {
+    if (name[0] == kind && bytes_per_voxel(type) == bytes) return type;
+  }
+  refuse("its voxels are not integers or real numbers of up to 64 bits. Save the image with such a type.");
+}
+
+std::optional<Index3> size_of_array(std::vector<Index> shape) {
+  while (shape.size() > 3 && shape.back() == 1) shape.pop_back();
+  while (shape.size() > 3 && shape.front() == 1) shape.erase(shape.begin());
+  if (shape.size() == 2) return Index3{shape[1], shape[0], 1};
+  if (shape.size() == 3) return Index3{shape[2], shape[1], shape[0]};
+  return std::nullopt;
+}
+
+ShortFile::ShortFile(const Index3& size, double needed, double held)
+    : InputError(fmt::format("its header claims {} voxels, which need {:.0f} bytes, but the file holds only "
+                             "{:.0f}. It is truncated "
+                             "or damaged: copy or export it again.",
+                             describe(size), needed, held)),
+      held_bytes(held) {}
+
+void check_claim(const Index3& size, double needed, double stored, double compression_ratio) {
+  check_size(size);
+  if (needed > stored * compression_ratio) throw ShortFile(size, needed, stored);
+}
+
+void rescale(Image& image, std::span<const Scaling> slices) {
+  if (std::ranges::count(slices, Scaling{}) == std::ssize(slices)) return;
+  const VoxelType stored = type_of(image.values);
+  const bool real = stored == VoxelType::float32 || stored == VoxelType::float64;
+  const bool whole = !real && std::ranges::all_of(slices, [](const Scaling& scaling) {
+    return scaling.slope == std::round(scaling.slope) && scaling.intercept == std::round(scaling.intercept);
+  });
+  const bool fits_float = bytes_per_voxel(stored) <= 2 || stored == VoxelType::float32;
+  VoxelType type = fits_float ? VoxelType::float32 : VoxelType::float64;
+  if (whole) type = integer_type_for(image, slices);
+  image.values = converted(image, type, [&](Index z, std::span<double> row) {
+    for (double& value : row) value = slices[z].slope * value + slices[z].intercept;
+  });
+}
+
+void place_by_centre(LoadedImage& loaded, const Vector3& spacing, const Vector3& centre) {
+  for (int axis = 0; axis < 3; ++axis) {
+    // A negative spacing mirrors an axis, and no reader does that.
+    loaded.image.spacing[axis] = std::abs(spacing[axis]);
+    loaded.image.origin[axis] = centre[axis] - std::abs(spacing[axis]) / 2;
+  }
+  loaded.spacing_source = SpacingSource::file;
+}
+
+void keep_grey(std::span<const std::byte> pixels, Index samples, Index value_bytes, std::byte* grey) {
+  if (samples == 1) {
+    std::ranges::copy(pixels, grey);
+    return;
+  }
+  for (const std::byte* pixel = pixels.data(); pixel != pixels.data() + pixels.size();
+       pixel += samples * value_bytes) {
+    for (Index i = 0; i < value_bytes; ++i) {
+      if (samples >= 3 && (pixel[i] != pixel[value_bytes + i] || pixel[i] != pixel[2 * value_bytes + i])) {
+        refuse(
+            "it is a colour image: its red, green and blue channels differ. Save it as grey values or "
+            "labels, with one channel.");
+      }
+      *grey++ = pixel[i];
+    }
+  }
+}
+
+}  // namespace feconv
