@@ -1,0 +1,1 @@
+feconv_library(connectivity node_runs.cpp pieces.cpp voxel_runs.cpp)

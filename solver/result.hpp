@@ -111,6 +111,8 @@ struct Survey {
   /// Estimates of what a run needs.
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
+  /// One case's fields. `host_bytes` allows for one such set.
+  std::size_t case_field_bytes = 0;
   std::vector<std::string> warnings{};
 };
 

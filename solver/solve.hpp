@@ -32,7 +32,7 @@ struct Callbacks {
   std::function<void(CaseFields)> fields{};
 };
 
-/// Checks the input as `solve` does, and solves nothing.
+/// Checks the input as `solve` does, and solves nothing. Too little memory for the solve is only a warning.
 Survey survey(const Image& image, const Problem& problem);
 
 /// Throws InputError or ResourceError. A case that does not converge is reported in the result.

@@ -1,0 +1,162 @@
+#include "solver/analyses/case_runner.hpp"
+
+#include <cmath>
+
+#include "solver/analyses/mobility.hpp"
+#include "solver/analyses/vectors.hpp"
+#include "solver/stopwatch.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+/// Several solves, told as one.
+Convergence in_sequence(const std::vector<Convergence>& parts) {
+  Convergence whole{.converged = true};
+  for (const Convergence& part : parts) {
+    whole.converged = whole.converged && part.converged;
+    whole.promoted = whole.promoted || part.promoted;
+    whole.iterations += part.iterations;
+    whole.residual = part.residual;
+    whole.history.insert(whole.history.end(), part.history.begin(), part.history.end());
+    if (whole.reason.empty()) whole.reason = part.reason;
+  }
+  return whole;
+}
+
+}  // namespace
+
+Vector6 box_mean(const std::vector<MaterialStatistics>& materials, Vector6 MaterialStatistics::*mean,
+                 const Model& model) {
+  Vector6 sum{};
+  for (const MaterialStatistics& material : materials) {
+    for (int i = 0; i < 6; ++i) sum[i] += ratio(material.voxels, product(model.size)) * (material.*mean)[i];
+  }
+  return sum;
+}
+
+CaseRunner::CaseRunner(Device& device, const Specimen& specimen, const Problem& problem,
+                       const Callbacks& callbacks, int solves, Result& result)
+    : device_(&device),
+      specimen_(&specimen),
+      problem_(&problem),
+      callbacks_(&callbacks),
+      result_(&result),
+      solves_(solves) {
+  result.converged = true;
+}
+
+void CaseRunner::support(Supports supports, std::span<const FreeBody> free_bodies, std::size_t load_count) {
+  const Stopwatch watch;
+  eigen_check_.reset();
+  equilibrium_.reset();
+  supports_ = std::move(supports);
+  equilibrium_ = std::make_unique<Equilibrium>(*device_, specimen_->model(), supports_, free_bodies,
+                                               problem_->solver, load_count);
+  device_->synchronize();
+  result_->setup_seconds += watch.seconds();
+}
+
+void CaseRunner::support(Supports supports, std::size_t load_count) {
+  const Stopwatch watch;
+  const Mobility mobility = find_mobility(*specimen_, supports);
+  result_->setup_seconds += watch.seconds();
+  support(std::move(supports), mobility.free_bodies, load_count);
+}
+
+void CaseRunner::solve(std::span<const Load> loads, const SolutionSink& sink) {
+  const auto monitor = [&](std::size_t first, std::size_t count, int iteration, double residual) {
+    running_names_.clear();
+    for (const Load& load : loads.subspan(first, count)) {
+      running_names_ += (running_names_.empty() ? "" : ", ") + load.name;
+    }
+    progress_ = {
+        running_names_, finished_ + static_cast<int>(first), static_cast<int>(count), solves_, iteration,
+        residual};
+    tell_progress();
+  };
+  const Stopwatch watch;
+  double in_sink = 0;
+  equilibrium_->solve(loads, monitor,
+                      [&](std::size_t index, const Convergence& convergence, Solution& solution) {
+                        const Stopwatch sink_watch;
+                        hand_over(loads[index], index, convergence, solution, sink);
+                        in_sink += sink_watch.seconds();
+                      });
+  finished_ += static_cast<int>(loads.size());
+  result_->solve_seconds += watch.seconds() - in_sink;
+}
+
+void CaseRunner::superpose(const Load& load, std::span<const double> unknowns,
+                           const std::vector<Convergence>& parts, const SolutionSink& sink) {
+  const SolverOptions& options = problem_->solver;
+  Convergence whole = in_sequence(parts);
+  bool missed = false;
+  equilibrium_->evaluate(load, unknowns, [&](std::size_t, const Convergence& sum, Solution& solution) {
+    whole.residual = sum.residual;
+    missed = whole.converged && options.precision != Precision::single_precision &&
+             sum.residual > options.tolerance;
+    if (!missed) hand_over(load, 0, whole, solution, sink);
+  });
+  if (!missed) return;
+  ++solves_;
+  solve({&load, 1}, [&](std::size_t, const Convergence& last, Solution& solution) {
+    sink(0, in_sequence({whole, last}), solution);
+  });
+}
+
+void CaseRunner::hand_over(const Load& load, std::size_t index, const Convergence& convergence,
+                           Solution& solution, const SolutionSink& sink) {
+  result_->converged = result_->converged && convergence.converged;
+  if (problem_->validate) validate(load, solution);
+  const Stopwatch watch;
+  sink(index, convergence, solution);
+  result_->field_seconds += watch.seconds();
+}
+
+void CaseRunner::validate(const Load& load, const Solution& solution) {
+  if (!eigen_check_) {
+    // Eigen may take minutes. Repeating the last progress gives the caller its chance to end the run.
+    const EigenCheckOptions options{.heartbeat = [this] { tell_progress(); }};
+    eigen_check_ = std::make_unique<EigenCheck>(specimen_->model(), supports_, options);
+  }
+  const EigenComparison comparison = eigen_check_->compare(load, solution.unknowns());
+  const double limit = std::sqrt(problem_->solver.tolerance);
+  if (comparison.inconclusive(limit)) {
+    result_->warnings.push_back("Eigen itself did not converge on the case '" + load.name +
+                                "', so that answer is unchecked. Validate a smaller crop.");
+  }
+  Validation validation = result_->validation.value_or(Validation{.passed = true});
+  validation.passed = validation.passed && comparison.passes(limit);
+  if (comparison.relative_error >= validation.relative_error) {
+    validation.relative_error = comparison.relative_error;
+    validation.method = eigen_check_->method();
+  }
+  result_->validation = validation;
+}
+
+void CaseRunner::tell_progress() const {
+  if (callbacks_->progress) callbacks_->progress(progress_);
+}
+
+CaseResult& CaseRunner::report(const std::string& name, const Convergence& convergence,
+                               const Solution& solution) {
+  CaseResult& entry = result_->cases.emplace_back();
+  entry.name = name;
+  entry.convergence = convergence;
+  entry.materials = solution.statistics();
+  entry.mean_strain = box_mean(entry.materials, &MaterialStatistics::mean_strain, specimen_->model());
+  entry.mean_stress = box_mean(entry.materials, &MaterialStatistics::mean_stress, specimen_->model());
+  entry.slices = solution.slices();
+  pass_fields(name, solution);
+  return entry;
+}
+
+void CaseRunner::pass_fields(const std::string& name, const Solution& solution) {
+  if (!callbacks_->fields) return;
+  std::vector<Field> fields = solution.fields(problem_->fields);
+  if (fields.empty()) return;
+  if (!solid_mask_) solid_mask_ = std::make_shared<const std::vector<std::uint8_t>>(specimen_->solid_mask());
+  callbacks_->fields({name, std::move(fields), solid_mask_});
+}
+
+}  // namespace feconv::analyses

@@ -1,0 +1,65 @@
+// Solves load cases for an analysis, and does what each needs besides: progress, validation, timing, fields.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "solver/analyses/specimen.hpp"
+#include "solver/eigen_check.hpp"
+#include "solver/equilibrium.hpp"
+#include "solver/solve.hpp"
+
+namespace feconv::analyses {
+
+class CaseRunner {
+ public:
+  /// All that it is given must outlast it. It writes into `result`.
+  CaseRunner(Device& device, const Specimen& specimen, const Problem& problem, const Callbacks& callbacks,
+             int solves, Result& result);
+
+  [[nodiscard]] const Specimen& specimen() const { return *specimen_; }
+  [[nodiscard]] Result& result() { return *result_; }
+
+  /// Sets the equations up for `load_count` loads at a time, in place of any earlier supports.
+  void support(Supports supports, std::span<const FreeBody> free_bodies, std::size_t load_count);
+
+  /// The same, for loads that cannot drive a free motion: it finds those itself.
+  void support(Supports supports, std::size_t load_count);
+
+  void solve(std::span<const Load> loads, const SolutionSink& sink);
+
+  /// Hands over a sum of solutions, whose solves went as `parts` says. Should the sum miss the tolerance that
+  /// each of them met, the load is solved by itself.
+  void superpose(const Load& load, std::span<const double> unknowns, const std::vector<Convergence>& parts,
+                 const SolutionSink& sink);
+
+  /// Adds a case to the result, and passes its fields on. The reference lasts until the next call.
+  CaseResult& report(const std::string& name, const Convergence& convergence, const Solution& solution);
+
+ private:
+  void hand_over(const Load& load, std::size_t index, const Convergence& convergence, Solution& solution,
+                 const SolutionSink& sink);
+  void validate(const Load& load, const Solution& solution);
+  void tell_progress() const;
+  void pass_fields(const std::string& name, const Solution& solution);
+
+  Device* device_;
+  const Specimen* specimen_;
+  const Problem* problem_;
+  const Callbacks* callbacks_;
+  Result* result_;
+  int finished_ = 0;
+  int solves_;
+  std::string running_names_;
+  Progress progress_;
+  Supports supports_;
+  std::unique_ptr<Equilibrium> equilibrium_;
+  std::unique_ptr<EigenCheck> eigen_check_;
+  std::shared_ptr<const std::vector<std::uint8_t>> solid_mask_;
+};
+
+/// The mean over the whole box, with voids as zero, of a quantity whose mean in each material is known.
+Vector6 box_mean(const std::vector<MaterialStatistics>& materials, Vector6 MaterialStatistics::*mean,
+                 const Model& model);
+
+}  // namespace feconv::analyses

@@ -1,0 +1,65 @@
+#include "solver/analyses/cell.hpp"
+
+#include <algorithm>
+
+#include "solver/analyses/places.hpp"
+#include "solver/analyses/support_set.hpp"
+#include "solver/analyses/vectors.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+/// Mixed conditions (Pahr and Zysset 2008) make each face a mirror. A face that the strain is symmetric about
+/// holds its normal component; one that a shear is antisymmetric about holds the other two.
+std::uint8_t mirrored_components(int face_axis, int component) {
+  const bool antisymmetric = component >= 3 && component < 6 && face_axis != component - 3;
+  return antisymmetric ? all_components ^ component_bit(face_axis) : component_bit(face_axis);
+}
+
+}  // namespace
+
+void keep_cell_pieces(Specimen& specimen, CellBoundary boundary) {
+  if (boundary != CellBoundary::periodic) {
+    specimen.keep_pieces(
+        specimen.pieces_touching(cell_supports(specimen, CellBoundary::kinematic, 0).nodes),
+        "No piece of the solid touches a face of the box, so the sample has no stiffness. Crop "
+        "the image to the sample, or check the materials' labels.");
+    return;
+  }
+  std::vector<bool> endless;
+  for (const auto& periods : specimen.pieces().periods) endless.push_back(!periods.empty());
+  specimen.keep_pieces(
+      endless,
+      "No piece of the solid joins up with its own periodic copy, so the cell has no stiffness. "
+      "Check the materials' labels, crop any empty margin, or use 'boundary: kinematic' or 'mixed'.");
+}
+
+Supports cell_supports(const Specimen& specimen, CellBoundary boundary, int component) {
+  if (boundary == CellBoundary::periodic) return {};
+  std::vector<Hold> holds;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::uint8_t held =
+        boundary == CellBoundary::mixed ? mirrored_components(axis, component) : all_components;
+    for (const bool upper : {false, true})
+      holds.push_back({"", nodes_on_face(specimen, {axis, upper}), held});
+  }
+  return SupportSet(std::move(holds)).supports();
+}
+
+// The scale is the solid's harmonic mean, so that the true stiffness of a soft matrix around far stiffer
+// particles is not taken for noise.
+double stiffness_noise(const Specimen& specimen, const SolverOptions& options) {
+  const std::vector<Index3> sample = specimen.solid().sample(1024);
+  double compliance = 0;
+  for (const Index3& voxel : sample) {
+    const Matrix6& stiffness = specimen.phase_at(voxel).stiffness;
+    double largest = 0;
+    for (int i = 0; i < 6; ++i) largest = std::max(largest, stiffness[i][i]);
+    compliance += ratio(1, std::ssize(sample)) / (largest * specimen.modulus_at(voxel));
+  }
+  const double rounding = options.precision == Precision::single_precision ? 1e-5 : 1e-12;
+  return std::max(options.tolerance, rounding) *
+         ratio(specimen.solid_voxels(), product(specimen.model().size)) / compliance;
+}
+
+}  // namespace feconv::analyses

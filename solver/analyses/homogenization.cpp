@@ -1,0 +1,249 @@
+// The effective stiffness and expansion of a cell, and its fields under one mean strain or stress.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/errors.hpp"
+#include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/cell.hpp"
+#include "solver/analyses/small_system.hpp"
+#include "solver/analyses/study.hpp"
+#include "solver/analyses/vectors.hpp"
+#include "solver/analyses/warnings.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+/// Unit cases 0 to 5 are the unit strains; this one is a degree of warming at no strain.
+constexpr int thermal_case = 6;
+constexpr int unit_case_count = 7;
+constexpr std::array<const char*, unit_case_count> unit_case_names{"xx", "yy", "zz",     "yz",
+                                                                   "xz", "xy", "thermal"};
+
+Load unit_load(int unit_case) {
+  Load load{.name = unit_case_names[unit_case]};
+  (unit_case == thermal_case ? load.temperature_change : load.strain[unit_case]) = 1;
+  return load;
+}
+
+/// How much of each unit case a load is made of.
+using CaseWeights = std::array<double, unit_case_count>;
+
+Load combined_load(const CaseWeights& weights) {
+  Load load{.name = "load", .temperature_change = weights[thermal_case]};
+  std::copy_n(weights.begin(), 6, load.strain.begin());
+  return load;
+}
+
+struct UnitCase {
+  bool reported = false;
+  bool needed = false;
+  Vector6 mean_stress{};
+  /// The unknowns on the box's faces, where a load under mixed conditions is made of them.
+  std::vector<Vector3> on_faces{};
+};
+
+class CellStudy final : public Study {
+ public:
+  CellStudy(const Homogenization& analysis, const Problem& problem)
+      : analysis_(&analysis), problem_(&problem) {
+    for (const int column : analysis.cases) units_.at(column).reported = units_.at(column).needed = true;
+    complete_ =
+        std::all_of(units_.begin(), units_.begin() + 6, [](const UnitCase& unit) { return unit.reported; });
+    finds_expansion_ = complete_ && any_expands(problem.materials);
+    units_[thermal_case].needed = finds_expansion_;
+    if (analysis.load) plan_load(*analysis.load);
+    if (analysis.cases.empty() && !analysis.load) {
+      throw InputError("The homogenization has nothing to solve. Name some 'cases', or give a 'load'.");
+    }
+  }
+
+  [[nodiscard]] Workload workload() const override {
+    const bool periodic = analysis_->boundary == CellBoundary::periodic;
+    Workload work{.periodic = {periodic, periodic, periodic}, .case_names = {}, .solves = 0};
+    for (int i = 0; i < unit_case_count; ++i) {
+      if (units_[i].reported) work.case_names.emplace_back(unit_case_names[i]);
+    }
+    for (const std::vector<int>& group : groups()) {
+      work.solves += static_cast<int>(group.size());
+      work.batch = std::max(work.batch, static_cast<int>(group.size()));
+    }
+    if (analysis_->load) {
+      work.case_names.emplace_back("load");
+      ++work.solves;
+      work.batch = load_waits_ ? work.batch : work.solves;
+      work.host_solutions = mixed() ? 1 : 0;
+    }
+    return work;
+  }
+
+  void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
+    keep_cell_pieces(specimen, analysis_->boundary);
+    if (finds_expansion_ || weights_[thermal_case] != 0) check_expansions(specimen.materials(), warnings);
+  }
+
+  void run(CaseRunner& runner) override {
+    noise_ = stiffness_noise(runner.specimen(), problem_->solver);
+    if (analysis_->load && mixed()) faces_ = cell_supports(runner.specimen(), CellBoundary::kinematic, 0);
+    for (const std::vector<int>& group : groups()) solve_group(runner, group);
+    if (load_waits_) solve_waiting_load(runner, *analysis_->load);
+    if (complete_) report_constants(runner.result());
+  }
+
+ private:
+  [[nodiscard]] bool mixed() const { return analysis_->boundary == CellBoundary::mixed; }
+
+  void plan_load(const CellLoad& load) {
+    for (int i = 0; i < 6; ++i) {
+      weights_[i] = load.strain[i].value_or(0);
+      if (!load.strain[i]) {
+        free_.push_back(i);
+      } else if (load.stress[i] != 0) {
+        throw InputError(
+            fmt::format("The load gives both the strain and the stress {}. Write 'free' for one of them.",
+                        unit_case_names[i]));
+      }
+    }
+    weights_[thermal_case] = load.temperature_change;
+    load_waits_ = mixed() || !free_.empty();
+    for (int i = 0; i < unit_case_count && load_waits_; ++i)
+      units_[i].needed = units_[i].needed || weights_[i] != 0;
+    for (const int i : free_) units_[i].needed = true;
+  }
+
+  /// The unit cases that are needed, in lists that share their supports.
+  [[nodiscard]] std::vector<std::vector<int>> groups() const {
+    using Groups = std::vector<std::vector<int>>;
+    Groups all =
+        mixed() ? Groups{{0, 1, 2, thermal_case}, {3}, {4}, {5}} : Groups{{0, 1, 2, 3, 4, 5, thermal_case}};
+    for (std::vector<int>& group : all) std::erase_if(group, [&](int i) { return !units_[i].needed; });
+    if (mixed()) std::erase(all, std::vector<int>{});
+    return all;
+  }
+
+  void solve_group(CaseRunner& runner, const std::vector<int>& group) {
+    std::vector<Load> loads(group.size());
+    std::ranges::transform(group, loads.begin(), unit_load);
+    if (analysis_->load && !load_waits_) loads.push_back(combined_load(weights_));
+    runner.support(cell_supports(runner.specimen(), analysis_->boundary, group.empty() ? 0 : group.front()),
+                   loads.size());
+    runner.solve(loads, [&](std::size_t i, const Convergence& convergence, Solution& solution) {
+      if (i < group.size()) {
+        take_unit_case(runner, group[i], convergence, solution);
+      } else {
+        runner.report("load", convergence, solution).mean_strain = loads[i].strain;
+      }
+    });
+  }
+
+  void take_unit_case(CaseRunner& runner, int index, const Convergence& convergence,
+                      const Solution& solution) {
+    UnitCase& unit = units_[index];
+    if (unit.reported) {
+      CaseResult& entry = runner.report(unit_case_names[index], convergence, solution);
+      entry.mean_strain = unit_load(index).strain;
+      runner.result().stiffness_columns[index] = unit.mean_stress = entry.mean_stress;
+    } else {
+      unit.mean_stress =
+          box_mean(solution.statistics(), &MaterialStatistics::mean_stress, runner.specimen().model());
+      if (!convergence.converged) {
+        runner.result().warnings.push_back(
+            fmt::format("The case '{}', on which the load or the expansion rests, did not converge. {}",
+                        unit_case_names[index], convergence.reason));
+      }
+    }
+    if (faces_.nodes.empty()) return;
+    const std::vector<double> unknowns = solution.unknowns();
+    for (const Index node : faces_.nodes) {
+      unit.on_faces.push_back({unknowns[3 * node], unknowns[3 * node + 1], unknowns[3 * node + 2]});
+    }
+  }
+
+  /// Columns that were not solved are zero.
+  [[nodiscard]] Matrix6 stiffness() const {
+    Matrix6 matrix{};
+    for (int row = 0; row < 6; ++row) {
+      for (int column = 0; column < 6; ++column) matrix[row][column] = units_[column].mean_stress[row];
+    }
+    return matrix;
+  }
+
+  /// What the mean stress under these weights lacks to be `wanted`.
+  [[nodiscard]] Vector6 missing_stress(Vector6 wanted, const CaseWeights& weights) const {
+    for (int i = 0; i < unit_case_count; ++i) {
+      for (int row = 0; row < 6; ++row) wanted[row] -= weights[i] * units_[i].mean_stress[row];
+    }
+    return wanted;
+  }
+
+  void find_free_strains(const Vector6& stress, bool converged) {
+    const Vector6 strain = solve_small_system(stiffness(), missing_stress(stress, weights_), free_, noise_);
+    for (const int i : free_) weights_[i] = strain[i];
+    double asked = 0;
+    double error = 0;
+    for (int i = 0; i < 6; ++i) {
+      asked += std::abs(stress[i]);
+      error += noise_ * std::abs(weights_[i]);
+    }
+    const Vector6 missing = missing_stress(stress, weights_);
+    for (const int i : free_) {
+      if (!converged || asked == 0 || std::abs(missing[i]) <= 1e-3 * asked + 10 * error) continue;
+      throw InputError(
+          fmt::format("Nothing resists the load: the cell has no stiffness with which to reach the mean "
+                      "stress {}. Give that "
+                      "component as a strain.",
+                      unit_case_names[i]));
+    }
+  }
+
+  // Under mixed conditions the unit cases have different supports. Their sum is the solution that has the
+  // summed displacements on all faces.
+  void solve_waiting_load(CaseRunner& runner, const CellLoad& given) {
+    find_free_strains(given.stress, runner.result().converged);
+    Load load = combined_load(weights_);
+    if (mixed()) {
+      load.displacements.resize(faces_.nodes.size());
+      for (int i = 0; i < unit_case_count; ++i) {
+        for (std::size_t n = 0; n < units_[i].on_faces.size(); ++n) {
+          load.displacements[n] = load.displacements[n] + weights_[i] * units_[i].on_faces[n];
+        }
+      }
+      runner.support(faces_, 1);
+    }
+    runner.solve({&load, 1}, [&](std::size_t, const Convergence& convergence, Solution& solution) {
+      runner.report(load.name, convergence, solution).mean_strain = load.strain;
+    });
+  }
+
+  void report_constants(Result& result) const {
+    const Matrix6 matrix = stiffness();
+    result.constants = elastic_constants(matrix, result.survey.density, noise_);
+    warn_of_soft_strains(result.constants->soft_strains, result.warnings);
+    if (!finds_expansion_) return;
+    CaseWeights warming{};
+    warming[thermal_case] = 1;
+    result.expansion = solve_small_system(matrix, missing_stress({}, warming), {0, 1, 2, 3, 4, 5}, noise_);
+  }
+
+  const Homogenization* analysis_;
+  const Problem* problem_;
+  std::array<UnitCase, unit_case_count> units_{};
+  /// Whether all six columns are reported.
+  bool complete_ = false;
+  bool finds_expansion_ = false;
+  /// The load: its weights, the strains that are to be found, and whether it needs the unit cases first.
+  CaseWeights weights_{};
+  std::vector<int> free_;
+  bool load_waits_ = false;
+  Supports faces_;
+  double noise_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Study> make_study(const Homogenization& analysis, const Problem& problem) {
+  return std::make_unique<CellStudy>(analysis, problem);
+}
+
+}  // namespace feconv::analyses

@@ -1,0 +1,235 @@
+// A specimen between two rigid plates.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "kernels/errors.hpp"
+#include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/plates.hpp"
+#include "solver/analyses/small_system.hpp"
+#include "solver/analyses/study.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+constexpr double radians_per_degree = std::numbers::pi / 180;
+
+bool plate_turns(TestKind kind) { return kind == TestKind::bending || kind == TestKind::torsion; }
+
+void check_test(const MechanicalTest& test) {
+  const auto refuse_if = [](bool wrong, const char* message) {
+    if (wrong) throw InputError(message);
+  };
+  const bool has_direction = test.kind == TestKind::shear || test.kind == TestKind::bending;
+  refuse_if(has_direction && test.direction == test.axis,
+            "The test's 'direction' must lie across its 'axis'. Choose one of the other two axes.");
+  refuse_if(plate_turns(test.kind) && test.drive != TestDrive::angle,
+            "Bending and torsion are driven by an angle. Give 'angle', in degrees.");
+  refuse_if(!plate_turns(test.kind) && test.drive == TestDrive::angle,
+            "Only bending and torsion take an angle. Give 'strain', 'displacement' or 'force'.");
+  refuse_if(test.amount == 0 || !std::isfinite(test.amount),
+            "The test's strain, displacement, force or angle must be a number other than zero.");
+  refuse_if(
+      test.ends == TestEnds::sliding && (test.kind == TestKind::shear || test.kind == TestKind::torsion),
+      "Sliding ends cannot pass on shear or torsion. Use 'ends: bonded'.");
+  refuse_if(test.periodic[test.axis],
+            "A test cannot be periodic along its own axis. Take it out of 'periodic'.");
+  refuse_if(
+      test.kind == TestKind::torsion && test.periodic != Periodic{},
+      "Torsion cannot have periodic sides, because the plate moves them differently. Take 'periodic' out.");
+  refuse_if(test.kind == TestKind::bending && test.periodic[3 - test.axis - test.direction],
+            "Bending can be periodic only along its 'direction', the axis that the plate turns about.");
+  refuse_if(!(test.failure.critical_strain > 0),
+            "The failure criterion's 'critical_strain' must be positive.");
+  refuse_if(!(test.failure.critical_volume > 0 && test.failure.critical_volume < 1),
+            "The failure criterion's 'critical_volume' must lie between 0 and 1: 2 % is 0.02.");
+}
+
+/// The translations that pure bending leaves to the upper plate, so that it puts no force on the specimen.
+std::vector<int> released_axes(const MechanicalTest& test) {
+  if (test.kind != TestKind::bending) return {};
+  return test.ends == TestEnds::bonded ? std::vector{0, 1, 2} : std::vector{test.axis};
+}
+
+RigidMotion scaled_motion(double factor, const RigidMotion& motion) {
+  return {factor * motion.translation, factor * motion.rotation};
+}
+
+/// A solution that is kept to be part of a sum.
+struct StoredSolution {
+  std::vector<double> unknowns;
+  std::vector<Vector3> reactions;
+};
+
+class TestStudy final : public Study {
+ public:
+  explicit TestStudy(const MechanicalTest& test) : test_(&test) { check_test(test); }
+
+  [[nodiscard]] Workload workload() const override {
+    const int solves = 1 + static_cast<int>(released_axes(*test_).size());
+    return {.periodic = test_->periodic,
+            .solves = solves,
+            .batch = solves,
+            .host_solutions = superposes() ? solves : 0};
+  }
+
+  void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
+    failing_.assign(specimen.materials().size(), test_->failure.materials.empty());
+    for (const std::string& name : test_->failure.materials) {
+      failing_[specimen.material_index(name, "The failure criterion")] = true;
+    }
+    plates_ = std::make_unique<Plates>(specimen, *test_, warnings);
+    const Vector3 box = position_of(specimen.model().size, specimen.model().spacing);
+    section_ = box[0] * box[1] * box[2] / box[test_->axis];
+    const bool along_axis = test_->kind != TestKind::shear && test_->kind != TestKind::bending;
+    const Vector3 direction = unit_vector(along_axis ? test_->axis : test_->direction);
+    if (plate_turns(test_->kind)) {
+      // Turning about a point half way up is what the end of a uniform beam does in pure bending.
+      Vector3 pivot = specimen.centroid();
+      pivot[test_->axis] = plates_->middle();
+      unit_motion_ = {cross(pivot, direction), direction};
+    } else {
+      unit_motion_ = {direction, {}};
+    }
+  }
+
+  void run(CaseRunner& runner) override {
+    std::vector<Load> loads{plates_->load("solution", scaled_motion(first_travel(), unit_motion_))};
+    for (const int axis : released_axes(*test_)) {
+      loads.push_back(plates_->load(fmt::format("plate along {}", axis_name(axis)), {unit_vector(axis), {}}));
+    }
+    runner.support(plates_->set().supports(), loads.size());
+    if (superposes()) {
+      solve_by_parts(runner, loads);
+    } else {
+      runner.solve(loads, reporter(runner, first_travel()));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool superposes() const {
+    return test_->drive == TestDrive::force || test_->kind == TestKind::bending;
+  }
+
+  /// How far the plate moves, or turns in radians. Under a force it is a trial.
+  [[nodiscard]] double first_travel() const {
+    if (test_->drive == TestDrive::strain) return test_->amount * plates_->length();
+    if (test_->drive == TestDrive::angle) return test_->amount * radians_per_degree;
+    return test_->drive == TestDrive::displacement ? test_->amount : plates_->length();
+  }
+
+  void solve_by_parts(CaseRunner& runner, const std::vector<Load>& loads) const {
+    std::vector<StoredSolution> parts(loads.size());
+    std::vector<Convergence> convergence(loads.size());
+    runner.solve(loads, [&](std::size_t i, const Convergence& outcome, Solution& solution) {
+      parts[i] = {solution.unknowns(), solution.reactions()};
+      convergence[i] = outcome;
+    });
+    const double scale = test_->drive == TestDrive::force ? scale_to_force(parts[0], convergence[0]) : 1;
+    const Vector3 shift = releasing_shift(parts);
+    const std::vector<int> released = released_axes(*test_);
+    std::vector<double>& sum = parts[0].unknowns;
+#pragma omp parallel for
+    for (std::size_t i = 0; i < sum.size(); ++i) {
+      sum[i] *= scale;
+      for (std::size_t k = 0; k < released.size(); ++k)
+        sum[i] += shift[released[k]] * parts[k + 1].unknowns[i];
+    }
+    parts.resize(1);
+    const double travel = scale * first_travel();
+    RigidMotion motion = scaled_motion(travel, unit_motion_);
+    motion.translation = motion.translation + shift;
+    runner.superpose(plates_->load("solution", motion), sum, convergence, reporter(runner, travel));
+  }
+
+  [[nodiscard]] double scale_to_force(const StoredSolution& trial, const Convergence& convergence) const {
+    const double force = plates_->work(trial.reactions, unit_motion_);
+    if (force > 0) return test_->amount / force;
+    if (!convergence.converged) return 1;
+    throw InputError("Nothing resists the test's force: the specimen has no stiffness in that direction.");
+  }
+
+  /// The translation of the upper plate that takes the net force off it.
+  [[nodiscard]] Vector3 releasing_shift(const std::vector<StoredSolution>& parts) const {
+    const std::vector<int> released = released_axes(*test_);
+    Matrix6 stiffness{};
+    Vector6 force{};
+    for (const int row : released) {
+      const RigidMotion along{unit_vector(row), {}};
+      force[row] = -plates_->work(parts[0].reactions, along);
+      for (std::size_t k = 0; k < released.size(); ++k) {
+        stiffness[row][released[k]] = plates_->work(parts[k + 1].reactions, along);
+      }
+    }
+    const double rounding = 1e-13 * std::abs(stiffness[test_->axis][test_->axis]);
+    const Vector6 shift = solve_small_system(stiffness, force, released, rounding);
+    return {shift[0], shift[1], shift[2]};
+  }
+
+  [[nodiscard]] SolutionSink reporter(CaseRunner& runner, double travel) const {
+    return [this, &runner, travel](std::size_t, const Convergence& convergence, Solution& solution) {
+      const std::vector<Vector3> reactions = solution.reactions();
+      CaseResult& entry = runner.report("solution", convergence, solution);
+      entry.reactions = plates_->set().totals(reactions);
+      entry.load_shares = load_shares(solution);
+      runner.result().test =
+          test_result(travel, plates_->work(reactions, unit_motion_), failure_factor(solution));
+    };
+  }
+
+  [[nodiscard]] std::vector<LoadShare> load_shares(const Solution& solution) const {
+    std::vector<LoadShare> shares(failing_.size());
+    for (const auto& [plate, share] :
+         {std::pair{Plates::lower, &LoadShare::lower}, std::pair{Plates::upper, &LoadShare::upper}}) {
+      const std::vector<double> work = solution.work_by_material(plates_->set().holds()[plate].nodes,
+                                                                 plates_->displacements(plate, unit_motion_));
+      const double total = std::accumulate(work.begin(), work.end(), 0.0);
+      for (std::size_t m = 0; m < shares.size() && total != 0; ++m) shares[m].*share = work[m] / total;
+    }
+    return shares;
+  }
+
+  /// By how much the load must grow to meet Pistoia's criterion; none if too little of the solid is strained.
+  [[nodiscard]] std::optional<double> failure_factor(const Solution& solution) const {
+    const double strain = solution.equivalent_strain_quantile(failing_, 1 - test_->failure.critical_volume);
+    if (!(strain > 0)) return {};
+    return test_->failure.critical_strain / strain;
+  }
+
+  /// `effort` is the plate's force or moment.
+  [[nodiscard]] TestResult test_result(double travel, double effort, std::optional<double> failure) const {
+    TestResult result{.stiffness = effort / travel, .length = plates_->length()};
+    if (failure) *failure *= effort;
+    if (plate_turns(test_->kind)) {
+      result.moment = effort;
+      result.angle = test_->amount;
+      result.failure_moment = failure;
+    } else {
+      result.force = effort;
+      result.displacement = travel;
+      result.strain = travel / result.length;
+      result.apparent_modulus = result.stiffness * result.length / section_;
+      result.failure_load = failure;
+    }
+    return result;
+  }
+
+  const MechanicalTest* test_;
+  /// The materials that the failure criterion looks at.
+  std::vector<bool> failing_;
+  std::unique_ptr<Plates> plates_;
+  /// The upper plate's motion for a travel of one.
+  RigidMotion unit_motion_;
+  double section_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Study> make_study(const MechanicalTest& analysis, const Problem& /*problem*/) {
+  return std::make_unique<TestStudy>(analysis);
+}
+
+}  // namespace feconv::analyses

@@ -1,0 +1,193 @@
+// Any supports and loads.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernels/errors.hpp"
+#include "meshes/node_runs.hpp"
+#include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/mobility.hpp"
+#include "solver/analyses/places.hpp"
+#include "solver/analyses/study.hpp"
+#include "solver/analyses/support_set.hpp"
+#include "solver/analyses/warnings.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+std::string condition_title(const Condition& condition) {
+  return fmt::format("The condition '{}'{}", condition.name,
+                     condition.source.empty() ? "" : fmt::format(" ({})", condition.source));
+}
+
+Hold hold_for(const Specimen& specimen, const Condition& condition) {
+  std::uint8_t components = 0;
+  for (int c = 0; c < 3; ++c) {
+    if (std::get<Displacement>(condition.action).value[c]) components |= component_bit(c);
+  }
+  if (components == 0) {
+    throw InputError(
+        fmt::format("{} leaves every component free. Give one a value, or take the condition out.",
+                    condition_title(condition)));
+  }
+  return {condition.name, nodes_at(specimen, condition.where, condition_title(condition)), components};
+}
+
+/// The displacements at the supports, which `conditions` gave in this order.
+std::vector<Vector3> held_values(const SupportSet& set, const std::vector<const Condition*>& conditions,
+                                 const Index3& node_counts) {
+  std::vector<Vector3> values(set.supports().nodes.size());
+  std::vector<std::array<const Condition*, 3>> owners(values.size());
+  for (std::size_t hold = 0; hold < conditions.size(); ++hold) {
+    for (int c = 0; c < 3; ++c) {
+      const std::optional<double> value = std::get<Displacement>(conditions[hold]->action).value[c];
+      if (!value) continue;
+      for (const auto& [entry, owned] : set.grips(hold)) {
+        if (has_component(owned, c)) {
+          values[entry][c] = *value;
+          owners[entry][c] = conditions[hold];
+        } else if (values[entry][c] != *value) {
+          const Index3 node = point_at(set.supports().nodes[entry], node_counts);
+          throw InputError(fmt::format(
+              "{} contradicts '{}': they hold the {} displacement of node [{}, {}, {}] at {} and at {}. Make "
+              "them agree, or leave that component free in one of them.",
+              condition_title(*conditions[hold]), owners[entry][c]->name, axis_name(c), node[0], node[1],
+              node[2], *value, values[entry][c]));
+        }
+      }
+    }
+  }
+  return values;
+}
+
+/// A force or traction, spread over the image as given: equally over facets, or else over nodes.
+class SpreadLoad {
+ public:
+  SpreadLoad(const Specimen& specimen, const Condition& condition) : title_(condition_title(condition)) {
+    const auto* force = std::get_if<Force>(&condition.action);
+    if (force == nullptr || !std::holds_alternative<NodeBox>(condition.where)) {
+      surface_ = facets_at(specimen, condition.where, title_);
+    }
+    if (force != nullptr) {
+      if (!surface_) nodes_ = nodes_at(specimen, condition.where, title_);
+      each_ = ratio(1, parts()) * force->value;
+    } else if (surface_) {
+      const Vector3& spacing = specimen.model().spacing;
+      const double area = spacing[(surface_->axis + 1) % 3] * spacing[(surface_->axis + 2) % 3];
+      each_ = area * std::get<Traction>(condition.action).value;
+    } else {
+      throw InputError(fmt::format(
+          "{} is a traction on a place that has no area. Use a face, a flat box, a surface or a material's "
+          "end; or give a force.",
+          title_));
+    }
+  }
+
+  /// Adds the part that acts on the pieces that were kept.
+  void add_to(Load& load, const Specimen& specimen, std::vector<std::string>& warnings) const {
+    const Index kept = surface_ ? add_facets(*surface_, load, specimen) : add_nodes(load, specimen);
+    if (kept == 0) {
+      throw InputError(fmt::format(
+          "{} loads only loose pieces, so nothing resists it. Support those pieces, or move the load.",
+          title_));
+    }
+    if (kept < parts()) {
+      warnings.push_back(
+          fmt::format("{} lost {:.3g} % of its load with the loose pieces that were removed. Scale the load "
+                      "if its total matters.",
+                      title_, 100 * ratio(parts() - kept, parts())));
+    }
+  }
+
+ private:
+  [[nodiscard]] Index parts() const { return surface_ ? std::ssize(surface_->facets) : std::ssize(nodes_); }
+
+  Index add_facets(const Facets& surface, Load& load, const Specimen& specimen) const {
+    Index kept = 0;
+    for (const Facets::Facet& facet : surface.facets) {
+      if (!specimen.solid().contains(facet.voxel)) continue;
+      ++kept;
+      for (const Index node : surface.corners(facet, specimen.model().nodes())) {
+        load.loaded_nodes.push_back(node);
+        load.forces.push_back(0.25 * each_);
+      }
+    }
+    return kept;
+  }
+
+  Index add_nodes(Load& load, const Specimen& specimen) const {
+    const std::vector<bool> kept = specimen.on_solid(nodes_);
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (!kept[i]) continue;
+      load.loaded_nodes.push_back(nodes_[i]);
+      load.forces.push_back(each_);
+    }
+    return std::count(kept.begin(), kept.end(), true);
+  }
+
+  std::string title_;
+  std::optional<Facets> surface_;
+  std::vector<Index> nodes_;
+  Vector3 each_{};
+};
+
+class StaticStudy final : public Study {
+ public:
+  explicit StaticStudy(const StaticAnalysis& analysis) : analysis_(&analysis) {}
+
+  [[nodiscard]] Workload workload() const override { return {.periodic = analysis_->periodic}; }
+
+  void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
+    std::vector<Hold> holds;
+    std::vector<const Condition*> holding;
+    std::vector<SpreadLoad> spread;
+    for (const Condition& condition : analysis_->conditions) {
+      if (std::holds_alternative<Displacement>(condition.action)) {
+        holds.push_back(hold_for(specimen, condition));
+        holding.push_back(&condition);
+      } else {
+        spread.emplace_back(specimen, condition);
+      }
+    }
+    set_ = SupportSet(std::move(holds));
+    load_ = {.name = "solution",
+             .displacements = held_values(set_, holding, specimen.model().nodes()),
+             .body_force = analysis_->body_force,
+             .gravity = analysis_->gravity,
+             .temperature_change = analysis_->temperature_change};
+    specimen.keep_pieces(carrying_pieces(specimen), "No piece of the solid touches a support.");
+    for (const SpreadLoad& load : spread) load.add_to(load_, specimen, warnings);
+    if (load_.gravity != Vector3{}) require_densities(specimen.materials());
+    if (load_.temperature_change != 0) check_expansions(specimen.materials(), warnings);
+    mobility_ = find_mobility(specimen, set_.supports());
+    require_resisted(specimen, mobility_, load_);
+  }
+
+  void run(CaseRunner& runner) override {
+    runner.support(set_.supports(), mobility_.free_bodies, 1);
+    runner.solve({&load_, 1}, [&](std::size_t, const Convergence& convergence, Solution& solution) {
+      runner.report(load_.name, convergence, solution).reactions = set_.totals(solution.reactions());
+    });
+  }
+
+ private:
+  [[nodiscard]] std::vector<bool> carrying_pieces(const Specimen& specimen) const {
+    std::vector<bool> carrying = specimen.pieces_touching(set_.supports().nodes);
+    const std::vector<Index>& voxels = specimen.piece_voxels();
+    if (set_.holds().empty()) carrying[std::ranges::max_element(voxels) - voxels.begin()] = true;
+    return carrying;
+  }
+
+  const StaticAnalysis* analysis_;
+  SupportSet set_;
+  Load load_;
+  Mobility mobility_;
+};
+
+}  // namespace
+
+std::unique_ptr<Study> make_study(const StaticAnalysis& analysis, const Problem& /*problem*/) {
+  return std::make_unique<StaticStudy>(analysis);
+}
+
+}  // namespace feconv::analyses

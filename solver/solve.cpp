@@ -1,0 +1,99 @@
+#include "solver/solve.hpp"
+
+#include <utility>
+
+#include "kernels/errors.hpp"
+#include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/resources.hpp"
+#include "solver/analyses/study.hpp"
+#include "solver/analyses/vectors.hpp"
+#include "solver/analyses/warnings.hpp"
+#include "solver/materials.hpp"
+#include "solver/stopwatch.hpp"
+
+namespace feconv {
+namespace {
+
+/// All that is known and checked before anything is solved.
+struct Preparation {
+  std::unique_ptr<Device> device{};
+  std::unique_ptr<analyses::Study> study{};
+  std::unique_ptr<analyses::Specimen> specimen{};
+  Survey survey{};
+};
+
+/// A survey is how one learns what a run needs, perhaps on a smaller machine, so it only warns.
+enum class OnShortage { warn, refuse };
+
+void describe_materials(const Problem& problem, const Assignment& assignment, Survey& survey) {
+  double density = 0;
+  bool density_known = true;
+  for (std::size_t i = 0; i < problem.materials.size(); ++i) {
+    const Material& material = problem.materials[i];
+    const double fraction = analyses::ratio(assignment.voxel_counts[i], product(assignment.model.size));
+    survey.volume_fractions.push_back(fraction);
+    density += fraction * material.density.value_or(0);
+    density_known = density_known && (material.density || !material.stiffness || fraction == 0);
+  }
+  if (density_known) survey.density = density;
+}
+
+void describe_pieces(const analyses::Specimen& specimen, Survey& survey) {
+  survey.solid_voxels = specimen.solid_voxels();
+  survey.removed_voxels = specimen.removed_voxels();
+  survey.kept_pieces = specimen.pieces().count();
+  survey.removed_pieces = specimen.removed_pieces();
+}
+
+Preparation prepare(const Image& image, const Problem& problem, OnShortage on_shortage) {
+  Preparation prepared;
+  Survey& survey = prepared.survey;
+  prepared.study =
+      std::visit([&](const auto& kind) { return analyses::make_study(kind, problem); }, problem.analysis);
+  const analyses::Workload workload = prepared.study->workload();
+  survey.case_names = workload.case_names;
+
+  Assignment assignment = assign_materials(image, problem.materials, workload.periodic);
+  describe_materials(problem, assignment, survey);
+  if (problem.validate) require_eigen_check_fits(assignment.model);
+
+  prepared.device = analyses::open_device(problem.solver.backend);
+  survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
+  survey.device = prepared.device->description();
+  const auto need = analyses::estimate_memory(image, assignment.model, problem, workload, survey.backend);
+  survey.device_bytes = need.device;
+  survey.case_field_bytes = need.case_fields;
+  survey.host_bytes = need.host_taken + need.host_more;
+  if (const auto shortage = analyses::find_shortage(need, *prepared.device)) {
+    if (on_shortage == OnShortage::refuse) throw ResourceError(*shortage);
+    survey.warnings.push_back(*shortage);
+  }
+
+  prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem);
+  prepared.study->prepare(*prepared.specimen, survey.warnings);
+  check_options(prepared.specimen->model(), problem.solver);
+  describe_pieces(*prepared.specimen, survey);
+  analyses::warn_of_specimen(*prepared.specimen, assignment.voxel_counts, problem.solver, survey.warnings);
+  return prepared;
+}
+
+}  // namespace
+
+Survey survey(const Image& image, const Problem& problem) {
+  return prepare(image, problem, OnShortage::warn).survey;
+}
+
+Result solve(const Image& image, const Problem& problem, const Callbacks& callbacks) {
+  const Stopwatch watch;
+  const Preparation prepared = prepare(image, problem, OnShortage::refuse);
+  Result result{
+      .survey = prepared.survey, .warnings = prepared.survey.warnings, .setup_seconds = watch.seconds()};
+  if (callbacks.surveyed) callbacks.surveyed(result.survey);
+  analyses::CaseRunner runner(*prepared.device, *prepared.specimen, problem, callbacks,
+                              prepared.study->workload().solves, result);
+  prepared.study->run(runner);
+  result.peak_device_bytes = prepared.device->peak_bytes();
+  return result;
+}
+
+}  // namespace feconv
