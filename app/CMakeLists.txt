@@ -5,8 +5,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-set(HDF5_PREFER_PARALLEL OFF)
-find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(VTK REQUIRED QUIET COMPONENTS CommonCore CommonDataModel CommonExecutionModel IOXML)
 
 feconv_library(config
@@ -28,7 +26,7 @@ feconv_library(app
 target_compile_definitions(feconv_app PUBLIC FECONV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(feconv_app
   PUBLIC feconv_config feconv_solver
-  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB HDF5::HDF5
+  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB feconv_hdf5
           VTK::CommonCore VTK::CommonDataModel VTK::CommonExecutionModel VTK::IOXML)
 
 add_executable(feconv-solve

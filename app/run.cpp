@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
 #include <future>
 
 #include "app/output/result_writer.hpp"
@@ -11,20 +10,10 @@
 #include "app/version.hpp"
 #include "kernels/device.hpp"
 #include "kernels/errors.hpp"
+#include "solver/stopwatch.hpp"
 
 namespace feconv {
 namespace {
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 /// The GPU's driver takes as long to start as a large image to read, so the two go side by side.
 std::future<bool> start_gpu_driver(const Problem& problem) {
@@ -87,7 +76,7 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
   const std::ptrdiff_t input_warnings = std::ssize(plan.survey.warnings);
   const auto surveyed = [&](const Survey& survey) {
     adopt_survey(plan, voxels, survey);
-    if (writer) writer->open(survey);
+    if (writer) writer->open(plan.survey);
     if (callbacks.planned) callbacks.planned(plan);
   };
   const auto fields = [&](CaseFields solved) {

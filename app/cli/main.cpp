@@ -22,6 +22,7 @@ constexpr int exit_bug = 1;
 constexpr int exit_wrong_input = 2;
 constexpr int exit_not_converged = 3;
 constexpr int exit_short_of_resources = 4;
+constexpr int exit_interrupted = 130;
 
 /// If standard error cannot be written, there is nowhere to say so.
 void say(const std::string& text) { std::ignore = std::fputs(text.c_str(), stderr); }
@@ -104,6 +105,8 @@ int main(int argc, char** argv) {
     exit_with(feconv::exit_wrong_input, "error", error.what());
   } catch (const feconv::ResourceError& error) {
     exit_with(feconv::exit_short_of_resources, "error", error.what());
+  } catch (const feconv::Interrupted& error) {
+    exit_with(feconv::exit_interrupted, "error", error.what());
   } catch (const std::bad_alloc&) {
     exit_with(feconv::exit_short_of_resources, "error",
               "out of memory. Crop or coarsen the image, or ask for fewer output.fields");

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <utility>
 
 #include "app/output/result_folder.hpp"
 #include "app/version.hpp"
+#include "meshes/readers/hdf5_handle.hpp"
 
 namespace feconv {
 namespace {
@@ -20,29 +20,12 @@ struct Hdf5Failure : std::exception {
   int error = errno;
 };
 
-template <typename Status>
-Status checked(Status status) {
+hid_t checked(hid_t status) {
   if (status < 0) throw Hdf5Failure();
   return status;
 }
 
-/// Owns any kind of HDF5 identifier.
-class Id {
- public:
-  explicit Id(hid_t id) : id_(checked(id)) {}
-  ~Id() {
-    if (id_ >= 0) H5Idec_ref(id_);
-  }
-  Id(const Id&) = delete;
-  Id& operator=(const Id&) = delete;
-
-  [[nodiscard]] hid_t get() const { return id_; }
-  /// Closing writes, so it can fail.
-  void close() { checked(H5Idec_ref(std::exchange(id_, -1))); }
-
- private:
-  hid_t id_;
-};
+using Id = Hdf5Handle<checked>;
 
 template <typename Work>
 void with_file(const std::filesystem::path& path, bool create, const Work& work) {
@@ -51,7 +34,7 @@ void with_file(const std::filesystem::path& path, bool create, const Work& work)
   try {
     Id file(create ? H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT)
                    : H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
-    work(file.get());
+    work(file.id());
     file.close();
   } catch (const Hdf5Failure& failure) {
     fail_to_write(path, failure.error);
@@ -130,11 +113,11 @@ void write_array(hid_t group, const std::string& name, const void* values, hid_t
   extents[0] = std::clamp<hsize_t>(wanted_chunk_bytes / plane_bytes, 1, extents[0]);
 
   const Id layout(H5Pcreate(H5P_DATASET_CREATE));
-  checked(H5Pset_chunk(layout.get(), rank, extents.data()));
-  checked(H5Pset_shuffle(layout.get()));
-  checked(H5Pset_deflate(layout.get(), Z_BEST_SPEED));
-  Id dataset(H5Dcreate2(group, name.c_str(), type, space.get(), H5P_DEFAULT, layout.get(), H5P_DEFAULT));
-  write_chunks(dataset.get(),
+  checked(H5Pset_chunk(layout.id(), rank, extents.data()));
+  checked(H5Pset_shuffle(layout.id()));
+  checked(H5Pset_deflate(layout.id(), Z_BEST_SPEED));
+  Id dataset(H5Dcreate2(group, name.c_str(), type, space.id(), H5P_DEFAULT, layout.id(), H5P_DEFAULT));
+  write_chunks(dataset.id(),
                {.bytes = static_cast<const unsigned char*>(values),
                 .total_bytes = total_bytes,
                 .chunk_bytes = extents[0] * plane_bytes,
@@ -144,13 +127,13 @@ void write_array(hid_t group, const std::string& name, const void* values, hid_t
 }
 
 void write_attribute(hid_t file, const char* name, hid_t type, const Id& space, const void* value) {
-  const Id attribute(H5Acreate2(file, name, type, space.get(), H5P_DEFAULT, H5P_DEFAULT));
-  checked(H5Awrite(attribute.get(), type, value));
+  const Id attribute(H5Acreate2(file, name, type, space.id(), H5P_DEFAULT, H5P_DEFAULT));
+  checked(H5Awrite(attribute.id(), type, value));
 }
 
 void make_text_type(const Id& type) {
-  checked(H5Tset_size(type.get(), H5T_VARIABLE));
-  checked(H5Tset_cset(type.get(), H5T_CSET_UTF8));
+  checked(H5Tset_size(type.id(), H5T_VARIABLE));
+  checked(H5Tset_cset(type.id(), H5T_CSET_UTF8));
 }
 
 }  // namespace
@@ -159,7 +142,7 @@ void create_hdf5_result(const std::filesystem::path& file, const Image& image) {
   with_file(file, true, [&](hid_t root) {
     const Id text(H5Tcopy(H5T_C_S1));
     make_text_type(text);
-    write_attribute(root, "feconv", text.get(), Id(H5Screate(H5S_SCALAR)),
+    write_attribute(root, "feconv", text.id(), Id(H5Screate(H5S_SCALAR)),
                     static_cast<const void*>(&generator_name));
     const hsize_t three = 3;
     const Id triple(H5Screate_simple(1, &three, nullptr));
@@ -181,7 +164,7 @@ void add_hdf5_case(const std::filesystem::path& file, const Image& image, const 
     const Id group(H5Gcreate2(root, fields.name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     for (const Field& field : fields.fields) {
       const auto write = [&]<typename T>(const std::shared_ptr<T[]>& values) {
-        write_array(group.get(), field.name, values.get(), native_type<T>(), field.size, field.components);
+        write_array(group.id(), field.name, values.get(), native_type<T>(), field.size, field.components);
       };
       std::visit(write, field.values);
     }
@@ -193,9 +176,9 @@ void add_hdf5_summary(const std::filesystem::path& file, const std::string& summ
     const Id text(H5Tcopy(H5T_C_S1));
     make_text_type(text);
     const Id scalar(H5Screate(H5S_SCALAR));
-    Id dataset(H5Dcreate2(root, "summary", text.get(), scalar.get(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    Id dataset(H5Dcreate2(root, "summary", text.id(), scalar.id(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     const char* characters = summary.c_str();
-    checked(H5Dwrite(dataset.get(), text.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+    checked(H5Dwrite(dataset.id(), text.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
                      static_cast<const void*>(&characters)));
     dataset.close();
   });
@@ -205,7 +188,7 @@ bool is_hdf5_result(const std::filesystem::path& file) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   try {
     const Id root(H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-    return H5Aexists(root.get(), "feconv") > 0;
+    return H5Aexists(root.id(), "feconv") > 0;
   } catch (const Hdf5Failure&) {
     return false;
   }

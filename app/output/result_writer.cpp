@@ -7,6 +7,7 @@
 
 #include "app/output/hdf5_writer.hpp"
 #include "app/output/vti_writer.hpp"
+#include "kernels/host_memory.hpp"
 
 namespace feconv {
 namespace {
@@ -56,6 +57,7 @@ std::function<void()> ResultWriter::aborter() const {
 }
 
 void ResultWriter::open(const Survey& survey) {
+  overlap_ = survey.host_bytes <= available_host_bytes();
   std::vector<std::string> names;
   if (case_field_bytes(image_, config_.problem) > 0) {
     for (const std::string& name : survey.case_names) names.push_back(name + ".vti");
@@ -79,6 +81,7 @@ void ResultWriter::write(CaseFields fields) {
     write_vti(file, image_, std::move(solved));
   };
   pending_ = std::async(std::launch::async, work, std::move(fields));
+  if (!overlap_) wait();
 }
 
 void ResultWriter::write_report(const std::string& page) {

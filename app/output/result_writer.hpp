@@ -30,6 +30,7 @@ class ResultWriter {
   /// See RunCallbacks::on_abort.
   [[nodiscard]] std::function<void()> aborter() const;
 
+  /// The survey's host_bytes include those of output_size.
   void open(const Survey& survey);
   /// Waits for the case before, so that only one case's fields are ever held here.
   void write(CaseFields fields);
@@ -44,6 +45,8 @@ class ResultWriter {
   const Image& image_;
   const Config& config_;
   std::shared_ptr<ResultFolder> folder_;
+  /// Whether there is memory for the fields of two cases.
+  bool overlap_ = true;
   /// Last, so that its thread ends before the folder is discarded.
   std::future<void> pending_;
 };

@@ -1,0 +1,21 @@
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+find_package(VTK REQUIRED QUIET COMPONENTS CommonCore CommonDataModel IOXML)
+
+feconv_test(app
+  config_test.cpp files_test.cpp folder_test.cpp program.cpp program_test.cpp read_back.cpp reference_test.cpp
+  LINK feconv::app feconv_readers nlohmann_json::nlohmann_json PkgConfig::LIBZIP feconv_hdf5
+       VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
+set_target_properties(feconv-test-app PROPERTIES UNITY_BUILD ON)
+target_compile_definitions(feconv-test-app PRIVATE FECONV_SOLVE="$<TARGET_FILE:feconv-solve>")
+add_dependencies(feconv-test-app feconv-solve)
+
+# The scans take most of the time, so they are a test of their own.
+set_tests_properties(app PROPERTIES ENVIRONMENT GTEST_FILTER=-ReferenceScan.*)
+add_test(NAME scans COMMAND feconv-test-app --gtest_filter=ReferenceScan.* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# The system's Python comes first, since it is the one that the distribution's packages serve.
+find_program(FECONV_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME schema COMMAND ${FECONV_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/schema_test.py $<TARGET_FILE:feconv-solve>
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,38 @@
+// Reads result files through VTK and HDF5, which share no code with their writers here.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kernels/types.hpp"
+
+namespace feconv {
+
+struct StoredArray {
+  std::vector<double> values{};
+  int value_bytes = 0;
+  /// VTK only.
+  bool nodal = false;
+  std::vector<std::string> component_names{};
+  /// HDF5 only.
+  std::vector<Index> extents{};
+  bool compressed = false;
+};
+
+struct StoredGrid {
+  Index3 nodes{};
+  Vector3 spacing{};
+  Vector3 origin{};
+  std::map<std::string, StoredArray> arrays{};
+  /// The active scalars, vectors and tensors.
+  std::vector<std::string> active{};
+  std::vector<bool> visible{};
+};
+
+StoredGrid read_result_vti(const std::filesystem::path& file);
+StoredArray read_result_array(const std::filesystem::path& file, const std::string& dataset);
+std::string read_result_text(const std::filesystem::path& file, const std::string& dataset);
+
+}  // namespace feconv

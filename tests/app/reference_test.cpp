@@ -1,0 +1,149 @@
+// The answers that others got on real scans, through the program. FECONV_DATA_DIR holds the scans.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <zip.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "kernels/device.hpp"
+#include "meshes/source.hpp"
+#include "tests/app/program.hpp"
+#include "tests/app/read_back.hpp"
+
+namespace feconv {
+namespace {
+
+class Reference : public Program, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cuda" && !Device::cuda_available()) GTEST_SKIP() << "no GPU";
+  }
+  [[nodiscard]] Json result_of(const std::string& config) const {
+    Json json = solved(config, {"--backend", GetParam()});
+    EXPECT_EQ(json.at("backend"), GetParam());
+    fmt::print("{} on {}: {} iterations in the first case, seconds {}\n",
+               testing::UnitTest::GetInstance()->current_test_info()->name(),
+               json.at("device").get<std::string>(), json.at("cases").at(0).at("iterations").get<int>(),
+               json.at("seconds").dump());
+    return json;
+  }
+};
+
+class ReferenceScan : public Reference {
+ protected:
+  void SetUp() override {
+    const char* data = std::getenv("FECONV_DATA_DIR");
+    if (data == nullptr) GTEST_SKIP() << "FECONV_DATA_DIR is not set";
+    std::filesystem::create_directory_symlink(std::filesystem::absolute(data) / "scans", path("scans"));
+    Reference::SetUp();
+  }
+
+  /// Saves the first file of a zip archive.
+  void unzip(const std::string& archive, const std::string& name) const {
+    const std::unique_ptr<zip_t, void (*)(zip_t*)> zip(zip_open(path(archive).c_str(), ZIP_RDONLY, nullptr),
+                                                       zip_discard);
+    zip_stat_t entry{};
+    ASSERT_TRUE(zip && zip_stat_index(zip.get(), 0, 0, &entry) == 0) << archive;
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(zip.get(), 0, 0),
+                                                                 zip_fclose);
+    std::string bytes(entry.size, '\0');
+    ASSERT_EQ(zip_fread(file.get(), bytes.data(), bytes.size()), bytes.size());
+    write(name, bytes);
+  }
+};
+
+std::string backend_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
+INSTANTIATE_TEST_SUITE_P(, Reference, testing::Values("cpu", "cuda"), backend_name);
+INSTANTIATE_TEST_SUITE_P(, ReferenceScan, testing::Values("cpu", "cuda"), backend_name);
+
+/// `upper` is the upper triangle, row by row.
+void expect_stiffness(const Json& summary, const std::array<double, 21>& upper, double tolerance) {
+  const auto stiffness = summary.at("stiffness").get<Matrix6>();
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < 6; ++i) {
+    for (std::size_t j = i; j < 6; ++j, ++next) {
+      EXPECT_NEAR(stiffness[i][j], upper.at(next), tolerance) << i << j;
+      EXPECT_NEAR(stiffness[j][i], upper.at(next), tolerance) << j << i;
+    }
+  }
+}
+
+// Dong, Tang and Zhao, who give four decimals.
+TEST_P(Reference, StrutLattice) {
+  const Json json = result_of(R"(mesh: {generate: {shape: cubic, size: 40, radius: 0.1}}
+materials: [{labels: 0, void: true}, {labels: 1, lambda: 115.4, shear: 79.6}]
+analysis: {type: homogenization}
+output: {fields: []})");
+  EXPECT_EQ(json.at("mesh").at("solid_voxels"), 5472);
+  constexpr double c11 = 7.1876;
+  constexpr double c12 = 0.3875;
+  constexpr double c44 = 0.1489;
+  expect_stiffness(json, {c11, c12, c12, 0, 0, 0, c11, c12, 0, 0, 0, c11, 0, 0, 0, c44, 0, 0, c44, 0, c44},
+                   1e-4);
+}
+
+// From chfem, in double precision.
+TEST_P(ReferenceScan, CastIron) {
+  const Json json = result_of(R"(mesh: {file: scans/ggg40_100.raw, size: [100, 100, 100]}
+materials: [{labels: 87, young: 39.7, poisson: 0.2225}, {labels: 182, young: 210, poisson: 0.3}]
+analysis: {type: homogenization}
+output: {fields: []})");
+  expect_stiffness(json,
+                   {234.688, 94.196, 92.981, -0.409, -0.145, 0.479, 233.161, 92.879, -0.777, -0.228, 0.215,
+                    230.576, -0.494, -0.170, 0.260,  68.225, 0.208, -0.212,  68.242, -0.305, 69.345},
+                   0.005);
+}
+
+// From chfem, with the pores at a millionth of the grains' modulus.
+TEST_P(ReferenceScan, Berea) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "400^3 voxels take too long without a GPU";
+  unzip("scans/berea.zip", "berea.tif");
+  const Json json = result_of(R"(mesh: {file: berea.tif}
+materials: [{labels: 0, void: true}, {labels: 255, young: 94.5, poisson: 0.074}]
+analysis: {type: homogenization}
+output: {fields: []})");
+  expect_stiffness(json,
+                   {51.108, 6.136,  6.214,  0.035, -0.296, -0.096, 49.997, 6.325,  0.019, -0.007, -0.059,
+                    51.745, -0.060, -0.359, 0.026, 22.242, 0.011,  -0.152, 22.467, 0.020, 22.145},
+                   0.05);
+}
+
+// Published with parosol-py.
+TEST_P(ReferenceScan, ThinTrabecularBone) {
+  const Json test = result_of(R"(mesh: {file: scans/trab1240.npy, spacing: 0.0606985}
+materials: [{labels: 0, void: true}, {labels: 1, young: 10000, poisson: 0.3}]
+analysis: {type: test, strain: -0.01}
+output: {fields: [energy_density]})")
+                        .at("test");
+  EXPECT_NEAR(test.at("force").get<double>() / -71.519, 1, 5e-4);
+  EXPECT_NEAR(test.at("stiffness").get<double>() / 935.13, 1, 5e-4);
+  EXPECT_NEAR(test.at("failure_load").get<double>() / -50.933, 1, 5e-4);
+
+  unzip("scans/trab1240_sed.npz", "sed.npy");
+  const std::vector<double> theirs =
+      std::visit([](const auto& values) { return std::vector<double>(values.begin(), values.end()); },
+                 load_image({.file = path("sed.npy")}).image.values);
+  const std::vector<double> ours =
+      read_result_vti(path("out/solution.vti")).arrays.at("energy_density").values;
+  ASSERT_EQ(ours.size(), theirs.size());
+  double error = 0;
+  double norm = 0;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    error += (ours[i] - theirs[i]) * (ours[i] - theirs[i]);
+    norm += theirs[i] * theirs[i];
+  }
+  EXPECT_LT(std::sqrt(error / norm), 2e-3);
+}
+
+// From a separate solver, on the assembled matrix.
+TEST_P(ReferenceScan, TrabecularBone) {
+  const Json json = result_of(R"(mesh: {file: scans/lhdl_200.tif, spacing: 0.0195}
+materials: [{labels: 0, void: true}, {labels: 1, young: 18000, poisson: 0.3}]
+analysis: {type: test, strain: -0.01}
+output: {fields: []})");
+  EXPECT_NEAR(json.at("test").at("force").get<double>() / -233.470, 1, 1e-4);
+}
+
+}  // namespace
+}  // namespace feconv
