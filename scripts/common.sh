@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# install_packages [GROUP]: whatever is missing of packages.txt's unmarked packages, and of those marked GROUP.
+# install_packages build|ci: whatever is missing of the packages in packages.txt.
 install_packages() {
   local package group missing=() as_root=()
   if ! command -v apt-get >/dev/null; then
@@ -11,7 +11,7 @@ install_packages() {
     return
   fi
   while read -r package group; do
-    [[ $package == [a-z0-9]* && (-z $group || $group == "${1:-}") ]] || continue
+    [[ $package == [a-z0-9]* && (-z $group || $group == "$1") ]] || continue
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
       missing+=("$package")
   done <"$root/scripts/packages.txt"

@@ -139,7 +139,7 @@ std::vector<Vector6> Compliance::soft_strains() const {
 ElasticConstants elastic_constants(const Matrix6& stiffness, std::optional<double> density, double noise) {
   const Matrix6 symmetric = symmetric_part(stiffness);
   const Compliance compliance(symmetric, noise);
-  ElasticConstants constants;
+  ElasticConstants constants{.noise = noise};
   add_engineering_constants(compliance, constants);
 
   const ModulusAverages bulk =

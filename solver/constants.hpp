@@ -39,6 +39,8 @@ struct ElasticConstants {
   std::optional<double> vs{};
   /// The strains that meet no stiffness, in words, such as "zz".
   std::vector<std::string> soft_strains{};
+  /// The stiffness under which there counted as none.
+  double noise = 0;
 };
 
 /// Stiffness under `noise`, the solver's error in the same units, counts as none.

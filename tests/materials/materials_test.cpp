@@ -15,8 +15,8 @@ using testing::FieldsAre;
 using testing::HasSubstr;
 
 template <class Value>
-Image row_image(std::vector<Value> values) {
-  return {.size = {std::ssize(values), 1, 1}, .values = std::move(values)};
+Image row_image(const std::vector<Value>& values) {
+  return {.size = {std::ssize(values), 1, 1}, .values = values};
 }
 
 Material labelled(const std::string& name, std::vector<double> labels) {

@@ -1,0 +1,24 @@
+// The pieces that the report's sections are made of. Arguments are HTML unless they are called text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/types.hpp"
+
+namespace feconv::report {
+
+std::string escaped(std::string_view text);
+
+/// To so many significant digits, with a true minus sign and grouped thousands. A dash if not finite.
+std::string number(double value, int digits = 4);
+std::string count(Index value);
+
+std::string section(std::string_view title, std::string_view note, std::string_view body);
+std::string figure(std::string_view picture, std::string_view caption);
+
+/// The first row and the first column are headings.
+std::string table(const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace feconv::report

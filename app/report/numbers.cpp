@@ -1,0 +1,171 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "app/report/html.hpp"
+#include "app/report/sections.hpp"
+
+namespace feconv::report {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr std::array voigt_names{"xx", "yy", "zz", "yz", "xz", "xy"};
+
+/// A polycrystal has thousands, and summary.json has them all.
+constexpr std::size_t most_materials = 16;
+
+std::string card(std::string_view name, std::optional<double> value, std::string_view unit = "") {
+  return value ? fmt::format("<div><dt>{}</dt><dd>{}{}</dd></div>\n", name, number(*value), unit) : "";
+}
+
+std::string test_cards(const TestResult& test) {
+  return card("Stiffness", test.stiffness, test.moment ? " <small>per radian</small>" : "") +
+         card("Apparent modulus", test.apparent_modulus) + card("Failure load", test.failure_load) +
+         card("Failure moment", test.failure_moment) + card("Force", test.force) +
+         card("Moment", test.moment) + card("Displacement", test.displacement) +
+         card("Angle", test.angle, "°");
+}
+
+std::string cell_cards(const ElasticConstants& constants) {
+  std::string cards;
+  for (int i = 0; i < 3; ++i) cards += card(fmt::format("Young's modulus, {}", "xyz"[i]), constants.young[i]);
+  return cards + card("Anisotropy index", constants.anisotropy) +
+         card("Bulk modulus, Hill", constants.bulk.hill) + card("Shear modulus, Hill", constants.shear.hill) +
+         card("P-wave speed", constants.vp) + card("S-wave speed", constants.vs);
+}
+
+std::string column_cards(const Result& result) {
+  std::string cards;
+  for (int i = 0; i < 6; ++i) {
+    if (const auto& column = result.stiffness_columns[i]) {
+      cards += card(fmt::format("Stiffness, {}", voigt_names[i]), (*column)[i]);
+    }
+  }
+  return cards;
+}
+
+std::string stress_cards(const CaseResult& solved) {
+  double sum = 0;
+  double voxels = 0;
+  double most = 0;
+  for (const MaterialStatistics& material : solved.materials) {
+    if (material.voxels == 0) continue;
+    sum += material.von_mises.mean * static_cast<double>(material.voxels);
+    voxels += static_cast<double>(material.voxels);
+    most = std::max(most, material.von_mises.max);
+  }
+  return card("Mean von Mises stress", sum / voxels) + card("Largest von Mises stress", most);
+}
+
+/// To the decimal place of the fifth digit of the largest in its set, so that noise shows as zero.
+std::string beside(double value, double largest) {
+  if (!std::isnormal(largest) || !std::isfinite(value)) return number(value);
+  const int decimals = 4 - static_cast<int>(std::floor(std::log10(largest)));
+  const double unit = std::pow(10.0, -decimals);
+  if (std::abs(value) < unit / 2) return "<span class=zero>0</span>";
+  if (decimals < 1 || decimals > 7) return number(std::round(value / unit) * unit, 5);
+  return fmt::format("{}{:.{}f}", value < 0 ? "−" : "", std::abs(value), decimals);
+}
+
+double largest_of(std::span<const double> values, double so_far) {
+  for (const double value : values) so_far = std::max(so_far, std::abs(value));
+  return so_far;
+}
+
+std::vector<std::string> row_of(const std::string& heading, std::span<const double> values, double largest) {
+  std::vector<std::string> row{heading};
+  for (const double value : values) row.push_back(beside(value, largest));
+  return row;
+}
+
+/// The solids that were solved, as places in the list of materials: the largest, if there are too many.
+std::vector<std::size_t> solved_materials(const CaseResult& solved) {
+  std::vector<std::size_t> places(solved.materials.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::erase_if(places, [&](std::size_t place) { return solved.materials[place].voxels == 0; });
+  if (places.size() > most_materials) {
+    std::stable_sort(places.begin(), places.end(), [&](std::size_t a, std::size_t b) {
+      return solved.materials[a].voxels > solved.materials[b].voxels;
+    });
+  }
+  return places;
+}
+
+std::string percentage(double share) { return number(100 * share, 3) + " %"; }
+
+}  // namespace
+
+std::string headline_numbers(const Image& image, const Result& result) {
+  std::string cards = result.constants ? cell_cards(*result.constants) : column_cards(result);
+  if (result.test) cards += test_cards(*result.test);
+  if (cards.empty() && !result.cases.empty()) cards = stress_cards(result.cases.front());
+  const auto solid = static_cast<double>(result.survey.solid_voxels + result.survey.removed_voxels);
+  cards +=
+      card("Solid fraction", 100 * solid / static_cast<double>(product(image.size)), " <small>%</small>");
+  return fmt::format("<dl class=cards>{}</dl>\n", cards + card("Density", result.survey.density));
+}
+
+std::string stiffness_section(const Result& result) {
+  const auto& columns = result.stiffness_columns;
+  if (std::count(columns.begin(), columns.end(), std::nullopt) == 6) return "";
+  double largest = 0;
+  Rows rows{{""}};
+  for (int i = 0; i < 6; ++i) {
+    largest = largest_of(columns[i].value_or(Vector6{}), largest);
+    rows.front().emplace_back(voigt_names[i]);
+  }
+  for (int i = 0; i < 6; ++i) {
+    rows.push_back({voigt_names[i]});
+    for (const auto& column : columns) rows.back().push_back(column ? beside((*column)[i], largest) : "–");
+  }
+  std::string note = "Each column is the mean stress under a unit strain, with engineering shear.";
+  if (result.constants && !result.constants->soft_strains.empty()) {
+    note += fmt::format(" <b>The cell has no stiffness against {}.</b>",
+                        fmt::join(result.constants->soft_strains, "; "));
+  }
+  if (result.expansion) {
+    rows.push_back(row_of("Expansion", *result.expansion, largest_of(*result.expansion, 0)));
+  }
+  return section("Effective stiffness", note, fmt::format("<div class=matrix>{}</div>", table(rows)));
+}
+
+std::string reactions_section(const CaseResult& shown) {
+  if (shown.reactions.empty()) return "";
+  double largest = 0;
+  for (const auto& [name, force] : shown.reactions) largest = largest_of(force, largest);
+  Rows rows{{"Support", "x", "y", "z"}};
+  for (const auto& [name, force] : shown.reactions) rows.push_back(row_of(escaped(name), force, largest));
+  return section("Reactions", "The force that each support puts on the body.", table(rows));
+}
+
+std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown) {
+  std::vector<std::size_t> places = solved_materials(shown);
+  if (places.empty()) return "";
+  std::string note = fmt::format("Von Mises stress in the load case <b>{}</b>.", escaped(shown.name));
+  if (places.size() > most_materials) {
+    note += fmt::format(" These are the {} largest of {}; summary.json has them all.", most_materials,
+                        count(std::ssize(places)));
+    places.resize(most_materials);
+  }
+  constexpr std::size_t median = 3;
+  constexpr std::size_t top = 6;
+  static_assert(percentile_levels[median] == 50 && percentile_levels[top] == 99);
+  Rows rows{{"Material", "Volume", "Mean", "Median", "99th percentile", "Largest"}};
+  if (!shown.load_shares.empty()) rows.front().emplace_back("Load, lower / upper plate");
+  for (const std::size_t place : places) {
+    const Distribution& stress = shown.materials[place].von_mises;
+    rows.push_back({escaped(problem.materials.at(place).name),
+                    percentage(result.survey.volume_fractions.at(place)), number(stress.mean),
+                    number(stress.percentiles[median]), number(stress.percentiles[top]), number(stress.max)});
+    if (shown.load_shares.empty()) continue;
+    const LoadShare& share = shown.load_shares.at(place);
+    rows.back().push_back(percentage(share.lower) + " / " + percentage(share.upper));
+  }
+  return section("Materials", note, table(rows));
+}
+
+}  // namespace feconv::report

@@ -1,0 +1,90 @@
+#include "app/report/picture.hpp"
+
+#include <fmt/format.h>
+#include <png.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "app/report/html.hpp"
+
+namespace feconv::report {
+namespace {
+
+/// More than the eye tells apart, and few enough to compress well. One more index is transparent.
+constexpr int colour_levels = 64;
+
+std::string base64(std::span<const std::uint8_t> bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t first = 0; first < bytes.size(); first += 3) {
+    std::uint32_t group = 0;
+    for (std::size_t i = first; i < first + 3; ++i) group = group << 8 | (i < bytes.size() ? bytes[i] : 0);
+    for (std::size_t i = 0; i < 4; ++i)
+      text += first + i <= bytes.size() ? digits[group >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+}  // namespace
+
+double ColourScale::share(double value) const {
+  return high > low ? (std::clamp(value, low, high) - low) / (high - low) : 0.5;
+}
+
+Colour ColourScale::colour_at(double share) const {
+  const double place = share * static_cast<double>(stops.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
+  Colour colour{};
+  for (int i = 0; i < 3; ++i) {
+    const double level = std::lerp(stops[below][i], stops[below + 1][i], place - static_cast<double>(below));
+    colour[i] = static_cast<std::uint8_t>(std::lround(level));
+  }
+  return colour;
+}
+
+std::string css_colour(const Colour& colour) { return fmt::format("#{:02x}", fmt::join(colour, "")); }
+
+std::string colour_bar(const ColourScale& scale) {
+  std::string gradient;
+  for (const Colour& stop : scale.stops) gradient += fmt::format(",{}", css_colour(stop));
+  std::string ticks;
+  for (const double share : {0.0, 0.5, 1.0}) {
+    ticks += fmt::format("<span>{}{}</span>", share == 1 && scale.clipped ? "≥ " : "",
+                         number(std::lerp(scale.low, scale.high, share), 3));
+  }
+  return fmt::format("<div class=bar><i style='background:linear-gradient(90deg{})'></i>{}</div>", gradient,
+                     ticks);
+}
+
+std::string png_data_url(const Picture& picture, const ColourScale& scale) {
+  std::array<std::array<std::uint8_t, 4>, colour_levels + 1> palette{};
+  for (int level = 0; level < colour_levels; ++level) {
+    const auto [red, green, blue] = scale.colour_at(level / (colour_levels - 1.0));
+    palette[level] = {red, green, blue, 255};
+  }
+  std::vector<std::uint8_t> levels(picture.values.size());
+  std::transform(picture.values.begin(), picture.values.end(), levels.begin(), [&scale](double value) {
+    return std::isnan(value) ? colour_levels : std::lround(scale.share(value) * (colour_levels - 1));
+  });
+
+  png_image png{};
+  png.version = PNG_IMAGE_VERSION;
+  png.width = static_cast<png_uint_32>(picture.width);
+  png.height = static_cast<png_uint_32>(picture.height);
+  png.format = PNG_FORMAT_RGBA_COLORMAP;
+  png.flags = PNG_IMAGE_FLAG_FAST;
+  png.colormap_entries = palette.size();
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::vector<std::uint8_t> bytes(size);
+  const auto bottom_up = static_cast<png_int_32>(-picture.width);
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, levels.data(), bottom_up, palette.data()) ==
+      0) {
+    throw std::runtime_error(fmt::format("libpng could not draw a slice: {}", png.message));
+  }
+  bytes.resize(size);
+  return "data:image/png;base64," + base64(bytes);
+}
+
+}  // namespace feconv::report

@@ -1,0 +1,104 @@
+#include "app/report/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/report/html.hpp"
+#include "app/report/sections.hpp"
+#include "report_style.hpp"
+
+namespace feconv::report {
+namespace {
+
+std::string analysis_name(const Analysis& analysis) {
+  if (const auto* cell = std::get_if<Homogenization>(&analysis)) {
+    constexpr std::array boundaries{"periodic", "kinematic", "mixed"};
+    return fmt::format("Homogenization, {}", boundaries[static_cast<std::size_t>(cell->boundary)]);
+  }
+  if (const auto* test = std::get_if<MechanicalTest>(&analysis)) {
+    constexpr std::array kinds{"Axial", "Confined", "Shear", "Bending", "Torsion"};
+    return fmt::format("{} test along {}", kinds[static_cast<std::size_t>(test->kind)], "xyz"[test->axis]);
+  }
+  return "Static analysis";
+}
+
+std::string badge(bool good, std::string_view words) {
+  return fmt::format("<span class='badge {}'>{}</span>", good ? "met" : "missed", words);
+}
+
+std::string page_header(const Image& image, const Problem& problem, const Result& result,
+                        std::string_view title) {
+  std::string badges = badge(result.converged, result.converged ? "Converged" : "Not converged");
+  if (const auto& check = result.validation) {
+    badges += badge(check->passed, fmt::format("Eigen check {}: {}", check->passed ? "passed" : "not passed",
+                                               number(check->relative_error, 2)));
+  }
+  const Vector3& h = image.spacing;
+  const std::string spacing = h[0] == h[1] && h[0] == h[2]
+                                  ? number(h[0])
+                                  : fmt::format("{} × {} × {}", number(h[0]), number(h[1]), number(h[2]));
+  return fmt::format(
+      "<header><div><h1>{}</h1><p class=note>{} · {} voxels of size {} · solved in {} s on {}</p></div>"
+      "<div class=badges>{}</div></header>\n",
+      escaped(title), analysis_name(problem.analysis), fmt::join(image.size, " × "), spacing,
+      number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device), badges);
+}
+
+std::string warnings_section(const Result& result) {
+  std::string items;
+  for (const CaseResult& solved : result.cases) {
+    if (solved.convergence.converged) continue;
+    items += fmt::format("<li><b>The load case {} did not converge.</b> {}</li>\n", escaped(solved.name),
+                         escaped(solved.convergence.reason));
+  }
+  for (const std::string& warning : result.warnings) items += fmt::format("<li>{}</li>\n", escaped(warning));
+  return items.empty()
+             ? ""
+             : fmt::format("<section class=warnings><h2>Warnings</h2><ul>{}</ul></section>\n", items);
+}
+
+/// A cell's own load says more than a unit strain.
+std::string case_sections(const Image& image, const Problem& problem, const Result& result) {
+  if (result.cases.empty()) return "";
+  const auto load = std::find_if(result.cases.begin(), result.cases.end(),
+                                 [](const CaseResult& solved) { return solved.name == "load"; });
+  const CaseResult& shown = load == result.cases.end() ? result.cases.front() : *load;
+  return slices_section(image, shown) + materials_section(problem, result, shown) + reactions_section(shown) +
+         convergence_section(result, problem.solver.tolerance);
+}
+
+}  // namespace
+}  // namespace feconv::report
+
+namespace feconv {
+
+std::string render_report(const Image& image, const Problem& problem, const Result& result,
+                          const ReportText& text) {
+  using namespace report;
+  // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
+  const std::string body = page_header(image, problem, result, text.title) + headline_numbers(image, result) +
+                           warnings_section(result) + stiffness_section(result) + directions_section(result) +
+                           case_sections(image, problem, result) +
+                           section("Config", "", fmt::format("<pre>\n{}</pre>", escaped(text.config)));
+  // The generator stays near the top: that is where a later run looks before it replaces the file.
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="generator" content="feconv {0}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{1} · feconv</title>
+<style>
+{2}</style>
+</head>
+<body>
+{3}<footer>feconv {0}. Numbers are in the config's units; summary.json has them in full.</footer>
+</body>
+</html>
+)",
+                     escaped(text.version), escaped(text.title), style_sheet, body);
+}
+
+}  // namespace feconv

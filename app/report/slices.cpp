@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "app/report/html.hpp"
+#include "app/report/picture.hpp"
+#include "app/report/sections.hpp"
+
+namespace feconv::report {
+namespace {
+
+/// Longer sides are sampled, so that the page's size and cost do not grow with the image.
+constexpr Index most_pixels = 320;
+
+/// A few voxels at sharp corners would otherwise take the whole range of colours.
+constexpr double stress_share_shown = 0.995;
+
+using ThreePictures = std::array<Picture, 3>;
+
+/// The axes that run to the right and upwards in a slice.
+std::array<int, 2> plane_axes(const Slice& slice) {
+  return {slice.axis == 0 ? 1 : 0, slice.axis == 2 ? 1 : 2};
+}
+
+Picture sampled(const Slice& slice, const std::function<double(Index, Index)>& value_at) {
+  Picture picture{std::min(slice.width, most_pixels), std::min(slice.height, most_pixels)};
+  for (Index row = 0; row < picture.height; ++row) {
+    for (Index column = 0; column < picture.width; ++column) {
+      picture.values.push_back(value_at((2 * column + 1) * slice.width / (2 * picture.width),
+                                        (2 * row + 1) * slice.height / (2 * picture.height)));
+    }
+  }
+  return picture;
+}
+
+Picture image_picture(const Image& image, const Slice& slice) {
+  const std::array<int, 2> axes = plane_axes(slice);
+  return sampled(slice, [&](Index across, Index up) -> double {
+    Index3 at{};
+    at[slice.axis] = slice.position;
+    at[axes[0]] = across;
+    at[axes[1]] = up;
+    const Index voxel = flat_index(at, image.size);
+    if (!image.mask.empty() && image.mask[voxel] == 0) return NAN;
+    return std::visit([voxel](const auto& values) -> double { return values[voxel]; }, image.values);
+  });
+}
+
+Picture stress_picture(const Slice& slice) {
+  return sampled(slice, [&](Index across, Index up) { return slice.von_mises[across + slice.width * up]; });
+}
+
+std::vector<double> finite_values(const ThreePictures& pictures) {
+  std::vector<double> finite;
+  for (const Picture& picture : pictures) {
+    std::copy_if(picture.values.begin(), picture.values.end(), std::back_inserter(finite),
+                 [](double value) { return std::isfinite(value); });
+  }
+  if (finite.empty()) finite.push_back(0);
+  return finite;
+}
+
+ColourScale image_scale(const ThreePictures& pictures) {
+  const std::vector<double> values = finite_values(pictures);
+  const auto [low, high] = std::minmax_element(values.begin(), values.end());
+  return {.stops = greys, .low = *low, .high = *high};
+}
+
+ColourScale stress_scale(const ThreePictures& pictures) {
+  std::vector<double> values = finite_values(pictures);
+  const auto top =
+      values.begin() + static_cast<Index>(stress_share_shown * static_cast<double>(values.size()));
+  std::nth_element(values.begin(), top, values.end());
+  const double most = *std::max_element(top, values.end());
+  return {.stops = night_to_sand, .high = *top > 0 ? *top : most, .clipped = *top > 0 && most > *top};
+}
+
+std::string slice_figure(const Image& image, const Slice& slice, std::string_view name,
+                         std::string_view url) {
+  const auto [right, up] = plane_axes(slice);
+  const double width = static_cast<double>(slice.width) * image.spacing[right];
+  const double height = static_cast<double>(slice.height) * image.spacing[up];
+  // True to shape, but a thin plate is kept thick enough to see.
+  const auto percent = [longest = std::max(width, height)](double side) {
+    return std::max(3.0, 100 * side / longest);
+  };
+  const std::string place = fmt::format("{} = {}", "xyz"[slice.axis], slice.position);
+  return figure(
+      fmt::format("<div class=frame><img alt='{} at {}' style='width:{:.4g}%;height:{:.4g}%' src='{}'></div>",
+                  name, place, percent(width), percent(height), url),
+      fmt::format("<b>{}</b> &ensp; {} → &nbsp;{} ↑", place, "xyz"[right], "xyz"[up]));
+}
+
+}  // namespace
+
+std::string slices_section(const Image& image, const CaseResult& shown) {
+  ThreePictures values;
+  ThreePictures stresses;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shown.slices[axis].von_mises.empty()) return "";
+    values[axis] = image_picture(image, shown.slices[axis]);
+    stresses[axis] = stress_picture(shown.slices[axis]);
+  }
+  const auto row = [&](std::string_view name, const ThreePictures& pictures, const ColourScale& scale) {
+    std::string figures;
+    for (int axis = 0; axis < 3; ++axis) {
+      figures += slice_figure(image, shown.slices[axis], name, png_data_url(pictures[axis], scale));
+    }
+    return fmt::format("<div class=legend><h3>{}</h3>{}</div><div class=panels>{}</div>", name,
+                       colour_bar(scale), figures);
+  };
+  return section(
+      "Slices",
+      fmt::format("Through the middle of the image. The stress is that of the load case <b>{}</b>, and "
+                  "is blank where there is no solid.",
+                  escaped(shown.name)),
+      row("Image value", values, image_scale(values)) +
+          row("Von Mises stress", stresses, stress_scale(stresses)));
+}
+
+}  // namespace feconv::report
