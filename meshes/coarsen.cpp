@@ -1,12 +1,12 @@
 // Coarsening that keeps every value's share. A block of one value keeps it. The other blocks share out a
-// stock of values: every n-th of their sorted voxels, for blocks of n. Those that a value fills most get
-// the first claim on it, which suits labels; the rest go by the rank of their mean, which suits grey values.
+// stock of values: every n-th of their sorted voxels, for blocks of n. Each label, the rarest first, takes
+// the blocks that it fills most. Blocks of many values, as in a grey image, go by the rank of their mean.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
-#include <numeric>
 
 #include "kernels/errors.hpp"
 #include "kernels/host_memory.hpp"
@@ -44,6 +44,7 @@ struct Blocks {
         const Index start = first + flat_index({0, y, z}, fine.size);
         const auto row = values.subspan((y + z * factor) * factor, factor);
         load_row(fine.values, start, row);
+        for (double& value : row) value = std::isinf(value) ? undecided : value;
         for (Index x = 0; x < factor && !fine.mask.empty(); ++x) {
           if (fine.mask[start + x] == 0) row[x] = masked_value;
         }
@@ -106,9 +107,10 @@ std::vector<double> uniform_values(const Blocks& blocks) {
     }
   });
   if (unusable > 0) {
-    throw InputError(fmt::format(
-        "mesh.coarsen: {} voxels of the image are NaN. Replace them, or hide them with mesh.mask.",
-        unusable));
+    throw InputError(
+        fmt::format("mesh.coarsen: {} voxels of the image are NaN or infinite. Replace them, or hide them "
+                    "with mesh.mask.",
+                    unusable));
   }
   return coarse;
 }
@@ -141,12 +143,14 @@ class Stock {
     }
   }
 
+  [[nodiscard]] Index count(double value) const {
+    const std::size_t at = place_of(value);
+    return at < values_.size() && values_[at] == value ? counts_[at] : 0;
+  }
+
   bool take(double value) {
-    const auto found = std::ranges::lower_bound(values_, value);
-    if (found == values_.end() || *found != value) return false;
-    Index& count = counts_[found - values_.begin()];
-    if (count == 0) return false;
-    --count;
+    if (count(value) == 0) return false;
+    --counts_[place_of(value)];
     return true;
   }
 
@@ -157,6 +161,10 @@ class Stock {
   }
 
  private:
+  [[nodiscard]] std::size_t place_of(double value) const {
+    return std::ranges::lower_bound(values_, value) - values_.begin();
+  }
+
   std::vector<double> values_;
   std::vector<Index> counts_;
   std::size_t lowest_ = 0;
@@ -177,25 +185,41 @@ std::vector<Claim> queue_of(const Blocks& blocks, const std::vector<Index>& open
   return queue;
 }
 
-/// A block claims each value that fills at least a quarter of it.
 constexpr Index claims_per_block = 4;
 
-void claim_frequent_values(std::vector<double>& values, std::span<Claim> claims) {
+/// A block holds labels if a few values fill nearly all of it, and claims each of those.
+void claim_labels(const Stock& stock, std::vector<double>& values, std::span<Claim> claims) {
   std::ranges::sort(values);
-  auto claim = claims.begin();
-  for (auto run = values.begin(); run != values.end();) {
+  const auto unmasked = std::ranges::upper_bound(values, masked_value);
+  // How many voxels have a value, and that value; the most frequent first.
+  std::array<std::pair<Index, double>, claims_per_block> frequent{};
+  for (auto run = unmasked; run != values.end();) {
     const auto end = std::upper_bound(run, values.end(), *run);
-    if ((end - run) * claims_per_block >= std::ssize(values)) {
-      claim->rank = -static_cast<double>(end - run);
-      (claim++)->value = *run;
+    std::pair<Index, double> entry{end - run, *run};
+    for (auto& held : frequent) {
+      if (entry.first > held.first) std::swap(entry, held);
     }
     run = end;
+  }
+  Index filled = 0;
+  for (const auto& entry : frequent) filled += entry.first;
+  if (8 * filled < 7 * (values.end() - unmasked)) return;
+  for (Index k = 0; k < claims_per_block && frequent[k].first > 0; ++k) {
+    claims[k].value = frequent[k].second;
+    claims[k].rank =
+        static_cast<double>(stock.count(claims[k].value) * std::ssize(values) - frequent[k].first);
   }
 }
 
 void claim_mask(const std::vector<double>& values, std::span<Claim> claims) {
   claims[0].rank = -static_cast<double>(std::ranges::count(values, masked_value));
   claims[0].value = masked_value;
+}
+
+/// Which of a block's voxels has the value nearest to `wanted`.
+Index nearest_voxel(const std::vector<double>& values, double wanted) {
+  const auto distance = [&](double value) { return value == wanted ? 0 : std::abs(value - wanted); };
+  return std::ranges::min_element(values, {}, distance) - values.begin();
 }
 
 void rank_by_mean(const std::vector<double>& values, std::span<Claim> claims) {
@@ -215,11 +239,18 @@ void share_out(const Blocks& blocks, std::vector<double>& coarse) {
       if (std::isnan(coarse[claim.block]) && stock.take(claim.value)) coarse[claim.block] = claim.value;
     }
   };
-  grant(queue_of<claims_per_block>(blocks, mixed, claim_frequent_values));
-  if (!blocks.fine.mask.empty()) grant(queue_of<1>(blocks, undecided_blocks(coarse), claim_mask));
-  for (const Claim& claim : queue_of<1>(blocks, undecided_blocks(coarse), rank_by_mean)) {
+  if (!blocks.fine.mask.empty()) grant(queue_of<1>(blocks, mixed, claim_mask));
+  grant(queue_of<claims_per_block>(blocks, undecided_blocks(coarse),
+                                   std::bind_front(claim_labels, std::cref(stock))));
+
+  const std::vector<Index> rest = undecided_blocks(coarse);
+  for (const Claim& claim : queue_of<1>(blocks, rest, rank_by_mean))
     coarse[claim.block] = stock.take_lowest();
-  }
+  // A material must not turn up where it never was, even if that costs it a little of its share.
+  const auto block_of = [&](Index i) { return rest[i]; };
+  blocks.for_each(std::ssize(rest), block_of, [&](Index i, const std::vector<double>& values) {
+    coarse[rest[i]] = values[nearest_voxel(values, coarse[rest[i]])];
+  });
 }
 
 /// The direction of a fine voxel whose value is nearest the coarse one: a mean of directions is no fibre's.
@@ -227,9 +258,7 @@ std::vector<float> coarse_directions(const Blocks& blocks, const std::vector<dou
                                      const std::vector<float>& fine) {
   std::vector<float> directions(3 * coarse.size());
   blocks.for_each(std::ssize(coarse), std::identity{}, [&](Index block, const std::vector<double>& values) {
-    const auto distance = [&](double value) { return std::abs(value - coarse[block]); };
-    const Index within = std::ranges::min_element(values, {}, distance) - values.begin();
-    const Index voxel = blocks.first_voxel(block) + blocks.offset(within);
+    const Index voxel = blocks.first_voxel(block) + blocks.offset(nearest_voxel(values, coarse[block]));
     std::copy_n(fine.begin() + 3 * voxel, 3, directions.begin() + 3 * block);
   });
   return directions;

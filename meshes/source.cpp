@@ -32,7 +32,7 @@ void set_spacing(LoadedImage& loaded, const Vector3& spacing) {
 
 /// A mask has no keys of its own: it shares the image's `order`, and a raw one is a byte a voxel.
 Image read_mask(const MeshSource& source, const Index3& size) {
-  MeshSource mask{.file = source.mask};
+  MeshSource mask{.file = source.mask, .spacing = Vector3{1, 1, 1}};
   try {
     const Format& format = format_of(mask);
     if (format.takes_order) mask.order = source.order;

@@ -6,60 +6,61 @@
 #include <cstring>
 
 #include "kernels/errors.hpp"
-#include "kernels/host_memory.hpp"
+#include "kernels/indexing.hpp"
 #include "meshes/values.hpp"
 
 namespace feconv {
 namespace {
 
-/// Voxel (x, y, z) of a new image comes from index `[0][x] + [1][y] + [2][z]` of the old one.
-using AxisOffsets = std::array<std::vector<Index>, 3>;
+/// Where the voxels of a new image lie in the old one. Each old voxel is taken `repeats` times along each
+/// axis, as if along a further axis of stride 0.
+struct Rearrangement {
+  Rearrangement(const Index3& taken, const Index3& strides, Index first_voxel = 0, Index repeats = 1)
+      : size{repeats * taken[0], repeats * taken[1], repeats * taken[2]},
+        first(first_voxel),
+        along_row({repeats, taken[0]}, {0, strides[0]}),
+        rows({repeats, taken[1], repeats, taken[2]}, {0, strides[1], 0, strides[2]}) {}
 
-/// Takes every old voxel `repeats` times along each axis, starting from `from`.
-AxisOffsets axis_offsets(const Index3& size, const Index3& strides, const Index3& from, Index repeats) {
-  AxisOffsets offsets;
-  for (int axis = 0; axis < 3; ++axis) {
-    for (Index i = 0; i < size[axis]; ++i)
-      offsets[axis].push_back((from[axis] + i / repeats) * strides[axis]);
-  }
-  return offsets;
-}
+  Index3 size;
+  Index first;
+  StridedIndex<2> along_row;
+  StridedIndex<4> rows;
+};
 
 Index3 dense_strides(const Index3& size) { return {1, size[0], size[0] * size[1]}; }
 
 template <Index Bytes>
-void gather_voxels(const void* from, void* to, const AxisOffsets& offsets) {
-  const Index3 size{std::ssize(offsets[0]), std::ssize(offsets[1]), std::ssize(offsets[2])};
+void gather_voxels(const void* from, void* to, const Rearrangement& plan) {
+  const Index3 size = plan.size;
   // With z innermost among the rows, an exchange of x and z finds its cache lines still there.
 #pragma omp parallel for collapse(2)
   for (Index y = 0; y < size[1]; ++y) {
     for (Index z = 0; z < size[2]; ++z) {
-      const auto* const row = static_cast<const std::byte*>(from) + Bytes * (offsets[1][y] + offsets[2][z]);
-      auto* voxel = static_cast<std::byte*>(to) + Bytes * flat_index({0, y, z}, size);
-      for (const Index offset : offsets[0]) {
-        std::memcpy(voxel, row + Bytes * offset, Bytes);
-        voxel += Bytes;
-      }
+      const Index row = y + size[1] * z;
+      const auto* const old_row = static_cast<const std::byte*>(from) + Bytes * (plan.first + plan.rows(row));
+      auto* const new_row = static_cast<std::byte*>(to) + Bytes * row * size[0];
+      const StridedIndex<2> along_row = plan.along_row;
+      for (Index x = 0; x < along_row.count(); ++x)
+        std::memcpy(new_row + Bytes * x, old_row + Bytes * along_row(x), Bytes);
     }
   }
 }
 
 template <Index Components, class T>
-void rearrange_array(std::vector<T>& array, const Index3& size, const AxisOffsets& offsets) {
+void rearrange_array(std::vector<T>& array, const Rearrangement& plan) {
   if (array.empty()) return;
   constexpr Index bytes = Components * sizeof(T);
-  require_host_bytes(static_cast<double>(bytes * product(size)),
-                     fmt::format("An image of {} voxels", describe(size)));
-  std::vector<T> gathered(Components * product(size));
-  gather_voxels<bytes>(array.data(), gathered.data(), offsets);
+  require_image_bytes(static_cast<double>(bytes * product(plan.size)), plan.size);
+  std::vector<T> gathered(Components * product(plan.size));
+  gather_voxels<bytes>(array.data(), gathered.data(), plan);
   array = std::move(gathered);
 }
 
-void rearrange(Image& image, const Index3& size, const AxisOffsets& offsets) {
-  std::visit([&](auto& values) { rearrange_array<1>(values, size, offsets); }, image.values);
-  rearrange_array<1>(image.mask, size, offsets);
-  for (auto& [name, directions] : image.directions) rearrange_array<3>(directions, size, offsets);
-  image.size = size;
+void rearrange(Image& image, const Rearrangement& plan) {
+  std::visit([&](auto& values) { rearrange_array<1>(values, plan); }, image.values);
+  rearrange_array<1>(image.mask, plan);
+  for (auto& [name, directions] : image.directions) rearrange_array<3>(directions, plan);
+  image.size = plan.size;
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ Image crop_image(Image image, const Crop& box) {
     image.origin[axis] += static_cast<double>(box.from[axis]) * image.spacing[axis];
   }
   if (box.size != image.size) {
-    rearrange(image, box.size, axis_offsets(box.size, dense_strides(image.size), box.from, 1));
+    rearrange(image, {box.size, dense_strides(image.size), flat_index(box.from, image.size)});
   }
   return image;
 }
@@ -87,8 +88,7 @@ Image refine_image(Image image, Index factor) {
         fmt::format("mesh.refine is {}, and must be from 1 to {} for this image.", factor, most));
   }
   if (factor == 1) return image;
-  const Index3 size{factor * image.size[0], factor * image.size[1], factor * image.size[2]};
-  rearrange(image, size, axis_offsets(size, dense_strides(image.size), {}, factor));
+  rearrange(image, {image.size, dense_strides(image.size), 0, factor});
   for (double& spacing : image.spacing) spacing /= static_cast<double>(factor);
   return image;
 }
@@ -96,7 +96,7 @@ Image refine_image(Image image, Index factor) {
 Image swap_x_and_z(Image image) {
   const Index3 size{image.size[2], image.size[1], image.size[0]};
   const Index3 strides = dense_strides(image.size);
-  rearrange(image, size, axis_offsets(size, {strides[2], strides[1], strides[0]}, {}, 1));
+  rearrange(image, {size, {strides[2], strides[1], strides[0]}});
   return image;
 }
 

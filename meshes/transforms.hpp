@@ -16,8 +16,9 @@ Image crop_image(Image image, const Crop& box);
 /// Cuts each voxel into factor^3.
 Image refine_image(Image image, Index factor);
 
-/// Joins factor^3 voxels into one, and drops those left over at the upper faces. Every coarse value is one of
-/// the image's values, and each value keeps its share of the volume, as does the mask.
+/// Joins factor^3 voxels into one, and drops those left over at the upper faces. Every coarse value is that
+/// of one of the voxels joined. The mask and each of two values keep their share of the volume; more values
+/// nearly.
 Image coarsen_image(Image image, Index factor);
 
 /// Exchanges x and z, for an array that was stored as [x][y][z]. Spacing, origin and the components of

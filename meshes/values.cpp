@@ -40,12 +40,17 @@ Index bytes_per_voxel(VoxelType type) {
   return bytes.at(static_cast<std::size_t>(type));
 }
 
+std::string_view name_of(VoxelType type) { return voxel_type_names.at(static_cast<std::size_t>(type)).first; }
+
 VoxelType type_of(const VoxelValues& values) { return held_types.at(values.index()); }
+
+void require_image_bytes(double bytes, const Index3& size) {
+  require_host_bytes(bytes, fmt::format("Holding an image of {} voxels", describe(size)));
+}
 
 VoxelValues allocate_values(VoxelType type, const Index3& size) {
   check_size(size);
-  require_host_bytes(static_cast<double>(product(size) * bytes_per_voxel(type)),
-                     fmt::format("An image of {} voxels", describe(size)));
+  require_image_bytes(static_cast<double>(product(size) * bytes_per_voxel(type)), size);
   return zeros(type, product(size));
 }
 

@@ -21,7 +21,12 @@ void check_size(const Index3& size);
 
 Index bytes_per_voxel(VoxelType type);
 
+std::string_view name_of(VoxelType type);
+
 VoxelType type_of(const VoxelValues& values);
+
+/// Throws a ResourceError unless that many bytes more would fit, for an image of that size.
+void require_image_bytes(double bytes, const Index3& size);
 
 /// Zeros for an image of that size, or a ResourceError. The type must be one that `VoxelValues` has.
 VoxelValues allocate_values(VoxelType type, const Index3& size);

@@ -1,4 +1,5 @@
 // A DICOM series through GDCM: a folder of slices, ordered by their positions, or one file of many frames.
+#include <gdcmImageHelper.h>
 #include <gdcmImageReader.h>
 #include <gdcmReader.h>
 
@@ -199,6 +200,9 @@ DicomFrames read_dicom_frames(const DicomHeader& header) {
 }
 
 LoadedImage read_dicom(const MeshSource& source) {
+  // Converters often file a scan under a class for which the standard defines neither.
+  gdcm::ImageHelper::SetForceRescaleInterceptSlope(true);
+  gdcm::ImageHelper::SetForcePixelSpacing(true);
   std::vector<DicomHeader> slices = choose_dicom_series(source);
   if (slices.size() == 1) {
     DicomFrames frames = read_dicom_frames(slices[0]);

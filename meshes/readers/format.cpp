@@ -36,8 +36,8 @@ const Format& find_format(const MeshSource& source) {
     if (format->takes_size && source.size) return *format;
   }
   refuse(
-      "the name has none of the endings {}that feconv knows. Unpack an archive first; for raw voxels, "
-      "give mesh.size.",
+      "its name does not tell the format. Unpack an archive first, and give mesh.size for raw voxels. "
+      "The known endings are: {}",
       known);
 }
 

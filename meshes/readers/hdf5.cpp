@@ -38,13 +38,17 @@ std::vector<Index> h5_shape(const H5Handle& space) {
   return {extents.begin(), extents.begin() + rank};
 }
 
+std::string rooted(const std::string& name) {
+  return name.empty() || name.starts_with('/') ? name : "/" + name;
+}
+
 struct H5Array {
   std::string path;
   std::vector<Index> shape;
 };
 
-/// Every dataset of numbers, however deep in groups.
-std::vector<H5Array> list_h5_arrays(const H5Handle& file) {
+/// Every dataset of numbers, however deep in groups. A link counts only if it is `named`.
+std::vector<H5Array> list_h5_arrays(const H5Handle& file, const std::string& named) {
   std::vector<std::string> paths;
   const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* list) {
     if (link->type == H5L_TYPE_HARD)
@@ -52,6 +56,10 @@ std::vector<H5Array> list_h5_arrays(const H5Handle& file) {
     return 0;
   };
   h5_checked(H5Lvisit(file.id(), H5_INDEX_NAME, H5_ITER_INC, note, &paths));
+  if (!named.empty() && std::ranges::count(paths, rooted(named)) == 0 &&
+      H5Oexists_by_name(file.id(), named.c_str(), H5P_DEFAULT) > 0) {
+    paths.push_back(rooted(named));
+  }
   std::vector<H5Array> arrays;
   for (const std::string& path : paths) {
     allow_time_for(1e3);
@@ -67,11 +75,10 @@ std::vector<H5Array> list_h5_arrays(const H5Handle& file) {
 /// `name` may be a whole path, or its end if only one path ends so.
 std::string choose_h5_path(const std::vector<std::string>& paths, const std::string& name,
                            std::string_view kind) {
-  const std::string rooted = name.empty() || name.starts_with('/') ? name : "/" + name;
   std::vector<std::string> matches;
   for (const std::string& path : paths) {
-    if (path == rooted) return path;
-    if (path.ends_with(rooted)) matches.push_back(path);
+    if (path == rooted(name)) return path;
+    if (path.ends_with(rooted(name))) matches.push_back(path);
   }
   if (matches.empty()) return paths[choose_dataset(paths, name, kind)];
   return matches[choose_dataset(matches, "", kind)];
@@ -171,7 +178,7 @@ LoadedImage read_hdf5(const MeshSource& source) {
   // Cluster file systems often have no locks.
   h5_checked(H5Pset_file_locking(access.id(), true, true));
   const H5Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, access.id()));
-  const std::vector<H5Array> arrays = list_h5_arrays(file);
+  const std::vector<H5Array> arrays = list_h5_arrays(file, source.dataset);
   const H5Handle dataset(H5Dopen2(file.id(), choose_h5_image(arrays, source.dataset).c_str(), H5P_DEFAULT));
   const AxisOrder order = source.order ? *source.order : recorded_order(dataset);
 

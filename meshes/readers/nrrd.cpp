@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <memory>
 
-#include "kernels/host_memory.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
@@ -25,6 +24,9 @@ struct NrrdFile {
       // One line for each function on the way, "[nrrd] name: words", the cause last.
       const std::unique_ptr<char, decltype(&std::free)> trace(biffGetDone(NRRD), std::free);
       const std::string_view cause = split(trace.get(), "\n").back();
+      if (const auto data_file = text_after(cause, "couldn't open \"", "\"")) {
+        refuse("its voxels belong in {}, and there is no such file to read.", *data_file);
+      }
       refuse_damaged(text_after(cause, ": ", "").value_or(cause));
     }
     if (state->format != nrrdFormatNRRD) refuse_damaged("it does not start with NRRD");
@@ -69,7 +71,7 @@ void check_nrrd_claim(const std::filesystem::path& path, const NrrdIoState& stat
     check_claim(layout.size, binary ? needed : static_cast<double>(product(layout.size)),
                 static_cast<double>(stored), state.encoding == nrrdEncodingGzip ? deflate_ratio : 1);
   }
-  require_host_bytes(2 * needed, fmt::format("Reading an image of {} voxels", describe(layout.size)));
+  require_image_bytes(2 * needed, layout.size);
   allow_time_for(needed);
 }
 

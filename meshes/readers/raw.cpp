@@ -25,8 +25,7 @@ LoadedImage read_raw(const MeshSource& source) {
   const auto check_length = [&](Index held) {
     if (held == layout.bytes()) return;
     refuse("it {} {} bytes, but {} voxels of {}{} need {:.0f}. Check mesh.size, mesh.dtype and mesh.offset.",
-           compressed ? "unpacks to" : "has", skipped + held, describe(size),
-           voxel_type_names.at(static_cast<std::size_t>(layout.type)).first,
+           compressed ? "unpacks to" : "has", skipped + held, describe(size), name_of(layout.type),
            offset > 0 ? fmt::format(" after an offset of {}", offset) : "",
            static_cast<double>(offset) + static_cast<double>(layout.bytes()));
   };

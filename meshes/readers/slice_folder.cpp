@@ -41,27 +41,41 @@ std::string name_pattern(SliceFile& file) {
   return fmt::format("{}/{}", pattern, file.numbers.size());
 }
 
-void sort_by_number(std::vector<SliceFile>& files) {
-  std::ranges::sort(files, {}, &SliceFile::numbers);
-  const std::vector<double>& first = files.front().numbers;
-  // The slice's number is the last one that changes; the others may be a date or a sample's name.
-  std::size_t counter = 0;
-  for (const SliceFile& file : files) {
-    for (std::size_t i = counter; i < first.size(); ++i) counter = file.numbers[i] != first[i] ? i : counter;
-  }
+/// Sorts by one of the numbers in the names, and says what keeps it from counting up in steps of one.
+std::string sort_by_counter(std::vector<SliceFile>& files, std::size_t counter) {
+  const auto number = [&](const SliceFile& file) { return file.numbers[counter]; };
+  std::ranges::sort(files, {},
+                    [&](const SliceFile& file) { return std::tie(file.numbers[counter], file.path); });
   for (std::size_t i = 1; i < files.size(); ++i) {
     const SliceFile& before = files[i - 1];
-    if (files[i].numbers == before.numbers) {
-      refuse("{} and {} have the same number. Remove one.", before.name(), files[i].name());
+    if (number(files[i]) == number(before)) {
+      return fmt::format("{} and {} have the same number. Remove one.", before.name(), files[i].name());
     }
-    std::vector<double> expected = before.numbers;
-    expected[counter] += 1;
-    if (files[i].numbers == expected) continue;
-    refuse(
-        "there is a gap in the numbering: after {} comes {}, where slice {} should. Restore the missing "
-        "slices, or move those of other scans away.",
-        before.name(), files[i].name(), expected[counter]);
+    if (number(files[i]) != number(before) + 1) {
+      return fmt::format(
+          "there is a gap in the numbering: after {} comes {}, where slice {} should. Restore the "
+          "missing slices, or move those of other scans away.",
+          before.name(), files[i].name(), number(before) + 1);
+    }
   }
+  return {};
+}
+
+/// A name may hold other numbers than the slice's, such as a sample's or the time of day.
+void sort_by_number(std::vector<SliceFile>& files) {
+  if (files.size() == 1) return;
+  std::string fault;
+  for (std::size_t counter = files[0].numbers.size(); counter-- > 0;) {
+    const auto differs = [&](const SliceFile& file) {
+      return file.numbers[counter] != files[0].numbers[counter];
+    };
+    if (std::ranges::none_of(files, differs)) continue;
+    const std::string found = sort_by_counter(files, counter);
+    if (found.empty()) return;
+    if (fault.empty()) fault = found;
+  }
+  if (fault.empty()) refuse("{} and {} have the same number. Remove one.", files[0].name(), files[1].name());
+  throw InputError(fault);
 }
 
 SliceSeries find_slice_series(const std::filesystem::path& folder) {
@@ -101,8 +115,7 @@ SliceSeries find_slice_series(const std::filesystem::path& folder) {
 }
 
 std::string describe_slice(const Image& slice) {
-  return fmt::format("{} x {} pixels of {}", slice.size[0], slice.size[1],
-                     voxel_type_names.at(static_cast<std::size_t>(type_of(slice.values))).first);
+  return fmt::format("{} x {} pixels of {}", slice.size[0], slice.size[1], name_of(type_of(slice.values)));
 }
 
 LoadedImage read_slice_folder(const MeshSource& source) {

@@ -70,8 +70,7 @@ struct TiffPage {
   [[nodiscard]] Index stored_bytes() const { return (width * bits * samples + 7) / 8 * height; }
 
   [[nodiscard]] std::string describe() const {
-    return fmt::format("{} x {} pixels of {} x {} bits ({})", width, height, samples, bits,
-                       voxel_type_names.at(static_cast<std::size_t>(type)).first);
+    return fmt::format("{} x {} pixels of {} x {} bits ({})", width, height, samples, bits, name_of(type));
   }
 };
 
@@ -227,7 +226,7 @@ LoadedImage read_tiff(const MeshSource& source) {
                               file.tag<float>(TIFFTAG_YRESOLUTION, 1)};
   const double ratio = tiff_compression_ratio(file);
   const bool bare = ratio == 1 && page.samples == 1 && page.bits >= 8 && TIFFIsTiled(file.get()) == 0;
-  const Index announced = announced_slices(description);
+  const Index announced = announced_slices(description, page.samples);
   const std::vector<toff_t> pages = list_pages(file, page);
   const Index found = std::ssize(pages);
 

@@ -16,11 +16,14 @@ std::optional<double> described_number(std::string_view description, std::string
 }
 
 /// The lengths of the axes along which the pages follow each other.
-std::vector<double> page_axes(std::string_view description) {
+std::vector<double> page_axes(std::string_view description, Index samples) {
   const auto length = [&](std::string_view key) { return described_number(description, key).value_or(1); };
   if (by_imagej(description)) {
-    if (length("\nchannels=") > 1) {
-      refuse("it has {} channels. Split them, and save one as a stack of its own.", length("\nchannels="));
+    const double channels = length("\nchannels=");
+    // Unless it is told otherwise, tifffile calls the first of three axes channels, and shows them in grey.
+    const bool coloured = text_after(description, "\nmode=", "\r\n").value_or("grayscale") != "grayscale";
+    if (channels > 1 && (coloured || length("\nimages=") > channels)) {
+      refuse("it has {} channels. Split them, and save one as a stack of its own.", channels);
     }
     if (length("\nslices=") > 1 && length("\nframes=") > 1) return {length("\nslices="), length("\nframes=")};
     return {length("\nimages=")};
@@ -28,12 +31,13 @@ std::vector<double> page_axes(std::string_view description) {
   if (const auto shape = text_after(description, "{\"shape\": [", "]")) {
     std::vector<double> axes;
     for (const std::string_view word : split(*shape, ", ")) axes.push_back(parse_number(word).value_or(1));
-    // A last axis of up to four is a pixel's samples; the two before it are the page.
-    const std::size_t in_page = axes.size() >= 3 && axes.back() <= 4 ? 3 : 2;
+    while (axes.size() > 3 && axes.back() == 1) axes.pop_back();
+    // The last axes are a page's rows, columns and samples.
+    const std::size_t in_page = samples > 1 || (axes.size() == 3 && axes.back() == 1) ? 3 : 2;
     axes.resize(axes.size() - std::min(axes.size(), in_page));
     return axes;
   }
-  return {length(" SizeZ=\""), length(" SizeC=\"") / length(" SamplesPerPixel=\""), length(" SizeT=\"")};
+  return {length(" SizeZ=\""), length(" SizeC=\"") / static_cast<double>(samples), length(" SizeT=\"")};
 }
 
 void apply_imagej(LoadedImage& loaded, std::string_view description,
@@ -75,8 +79,8 @@ void apply_imagej(LoadedImage& loaded, std::string_view description,
 
 }  // namespace
 
-Index announced_slices(std::string_view description) {
-  std::vector<double> axes = page_axes(description);
+Index announced_slices(std::string_view description, Index samples) {
+  std::vector<double> axes = page_axes(description, samples);
   std::erase_if(axes, [](double length) { return !(length > 1); });
   if (axes.size() > 1) {
     refuse("its pages run along {} axes, such as channels or times as well as slices. Save one volume alone.",

@@ -8,8 +8,9 @@
 
 namespace feconv {
 
-/// The number of slices announced, or 0. Throws an InputError for channels or times as well as slices.
-Index announced_slices(std::string_view description);
+/// The number of slices announced, or 0, for pixels of that many samples. Throws an InputError for channels
+/// or times as well as slices.
+Index announced_slices(std::string_view description, Index samples);
 
 /// Takes the spacing and origin, where the description vouches for them. TIFF's resolution tags alone do not:
 /// most programs fill them with a screen's 72 dots an inch.

@@ -15,7 +15,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/host_memory.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
@@ -77,7 +76,7 @@ void run_vtk_reader(vtkAlgorithm& reader, const std::filesystem::path& file, dou
     check_size(cells);
     const double bytes = std::max(announced_bytes(header, points), static_cast<double>(product(cells)) / 8);
     check_claim(cells, bytes, static_cast<double>(std::filesystem::file_size(file)), compression_ratio);
-    require_host_bytes(2 * bytes, fmt::format("Reading an image of {} voxels", describe(cells)));
+    require_image_bytes(2 * bytes, cells);
     allow_time_for(bytes);
   }
   reader.Update();

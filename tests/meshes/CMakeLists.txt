@@ -1,0 +1,4 @@
+feconv_test(meshes bad_files_test.cpp formats_test.cpp generators_test.cpp transforms_test.cpp
+  LINK feconv::readers)
+# It unpacks the scans that come as archives.
+target_compile_definitions(feconv-test-meshes PRIVATE FECONV_CMAKE="${CMAKE_COMMAND}")

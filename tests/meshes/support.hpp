@@ -1,0 +1,104 @@
+// What the tests of images share.
+#pragma once
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <sstream>
+#include <string>
+
+#include "kernels/errors.hpp"
+#include "meshes/source.hpp"
+#include "meshes/values.hpp"
+
+namespace feconv::image_tests {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::DoubleNear;
+using testing::HasSubstr;
+using testing::Pointwise;
+
+/// Written by make_files.py.
+inline fs::path test_file(std::string_view name) { return fs::path("tests/meshes/files") / name; }
+
+inline std::vector<double> values_in(const Image& image) {
+  std::vector<double> values(product(image.size));
+  load_row(image.values, 0, values);
+  return values;
+}
+
+inline Image image_from(const Index3& size, const std::function<double(Index, Index, Index)>& value,
+                        VoxelType type = VoxelType::float64) {
+  std::vector<double> values;
+  for (Index i = 0; i < product(size); ++i) {
+    values.push_back(value(i % size[0], i / size[0] % size[1], i / (size[0] * size[1])));
+  }
+  Image image{.size = size, .values = allocate_values(type, size)};
+  store_row(values, image.values, 0);
+  return image;
+}
+
+/// The image that most test files hold.
+inline constexpr Index3 pattern_size{17, 3, 5};
+inline double pattern(Index x, Index y, Index z) { return static_cast<double>((x + 20 * y + 7 * z) % 100); }
+
+inline void expect_same_voxels(const Image& image, const Image& expected) {
+  EXPECT_EQ(image.size, expected.size);
+  EXPECT_EQ(values_in(image), values_in(expected));
+}
+
+/// The message with which the source is refused.
+template <class Error = InputError>
+std::string refusal(const MeshSource& source) {
+  try {
+    load_image(source);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+inline void expect_refusal(const MeshSource& source, std::initializer_list<std::string_view> phrases) {
+  const std::string message = refusal(source);
+  for (const std::string_view phrase : phrases) EXPECT_THAT(message, HasSubstr(std::string(phrase)));
+}
+
+inline std::string bytes_in(const fs::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+/// A folder that lasts as long as the object.
+class ScratchFolder {
+ public:
+  ScratchFolder() {
+    std::string name = fs::temp_directory_path() / "feconv é XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("mkdtemp failed");
+    path_ = name;
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+  fs::path write(const fs::path& name, std::string_view bytes) {
+    std::ofstream(path_ / name, std::ios::binary) << bytes;
+    return path_ / name;
+  }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace feconv::image_tests
