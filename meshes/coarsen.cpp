@@ -83,15 +83,17 @@ void sort_in_parallel(std::vector<T>& items) {
 /// A block's place in a queue, lowest rank first.
 struct Claim {
   double rank = undecided;
-  /// Scatters equal ranks over the image, so that no side of it is favoured.
-  std::uint64_t lot = 0;
   Index block = 0;
   double value = 0;
 
-  bool operator<(const Claim& other) const { return std::tie(rank, lot) < std::tie(other.rank, other.lot); }
-};
+  /// Scatters equal ranks over the image, so that no side of it is favoured.
+  [[nodiscard]] std::uint64_t lot() const { return static_cast<std::uint64_t>(block) * 0x9e3779b97f4a7c15; }
 
-std::uint64_t lot_of(Index number) { return static_cast<std::uint64_t>(number) * 0x9e3779b97f4a7c15; }
+  bool operator<(const Claim& other) const {
+    if (rank != other.rank) return rank < other.rank;
+    return block != other.block ? lot() < other.lot() : value < other.value;
+  }
+};
 
 /// The value of each block that has only one.
 std::vector<double> uniform_values(const Blocks& blocks) {
@@ -177,7 +179,7 @@ std::vector<Claim> queue_of(const Blocks& blocks, const std::vector<Index>& open
   const auto block_of = [&](Index i) { return open[i]; };
   blocks.for_each(std::ssize(open), block_of, [&](Index i, std::vector<double>& values) {
     const auto claims = std::span(queue).subspan(i * MostClaims, MostClaims);
-    for (Index k = 0; k < MostClaims; ++k) claims[k] = {.lot = lot_of(i * MostClaims + k), .block = open[i]};
+    for (Claim& entry : claims) entry.block = open[i];
     claim(values, claims);
   });
   std::erase_if(queue, [](const Claim& unused) { return std::isnan(unused.rank); });

@@ -45,7 +45,13 @@ std::string_view name_of(VoxelType type) { return voxel_type_names.at(static_cas
 VoxelType type_of(const VoxelValues& values) { return held_types.at(values.index()); }
 
 void require_image_bytes(double bytes, const Index3& size) {
-  require_host_bytes(bytes, fmt::format("Holding an image of {} voxels", describe(size)));
+  const auto available = static_cast<double>(available_host_bytes());
+  if (bytes <= available) return;
+  // Cropping and coarsening are no remedy here: they start from the whole image.
+  throw ResourceError(
+      fmt::format("An image of {} voxels needs {} of memory, and {} is available. Use a smaller image, "
+                  "or a machine with more memory.",
+                  describe(size), format_bytes(bytes), format_bytes(available)));
 }
 
 VoxelValues allocate_values(VoxelType type, const Index3& size) {

@@ -97,7 +97,8 @@ std::vector<DicomHeader> choose_dicom_series(const MeshSource& source) {
   std::map<std::string, std::vector<DicomHeader>> series;
   for (const std::filesystem::path& file : files) {
     if (file != source.file && !is_dicom_file(file)) continue;
-    DicomHeader header = naming_the_file(file.filename(), [&] { return read_dicom_header(file); });
+    const auto read = [&] { return read_dicom_header(file); };
+    DicomHeader header = file == source.file ? read() : naming_the_file(file.filename(), read);
     if (header.is_image) series[header.series_id].push_back(std::move(header));
   }
   if (series.empty()) refuse("it holds no DICOM image. Name the folder that holds the slices themselves.");
@@ -157,7 +158,7 @@ double stack_by_position(std::vector<DicomHeader>& slices) {
   if (std::hypot(along(0), along(1), along(2)) > 1.0005 * span) {
     refuse("its slices are shifted against each other, as by a tilted gantry. Resample the series.");
   }
-  return spacing;
+  return to_digits(spacing, 10);
 }
 
 VoxelLayout dicom_layout(const gdcm::Image& image) {
@@ -194,7 +195,8 @@ DicomFrames read_dicom_frames(const DicomHeader& header) {
     refuse_damaged("its pixels cannot be decoded");
   }
   DicomFrames frames{{std::move(buffer).finish()}, {image.GetSlope(), image.GetIntercept()}};
-  place_by_centre(frames.loaded, {image.GetSpacing(0), image.GetSpacing(1), image.GetSpacing(2)},
+  place_by_centre(frames.loaded,
+                  {image.GetSpacing(0), image.GetSpacing(1), to_digits(image.GetSpacing(2), 10)},
                   {image.GetOrigin(0), image.GetOrigin(1), image.GetOrigin(2)});
   return frames;
 }

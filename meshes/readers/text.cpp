@@ -71,6 +71,10 @@ std::optional<double> parse_number(std::string_view text) {
   return error == std::errc{} && end == last && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+double to_digits(double value, int digits) {
+  return parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value);
+}
+
 double as_decimal(float value) { return parse_number(fmt::format("{}", value)).value_or(value); }
 
 }  // namespace feconv

@@ -55,4 +55,7 @@ std::optional<double> parse_number(std::string_view text);
 /// The decimal that was meant: 0.0607f gives 0.0607, not 0.060699999.
 double as_decimal(float value);
 
+/// Drops the digits that come from rounding alone.
+double to_digits(double value, int digits);
+
 }  // namespace feconv

@@ -84,6 +84,8 @@ TiffPage current_page(const TiffFile& file) {
     refuse("it is a colour image of {} channels. Save it as grey values or labels, with one channel.",
            samples);
   }
+  if (file.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1)
+    refuse("it has many slices in one page. Save it with a page for each slice.");
   const bool packed = bits == 1 || bits == 2 || bits == 4;
   if (!packed && bits % 8 != 0) refuse("it has {} bits a value. Save it with 1, 8, 16 or 32.", bits);
   // Indexed by the sample format: unsigned, signed, floating point, undefined.

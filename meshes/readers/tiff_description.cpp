@@ -62,7 +62,7 @@ void apply_imagej(LoadedImage& loaded, std::string_view description,
   spacing[2] = std::abs(depth.value_or(1));
   for (int axis = 0; axis < 2; ++axis) {
     // The tag is a rounded reciprocal, good to six or seven digits.
-    const double width = parse_number(fmt::format("{:.7g}", 1.0 / pixels_per_unit[axis])).value_or(0);
+    const double width = to_digits(1.0 / pixels_per_unit[axis], 7);
     spacing[axis] = std::abs(width - spacing[2]) < 1e-5 * width ? spacing[2] : width;
   }
   if (!depth && spacing[0] != 1) {

@@ -65,7 +65,7 @@ double announced_bytes(vtkInformation& header, const Index3& points) {
   return bytes;
 }
 
-void run_vtk_reader(vtkAlgorithm& reader, const std::filesystem::path& file, double compression_ratio) {
+void run_vtk_reader(vtkAlgorithm& reader, const std::filesystem::path& file, bool xml) {
   const VtkMessages messages;
   reader.UpdateInformation();
   messages.check();
@@ -74,8 +74,11 @@ void run_vtk_reader(vtkAlgorithm& reader, const std::filesystem::path& file, dou
     const Index3 points = points_in(std::span<const int, 6>(extent, 6));
     const Index3 cells = cells_between(points);
     check_size(cells);
-    const double bytes = std::max(announced_bytes(header, points), static_cast<double>(product(cells)) / 8);
-    check_claim(cells, bytes, static_cast<double>(std::filesystem::file_size(file)), compression_ratio);
+    // A legacy file names its types only along with the data, and the smallest is a bit.
+    const double bytes =
+        std::max(xml ? announced_bytes(header, points) : 0, static_cast<double>(product(cells)) / 8);
+    constexpr double lzma_ratio = 8000;
+    check_claim(cells, bytes, static_cast<double>(std::filesystem::file_size(file)), xml ? lzma_ratio : 1);
     require_image_bytes(2 * bytes, cells);
     allow_time_for(bytes);
   }
@@ -203,8 +206,7 @@ LoadedImage read_vtk(const MeshSource& source) {
   if (lower_case(source.file.extension().string()) == ".vti") {
     const vtkNew<vtkXMLImageDataReader> reader;
     reader->SetFileName(source.file.c_str());
-    constexpr double lzma_ratio = 8000;
-    run_vtk_reader(*reader, source.file, lzma_ratio);
+    run_vtk_reader(*reader, source.file, true);
     return image_of(reader->GetOutput(), source);
   }
   const vtkNew<vtkDataSetReader> reader;
@@ -214,7 +216,7 @@ LoadedImage read_vtk(const MeshSource& source) {
   reader->ReadAllVectorsOn();
   reader->ReadAllNormalsOn();
   reader->ReadAllFieldsOn();
-  run_vtk_reader(*reader, source.file, 1);
+  run_vtk_reader(*reader, source.file, false);
   return image_of(reader->GetOutput(), source);
 }
 

@@ -30,6 +30,7 @@ TEST(BadFiles, WhatIsNoGreyVolumeIsNamed) {
   expect_refusal({test_file("special/colour.tif")}, {"colour image"});
   expect_refusal({test_file("special/colour.png")}, {"colour image"});
   expect_refusal({test_file("special/channels.tif")}, {"2 channels"});
+  expect_refusal({test_file("special/deep_page.tif")}, {"many slices in one page"});
   expect_refusal({test_file("special/unequal.tif")}, {"page 2 has 17 x 2", "17 x 3"});
   expect_refusal({test_file("special/times.nii.gz")}, {"2 values a voxel"});
   expect_refusal({test_file("special/complex.npy")}, {"not integers or real numbers"});

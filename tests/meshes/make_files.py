@@ -96,6 +96,7 @@ def write_tiffs() -> None:
     tifffile.imwrite(SPECIAL / "scan.ome.tif", LABELS, metadata={"axes": "ZYX", **sizes})
     tifffile.imwrite(SPECIAL / "colour.tif", np.stack([LABELS, LABELS, LABELS + 1], -1), photometric="rgb")
     tifffile.imwrite(SPECIAL / "channels.tif", np.stack([LABELS[:2]] * 2, 1), imagej=True)
+    tifffile.imwrite(SPECIAL / "deep_page.tif", LABELS, volumetric=True, metadata=None)
     with tifffile.TiffWriter(SPECIAL / "unequal.tif") as file:
         file.write(LABELS[0])
         file.write(LABELS[1, :2])
@@ -157,6 +158,9 @@ def write_vtks() -> None:
     shifted = vtk_image(False, 7, data=LABELS)
     write_vtk(PLACED / "raw.vti", shifted, "SetCompressorTypeToNone", "EncodeAppendedDataOff")
     write_vtk(PLACED / "field.vtk", points)
+    doubles = vtk_image(False, data=LABELS.astype("f8"))
+    doubles.GetPointData().SetActiveScalars("data")
+    write_vtk(PLACED / "ascii_doubles.vtk", doubles)
     cells.GetCellData().SetActiveScalars("data")
     write_vtk(PLACED / "binary.vtk", cells, "SetFileTypeToBinary")
     write_vtk(PLACED / "ascii.vtk", cells)
