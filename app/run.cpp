@@ -45,7 +45,7 @@ void adopt_survey(Plan& plan, const Image& image, const Survey& survey) {
   const std::vector<std::string> earlier = std::exchange(plan.survey, survey).warnings;
   plan.survey.warnings.insert(plan.survey.warnings.begin(), earlier.begin(), earlier.end());
   if (!plan.config.directory) return;
-  const OutputSize size = output_size(image, plan.config, survey.case_names.size());
+  const OutputSize size = output_size(image, plan.config, survey);
   plan.disk_bytes = size.disk_bytes;
   plan.survey.host_bytes += static_cast<std::size_t>(size.host_bytes);
 }

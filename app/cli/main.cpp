@@ -75,11 +75,17 @@ int solve_config(const CommandLine& command) {
   return result.converged && valid ? EXIT_SUCCESS : exit_not_converged;
 }
 
+void limit_threads(int threads) {
+  omp_set_num_threads(threads);
+  // VTK's writer has threads of its own, and the header that sets their number is not valid C++20.
+  if (setenv("VTK_SMP_MAX_THREADS", std::to_string(threads).c_str(), 1) != 0) throw std::bad_alloc();
+}
+
 int run_program(int argc, const char* const* argv) {
   watch_for_interrupts();
   const std::optional<CommandLine> command = parse_command_line(argc, argv);
   if (!command) return EXIT_SUCCESS;
-  if (command->threads > 0) omp_set_num_threads(command->threads);
+  if (command->threads > 0) limit_threads(command->threads);
   if (!command->check) return solve_config(*command);
   const Plan plan = check(command->config);
   print(describe_check(plan));

@@ -12,16 +12,6 @@
 namespace feconv {
 namespace {
 
-/// The bytes of the fields of one case, without the labels.
-double case_field_bytes(const Image& image, const Problem& problem) {
-  const FieldChoice& fields = problem.fields;
-  const int at_nodes = (fields.displacement ? 3 : 0) + (fields.reaction ? 3 : 0);
-  const int at_voxels = (fields.strain ? 6 : 0) + (fields.stress ? 6 : 0) + (fields.von_mises ? 1 : 0) +
-                        (fields.energy_density ? 1 : 0);
-  const Index numbers = at_nodes * product(node_counts(image.size, {})) + at_voxels * product(image.size);
-  return static_cast<double>(numbers) * (problem.solver.precision == Precision::double_precision ? 8 : 4);
-}
-
 void write_text_file(const std::filesystem::path& file, const std::string& text) {
   std::ofstream stream(file, std::ios::binary);
   stream << text;
@@ -31,18 +21,18 @@ void write_text_file(const std::filesystem::path& file, const std::string& text)
 
 }  // namespace
 
-OutputSize output_size(const Image& image, const Config& config, std::size_t cases) {
+OutputSize output_size(const Image& image, const Config& config, const Survey& survey) {
   constexpr double summary_and_report_bytes = 300e3;
-  const double fields = case_field_bytes(image, config.problem);
+  const auto fields = static_cast<double>(survey.case_field_bytes);
   const auto voxels = static_cast<double>(product(image.size));
   // Each voxel has its value, and a byte that says whether it is solid.
   const double labels =
       voxels * std::visit([](const auto& values) { return sizeof(values[0]) + 1.0; }, image.values);
-  const auto count = static_cast<double>(cases);
+  const auto count = static_cast<double>(survey.case_names.size());
   const double vti = fields > 0 ? count * (fields + labels) : 0;
   const double hdf5 = config.hdf5 ? count * fields + labels : 0;
   return {.disk_bytes = vti + hdf5 + summary_and_report_bytes,
-          .host_bytes = fields > 0 ? voxels + (cases > 1 ? fields : 0) : 0};
+          .host_bytes = fields > 0 ? voxels + (count > 1 ? fields : 0) : 0};
 }
 
 ResultWriter::ResultWriter(const std::filesystem::path& directory, const Image& image, const Config& config)
@@ -59,12 +49,12 @@ std::function<void()> ResultWriter::aborter() const {
 void ResultWriter::open(const Survey& survey) {
   overlap_ = survey.host_bytes <= available_host_bytes();
   std::vector<std::string> names;
-  if (case_field_bytes(image_, config_.problem) > 0) {
+  if (survey.case_field_bytes > 0) {
     for (const std::string& name : survey.case_names) names.push_back(name + ".vti");
   }
   if (config_.hdf5) names.emplace_back(hdf5_file);
   names.insert(names.end(), {report_file, summary_file});
-  folder_->open(std::move(names), output_size(image_, config_, survey.case_names.size()).disk_bytes);
+  folder_->open(std::move(names), output_size(image_, config_, survey).disk_bytes);
   if (config_.hdf5) create_hdf5_result(folder_->staged(hdf5_file), image_);
 }
 

@@ -19,7 +19,7 @@ struct OutputSize {
   double host_bytes = 0;
 };
 
-OutputSize output_size(const Image& image, const Config& config, std::size_t cases);
+OutputSize output_size(const Image& image, const Config& config, const Survey& survey);
 
 /// Its functions are called in the order below. Unless `finish` is reached, the folder stays as it was.
 class ResultWriter {

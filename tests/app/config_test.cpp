@@ -105,8 +105,8 @@ TEST(Config, GivesOneStiffnessForEveryIsotropicForm) {
   for (const char* form :
        {"young: 200, poisson: 0.25", "lambda: 80, shear: 80", "bulk: 133.33333333333334, shear: 80",
         "young: [200, 200, 200], poisson: {xy: 0.25, xz: 0.25, yz: 0.25}, shear: {xy: 80, xz: 80, yz: 80}",
-        "stiffness: [[240, 80, 80, 0, 0, 0], [80, 240, 80, 0, 0, 0], [80, 80, 240, 0, 0, 0], "
-        "[0, 0, 0, 80, 0, 0], [0, 0, 0, 0, 80, 0], [0, 0, 0, 0, 0, 80]]"}) {
+        R"(stiffness: [[240, 80, 80, 0, 0, 0], [80, 240, 80, 0, 0, 0], [80, 80, 240, 0, 0, 0],
+                       [0, 0, 0, 80, 0, 0], [0, 0, 0, 0, 80, 0], [0, 0, 0, 0, 0, 80]])"}) {
     const Matrix6 c = material_from(std::string("labels: 1, ") + form).stiffness.value_or(Matrix6{});
     EXPECT_THAT((Vector3{c[0][0], c[1][2], c[5][5]}),
                 testing::Pointwise(testing::DoubleNear(1e-9), {240, 80, 80}))

@@ -47,7 +47,7 @@ StoredGrid read_result_vti(const std::filesystem::path& file) {
   for (const bool nodal : {false, true}) {
     vtkDataSetAttributes& data = *image.GetAttributes(nodal ? vtkDataObject::POINT : vtkDataObject::CELL);
     for (int i = 0; i < data.GetNumberOfArrays(); ++i)
-      grid.arrays[data.GetArrayName(i)] = copy_of(data.id().GetArray(i), nodal);
+      grid.arrays[data.GetArrayName(i)] = copy_of(*data.GetArray(i), nodal);
   }
   for (vtkDataArray* array : {image.GetCellData()->GetScalars(), image.GetPointData()->GetVectors(),
                               image.GetCellData()->GetTensors()}) {
