@@ -15,10 +15,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
-#include "meshes/readers/voxel_buffer.hpp"
 
 namespace feconv {
 namespace {
@@ -202,8 +202,18 @@ LoadedImage image_of(vtkDataSet* data, const MeshSource& source) {
   return loaded;
 }
 
+/// VTK does not notice uncompressed appended data that stops short, and leaves the rest of the array unset.
+void check_closing_tag(const std::filesystem::path& file) {
+  const auto length = static_cast<Index>(std::filesystem::file_size(file));
+  const Index tail = std::min<Index>(length, 4096);
+  if (ByteStream(file, false, length - tail).read_exactly(tail).find("</VTKFile>") == std::string::npos) {
+    refuse_damaged("it does not end with </VTKFile>");
+  }
+}
+
 LoadedImage read_vtk(const MeshSource& source) {
   if (lower_case(source.file.extension().string()) == ".vti") {
+    check_closing_tag(source.file);
     const vtkNew<vtkXMLImageDataReader> reader;
     reader->SetFileName(source.file.c_str());
     run_vtk_reader(*reader, source.file, true);

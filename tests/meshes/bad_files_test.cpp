@@ -1,6 +1,7 @@
 // Files that must be refused with their cause, and damage at random that must do no harm.
+#include <malloc.h>
+
 #include <algorithm>
-#include <csignal>
 #include <random>
 
 #include "meshes/readers/isolation.hpp"
@@ -75,6 +76,12 @@ TEST(BadFiles, AHeaderThatClaimsTooMuchIsAnInputError) {
   for (const fs::path& file : files) expect_refusal({file}, {file.filename().string(), "header claims"});
 }
 
+TEST(BadFiles, AppendedVtkDataThatStopsShortIsRefused) {
+  ScratchFolder folder;
+  const std::string bytes = bytes_in(test_file("placed/raw.vti"));
+  expect_refusal({folder.write("cut.vti", bytes.substr(0, bytes.size() - 59))}, {"truncated"});
+}
+
 TEST(BadFiles, ASpacingOfZeroNeedsOneFromTheConfig) {
   ScratchFolder folder;
   MeshSource source{patched(folder, "placed/scaled.nii", 84, std::string(4, '\0'))};
@@ -147,6 +154,8 @@ int fuzz_trials(const MeshSource& source) {
 }
 
 TEST(Fuzz, ATruncatedFileIsRefusedUnlessNoVoxelIsLost) {
+  // Otherwise memory that a library leaves unset may still hold the whole file's voxels.
+  mallopt(M_PERTURB, 0xa5);
   ScratchFolder folder;
   for (const MeshSource& whole : readable_files()) {
     const std::string bytes = bytes_in(whole.file);
@@ -161,6 +170,7 @@ TEST(Fuzz, ATruncatedFileIsRefusedUnlessNoVoxelIsLost) {
       EXPECT_TRUE(load_image(cut).image.values == image.values) << whole.file << " less " << lost << " bytes";
     }
   }
+  mallopt(M_PERTURB, 0);
 }
 
 std::string mutated(std::string bytes, std::mt19937& random) {
