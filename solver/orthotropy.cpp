@@ -28,11 +28,10 @@ Frame frame_of(const Matrix6& stiffness, const Matrix3& rotation) {
   return {rotation, seen, tensor_norm(rest)};
 }
 
-/// A compass search: turn about each axis in turn, and halve the angle when no turn helps.
-Frame best_frame_near(const Matrix6& stiffness, Frame frame) {
-  constexpr int most_rounds = 300;
-  double angle = 8;
-  for (int round = 0; round < most_rounds && angle > 1e-9; ++round) {
+/// A compass search: turn about each axis in turn, and quarter the angle, in degrees, when no turn helps.
+Frame best_frame_near(const Matrix6& stiffness, Frame frame, double angle, double least_angle) {
+  constexpr int most_rounds = 200;
+  for (int round = 0; round < most_rounds && angle >= least_angle; ++round) {
     const double before = frame.misfit;
     for (const double a : {angle, -angle}) {
       for (const Vector3& euler : {Vector3{0, a, 0}, Vector3{90, a, -90}, Vector3{a, 0, 0}}) {
@@ -40,23 +39,40 @@ Frame best_frame_near(const Matrix6& stiffness, Frame frame) {
         if (trial.misfit < frame.misfit) frame = trial;
       }
     }
-    if (frame.misfit == before) angle /= 2;
+    if (frame.misfit == before) angle /= 4;
   }
   return frame;
 }
 
-/// The misfit has several minima, so start from a grid over the rotations that differ for a box.
+/// Within ten degrees or so, in any order and sense.
+bool same_axes(const Frame& a, const Frame& b) {
+  double sum = 0;
+  for (const Vector3& row : matrix_product(transposed(a.rotation), b.rotation)) {
+    for (const double cosine : row) sum += cosine * cosine * cosine * cosine;
+  }
+  return sum > 2.9;
+}
+
+/// The misfit has several minima. A rough search from a grid over the rotations that differ for a box finds
+/// them, and the best are polished: four, since so many tie in a cubic crystal.
 std::vector<Frame> locally_best_frames(const Matrix6& stiffness) {
-  std::vector<Frame> frames;
+  std::vector<Frame> rough;
   for (const double azimuth : {0, 60, 120, 180, 240, 300}) {
     for (const double tilt : {15, 45}) {
       for (const double spin : {0, 30, 60}) {
-        const Frame start = frame_of(stiffness, bunge_rotation({azimuth, tilt, spin}));
-        frames.push_back(best_frame_near(stiffness, start));
+        rough.push_back(
+            best_frame_near(stiffness, frame_of(stiffness, bunge_rotation({azimuth, tilt, spin})), 8, 2));
       }
     }
   }
-  return frames;
+  std::vector<Frame> polished;
+  while (polished.size() < 4 && !rough.empty()) {
+    const Frame best = *std::min_element(rough.begin(), rough.end(),
+                                         [](const Frame& a, const Frame& b) { return a.misfit < b.misfit; });
+    std::erase_if(rough, [&best](const Frame& frame) { return same_axes(frame, best); });
+    polished.push_back(best_frame_near(stiffness, best, 1, 1e-8));
+  }
+  return polished;
 }
 
 /// A cubic crystal is also orthotropic in axes turned by 45 degrees. Its own are those in which this is

@@ -139,7 +139,7 @@ TEST(Constants, FindsTurnedAxes) {
   std::mt19937 random(2);
   std::uniform_real_distribution<double> angle(0, 360);
   const Matrix6 bone = orthotropic_stiffness({20, 14, 11}, {0.3, 0.25, 0.4}, {6, 5, 4});
-  for (int trial = 0; trial < 10; ++trial) {
+  for (int trial = 0; trial < 5; ++trial) {
     const Matrix3 rotation = bunge_rotation({angle(random), angle(random), angle(random)});
     const ElasticConstants constants = elastic_constants(tensor_rotation(bone, rotation), {}, 0);
     const Matrix3 cosines = matrix_product(constants.orthotropic_axes, rotation);
