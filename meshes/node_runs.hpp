@@ -26,9 +26,22 @@ struct NodeSpan {
   [[nodiscard]] Index end_node() const { return first_node + length; }
 };
 
+/// The copy of the span's nodes that its patch touches, once the patch's group is laid out in one piece.
+inline CellShift shift_in_group(const Grouping& groups, const NodeSpan& span) {
+  return groups.shift[span.patch] + span.wrap;
+}
+
+/// Where the span's first node then lies.
+inline Index3 unwrapped_start(const VoxelRuns& voxels, const Grouping& groups, const NodeSpan& span) {
+  return shift_in_group(groups, span).moved(point_at(span.first_node, voxels.nodes()), voxels.size());
+}
+
 /// The nodes between two corners of a box of node indices, both included, in ascending order. Along a
 /// periodic axis the last index is the first again.
 std::vector<Index> nodes_in_box(const VoxelRuns& voxels, const Index3& from, const Index3& to);
+
+/// The nodes on the six faces of a box that is not periodic, in ascending order.
+std::vector<Index> nodes_on_all_faces(const VoxelRuns& voxels);
 
 /// Where a list of nodes meets the voxels.
 struct NodeContact {

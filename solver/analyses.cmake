@@ -3,6 +3,7 @@ feconv_library(solver
   analyses/balance.cpp
   analyses/case_runner.cpp
   analyses/cell.cpp
+  analyses/free_bodies.cpp
   analyses/homogenization.cpp
   analyses/mechanical_test.cpp
   analyses/mobility.cpp

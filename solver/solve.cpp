@@ -73,7 +73,7 @@ Preparation prepare(const Image& image, const Problem& problem, OnShortage on_sh
   prepared.study->prepare(*prepared.specimen, survey.warnings);
   check_options(prepared.specimen->model(), problem.solver);
   describe_pieces(*prepared.specimen, survey);
-  analyses::warn_of_specimen(*prepared.specimen, assignment.voxel_counts, problem.solver, survey.warnings);
+  analyses::warn_of_specimen(*prepared.specimen, problem.solver, survey.warnings);
   return prepared;
 }
 

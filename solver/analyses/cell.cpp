@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "solver/analyses/places.hpp"
+#include "meshes/node_runs.hpp"
 #include "solver/analyses/support_set.hpp"
 #include "solver/analyses/vectors.hpp"
 
@@ -21,7 +21,7 @@ std::uint8_t mirrored_components(int face_axis, int component) {
 void keep_cell_pieces(Specimen& specimen, CellBoundary boundary) {
   if (boundary != CellBoundary::periodic) {
     specimen.keep_pieces(
-        specimen.pieces_touching(cell_supports(specimen, CellBoundary::kinematic, 0).nodes),
+        specimen.pieces_touching(nodes_on_all_faces(specimen.solid())),
         "No piece of the solid touches a face of the box, so the sample has no stiffness. Crop "
         "the image to the sample, or check the materials' labels.");
     return;
@@ -36,14 +36,19 @@ void keep_cell_pieces(Specimen& specimen, CellBoundary boundary) {
 
 Supports cell_supports(const Specimen& specimen, CellBoundary boundary, int component) {
   if (boundary == CellBoundary::periodic) return {};
-  std::vector<Hold> holds;
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::uint8_t held =
-        boundary == CellBoundary::mixed ? mirrored_components(axis, component) : all_components;
-    for (const bool upper : {false, true})
-      holds.push_back({"", nodes_on_face(specimen, {axis, upper}), held});
+  Supports supports{.nodes = nodes_on_all_faces(specimen.solid())};
+  supports.held.assign(supports.nodes.size(), boundary == CellBoundary::mixed ? 0 : all_components);
+  if (boundary == CellBoundary::kinematic) return supports;
+  const Model& model = specimen.model();
+#pragma omp parallel for
+  for (std::size_t i = 0; i < supports.nodes.size(); ++i) {
+    const Index3 node = point_at(supports.nodes[i], model.nodes());
+    for (int axis = 0; axis < 3; ++axis) {
+      if (node[axis] == 0 || node[axis] == model.size[axis])
+        supports.held[i] |= mirrored_components(axis, component);
+    }
   }
-  return SupportSet(std::move(holds)).supports();
+  return supports;
 }
 
 // The scale is the solid's harmonic mean, so that the true stiffness of a soft matrix around far stiffer

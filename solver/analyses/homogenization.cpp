@@ -80,7 +80,7 @@ class CellStudy final : public Study {
 
   void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
     keep_cell_pieces(specimen, analysis_->boundary);
-    if (finds_expansion_ || weights_[thermal_case] != 0) check_expansions(specimen.materials(), warnings);
+    if (finds_expansion_ || weights_[thermal_case] != 0) check_expansions(specimen, warnings);
   }
 
   void run(CaseRunner& runner) override {

@@ -157,8 +157,8 @@ class StaticStudy final : public Study {
              .temperature_change = analysis_->temperature_change};
     specimen.keep_pieces(carrying_pieces(specimen), "No piece of the solid touches a support.");
     for (const SpreadLoad& load : spread) load.add_to(load_, specimen, warnings);
-    if (load_.gravity != Vector3{}) require_densities(specimen.materials());
-    if (load_.temperature_change != 0) check_expansions(specimen.materials(), warnings);
+    if (load_.gravity != Vector3{}) require_densities(specimen);
+    if (load_.temperature_change != 0) check_expansions(specimen, warnings);
     mobility_ = find_mobility(specimen, set_.supports());
     require_resisted(specimen, mobility_, load_);
   }

@@ -102,32 +102,45 @@ void warn_of_seams(const Specimen& specimen, std::vector<std::string>& warnings)
                   seams));
 }
 
-void warn_of_locking(std::span<const Material> materials, std::span<const Index> voxel_counts,
-                     std::vector<std::string>& warnings) {
-  for (std::size_t i = 0; i < materials.size(); ++i) {
-    const std::optional<Matrix6>& stiffness = materials[i].stiffness;
-    if (!stiffness || voxel_counts[i] == 0) continue;
-    const double bulk = voigt_bulk(*stiffness);
-    const double shear = voigt_shear(*stiffness);
-    const double poisson = (3 * bulk - 2 * shear) / (6 * bulk + 2 * shear);
-    if (poisson <= most_poisson + 1e-9) continue;
-    warnings.push_back(
-        fmt::format("The material '{}' is nearly incompressible (Poisson's ratio {:.4g}). These elements "
-                    "lock on it, and are "
-                    "too stiff where it changes shape. See how much 'refine: 2' changes the result.",
-                    materials[i].name, poisson));
-    return;
+/// The first of the solids that the image holds for which `matches` is true, or null.
+template <class Predicate>
+const Material* find_solid(const Specimen& specimen, const Predicate& matches) {
+  std::vector<bool> in_image(specimen.materials().size());
+  for (const Phase& phase : specimen.model().phases) {
+    if (phase.material >= 0) in_image[phase.material] = true;
   }
+  for (std::size_t i = 0; i < in_image.size(); ++i) {
+    if (in_image[i] && matches(specimen.materials()[i])) return &specimen.materials()[i];
+  }
+  return nullptr;
+}
+
+double mean_poisson(const Material& material) {
+  const Matrix6 stiffness = material.stiffness.value_or(Matrix6{});
+  const double bulk = voigt_bulk(stiffness);
+  const double shear = voigt_shear(stiffness);
+  return (3 * bulk - 2 * shear) / (6 * bulk + 2 * shear);
+}
+
+void warn_of_locking(const Specimen& specimen, std::vector<std::string>& warnings) {
+  const Material* locking =
+      find_solid(specimen, [](const Material& m) { return mean_poisson(m) > most_poisson + 1e-9; });
+  if (locking == nullptr) return;
+  warnings.push_back(
+      fmt::format("The material '{}' is nearly incompressible (Poisson's ratio {:.4g}). These elements lock "
+                  "on it, and are "
+                  "too stiff where it changes shape. See how much 'refine: 2' changes the result.",
+                  locking->name, mean_poisson(*locking)));
 }
 
 }  // namespace
 
-void warn_of_specimen(const Specimen& specimen, std::span<const Index> voxel_counts,
-                      const SolverOptions& options, std::vector<std::string>& warnings) {
+void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
+                      std::vector<std::string>& warnings) {
   warn_of_removal(specimen, warnings);
   warn_of_thin_struts(specimen, warnings);
   warn_of_seams(specimen, warnings);
-  warn_of_locking(specimen.materials(), voxel_counts, warnings);
+  warn_of_locking(specimen, warnings);
   if (options.precision == Precision::single_precision) {
     warnings.emplace_back(
         "With 'precision: single' the solver stops on its own estimate of the residual, and the true "
@@ -150,23 +163,21 @@ bool any_expands(std::span<const Material> materials) {
   return std::ranges::any_of(materials, [](const Material& m) { return m.stiffness && m.expansion; });
 }
 
-void check_expansions(std::span<const Material> materials, std::vector<std::string>& warnings) {
-  if (!any_expands(materials)) {
+void check_expansions(const Specimen& specimen, std::vector<std::string>& warnings) {
+  if (!any_expands(specimen.materials())) {
     throw InputError(
         "A 'temperature_change' is given, but no material has an 'expansion'. Give the materials one.");
   }
-  const auto lacking =
-      std::ranges::find_if(materials, [](const Material& m) { return m.stiffness && !m.expansion; });
-  if (lacking == materials.end()) return;
+  const Material* lacking = find_solid(specimen, [](const Material& m) { return !m.expansion; });
+  if (lacking == nullptr) return;
   warnings.push_back(fmt::format(
       "The material '{}' has no 'expansion', so it is taken not to expand. Give it one, or 'expansion: 0'.",
       lacking->name));
 }
 
-void require_densities(std::span<const Material> materials) {
-  const auto lacking =
-      std::ranges::find_if(materials, [](const Material& m) { return m.stiffness && !m.density; });
-  if (lacking == materials.end()) return;
+void require_densities(const Specimen& specimen) {
+  const Material* lacking = find_solid(specimen, [](const Material& m) { return !m.density; });
+  if (lacking == nullptr) return;
   throw InputError(fmt::format(
       "'gravity' is given, but the material '{}' has no 'density'. Give it one, or use 'body_force'.",
       lacking->name));

@@ -1,0 +1,17 @@
+// Free rigid motions in the form in which the equations project them out.
+#pragma once
+
+#include <vector>
+
+#include "meshes/node_runs.hpp"
+#include "solver/analyses/rigid_motions.hpp"
+#include "solver/analyses/specimen.hpp"
+#include "solver/loading.hpp"
+
+namespace feconv::analyses {
+
+/// One entry for each of the `bodies`, which are groups of patches, that has some motion in its space.
+std::vector<FreeBody> describe_free_bodies(const Specimen& specimen, const NodeCover& cover,
+                                           const Grouping& bodies, const std::vector<MotionSpace>& spaces);
+
+}  // namespace feconv::analyses
