@@ -132,6 +132,17 @@ Image ByteStream::read_voxels(const VoxelLayout& layout) {
 
 Index ByteStream::finish() { return skip(std::numeric_limits<Index>::max()); }
 
+std::string file_tail(const std::filesystem::path& path, Index count) {
+  const auto length = static_cast<Index>(std::filesystem::file_size(path));
+  count = std::min(count, length);
+  return ByteStream(path, false, length - count).read_exactly(count);
+}
+
+void warn_of_open_end(LoadedImage& loaded, const std::filesystem::path& path) {
+  if (file_tail(path, 1).find_first_of(" \t\r\n") != std::string::npos) return;
+  loaded.warnings.emplace_back("its last line has no end, so its last number may be truncated.");
+}
+
 bool has_gzip_name(const std::filesystem::path& path) {
   return lower_case(path.extension().string()) == ".gz";
 }

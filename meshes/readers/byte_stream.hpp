@@ -56,6 +56,12 @@ class ByteStream {
 
 bool has_gzip_name(const std::filesystem::path& path);
 
+/// The last bytes of a file, up to `count`.
+std::string file_tail(const std::filesystem::path& path, Index count);
+
+/// For voxels written as text, where a file cut within its last number still has them all.
+void warn_of_open_end(LoadedImage& loaded, const std::filesystem::path& path);
+
 /// The little-endian number at that place in a header.
 template <class T>
 T number_at(std::string_view header, std::size_t offset) {

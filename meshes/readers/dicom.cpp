@@ -212,8 +212,8 @@ LoadedImage read_dicom(const MeshSource& source) {
     return std::move(frames.loaded);
   }
   const double distance = stack_by_position(slices);
-  std::vector<std::string> names;
-  for (const DicomHeader& slice : slices) names.push_back(slice.name());
+  std::vector<std::string> names(slices.size());
+  std::ranges::transform(slices, names.begin(), &DicomHeader::name);
   std::vector<Scaling> scalings(slices.size());
   LoadedImage loaded = stack_slices(names, [&](Index z) {
     DicomFrames frames = read_dicom_frames(slices[z]);

@@ -142,14 +142,18 @@ void become_isolated_reader() {
   set_processor_timer(5, 0);
 }
 
-[[noreturn]] void serve_read(int descriptor, const Format& format, const MeshSource& source) noexcept {
-  become_isolated_reader();
-  if (std::error_code error; std::filesystem::is_regular_file(source.file, error)) {
-    allow_time_for(static_cast<double>(std::filesystem::file_size(source.file, error)));
+/// Never returns or unwinds: no destructor, handler or buffer of the parent's may run in the child.
+[[noreturn]] void serve_read(int descriptor, const Format& format, const MeshSource& source) {
+  try {
+    become_isolated_reader();
+    if (std::filesystem::is_regular_file(source.file)) {
+      allow_time_for(static_cast<double>(std::filesystem::file_size(source.file)));
+    }
+    Reply reply = attempt_read(format, source);
+    pass_reply(PipeEnd(descriptor, true), reply, source);
+  } catch (...) {
+    _exit(1);
   }
-  Reply reply = attempt_read(format, source);
-  pass_reply(PipeEnd(descriptor, true), reply, source);
-  // No destructors or buffers of the parent's may run here.
   _exit(0);
 }
 

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <memory>
 
+#include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
-#include "meshes/readers/voxel_buffer.hpp"
 
 namespace feconv {
 namespace {
@@ -99,6 +99,10 @@ LoadedImage read_nrrd(const MeshSource& source) {
   check_nrrd_claim(source.file, *header.state, layout);
   LoadedImage loaded{copy_voxels(NrrdFile(source.file, false).array->data, layout)};
   place_nrrd(loaded, *header.array);
+  if (const NrrdIoState& state = *header.state; state.encoding == nrrdEncodingAscii) {
+    const unsigned parts = state.dataFNArr->len;
+    warn_of_open_end(loaded, parts == 0 ? source.file : source.file.parent_path() / state.dataFN[parts - 1]);
+  }
   return loaded;
 }
 

@@ -114,6 +114,16 @@ double tiff_compression_ratio(const TiffFile& file) {
   }
 }
 
+/// libtiff takes a directory for the last one if its link to the next is cut off.
+void check_directory_is_whole(const TiffFile& file) {
+  const bool big = TIFFIsBigTIFF(file.get()) != 0;
+  ByteStream stream(TIFFFileName(file.get()), false, static_cast<Index>(TIFFCurrentDirOffset(file.get())));
+  std::string count = stream.read_exactly(big ? 8 : 2);
+  if (TIFFIsBigEndian(file.get()) != 0) std::ranges::reverse(count);
+  const Index entries = number_at<std::uint16_t>(count, 0);
+  stream.read_exactly(big ? 20 * entries + 8 : 12 * entries + 4);
+}
+
 /// Where each page's directory lies, thumbnails aside. All pages must be like the first.
 std::vector<toff_t> list_pages(const TiffFile& file, const TiffPage& first) {
   std::vector<toff_t> pages{TIFFCurrentDirOffset(file.get())};
@@ -126,6 +136,7 @@ std::vector<toff_t> list_pages(const TiffFile& file, const TiffPage& first) {
     }
     pages.push_back(TIFFCurrentDirOffset(file.get()));
   }
+  check_directory_is_whole(file);
   return pages;
 }
 

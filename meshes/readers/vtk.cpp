@@ -202,18 +202,12 @@ LoadedImage image_of(vtkDataSet* data, const MeshSource& source) {
   return loaded;
 }
 
-/// VTK does not notice uncompressed appended data that stops short, and leaves the rest of the array unset.
-void check_closing_tag(const std::filesystem::path& file) {
-  const auto length = static_cast<Index>(std::filesystem::file_size(file));
-  const Index tail = std::min<Index>(length, 4096);
-  if (ByteStream(file, false, length - tail).read_exactly(tail).find("</VTKFile>") == std::string::npos) {
-    refuse_damaged("it does not end with </VTKFile>");
-  }
-}
-
 LoadedImage read_vtk(const MeshSource& source) {
   if (lower_case(source.file.extension().string()) == ".vti") {
-    check_closing_tag(source.file);
+    // VTK does not notice uncompressed appended data that stops short, and leaves the rest of the array
+    // unset.
+    if (file_tail(source.file, 4096).find("</VTKFile>") == std::string::npos)
+      refuse_damaged("it does not end with </VTKFile>");
     const vtkNew<vtkXMLImageDataReader> reader;
     reader->SetFileName(source.file.c_str());
     run_vtk_reader(*reader, source.file, true);
@@ -227,7 +221,9 @@ LoadedImage read_vtk(const MeshSource& source) {
   reader->ReadAllNormalsOn();
   reader->ReadAllFieldsOn();
   run_vtk_reader(*reader, source.file, false);
-  return image_of(reader->GetOutput(), source);
+  LoadedImage loaded = image_of(reader->GetOutput(), source);
+  if (reader->GetFileType() == VTK_ASCII) warn_of_open_end(loaded, source.file);
+  return loaded;
 }
 
 }  // namespace

@@ -76,10 +76,18 @@ TEST(BadFiles, AHeaderThatClaimsTooMuchIsAnInputError) {
   for (const fs::path& file : files) expect_refusal({file}, {file.filename().string(), "header claims"});
 }
 
-TEST(BadFiles, AppendedVtkDataThatStopsShortIsRefused) {
+TEST(BadFiles, CutsThatTheLibrariesMissAreNoticed) {
   ScratchFolder folder;
-  const std::string bytes = bytes_in(test_file("placed/raw.vti"));
-  expect_refusal({folder.write("cut.vti", bytes.substr(0, bytes.size() - 59))}, {"truncated"});
+  const auto cut = [&](std::string_view name, std::size_t lost) {
+    const std::string bytes = bytes_in(test_file(name));
+    return MeshSource{folder.write(fs::path(name).filename(), bytes.substr(0, bytes.size() - lost))};
+  };
+  // Within appended data, within the link between two pages, and within the last number.
+  expect_refusal(cut("placed/raw.vti", 59), {"truncated"});
+  expect_refusal(cut("special/scan.ome.tif", 884), {"truncated"});
+  for (const MeshSource& text : {cut("placed/ascii_doubles.vtk", 3), cut("plain/ascii.nrrd", 2)}) {
+    EXPECT_THAT(load_image(text).warnings, testing::ElementsAre(HasSubstr("may be truncated")));
+  }
 }
 
 TEST(BadFiles, ASpacingOfZeroNeedsOneFromTheConfig) {
@@ -153,7 +161,7 @@ int fuzz_trials(const MeshSource& source) {
   return format_of(source).isolated ? trials / 10 : trials;
 }
 
-TEST(Fuzz, ATruncatedFileIsRefusedUnlessNoVoxelIsLost) {
+TEST(Fuzz, ATruncatedFileIsNoticedUnlessNoVoxelIsLost) {
   // Otherwise memory that a library leaves unset may still hold the whole file's voxels.
   mallopt(M_PERTURB, 0xa5);
   ScratchFolder folder;
@@ -167,7 +175,9 @@ TEST(Fuzz, ATruncatedFileIsRefusedUnlessNoVoxelIsLost) {
       MeshSource cut = whole;
       cut.file = folder.write(whole.file.filename(), bytes.substr(0, bytes.size() - lost));
       if (refusal(cut) != "accepted") continue;
-      EXPECT_TRUE(load_image(cut).image.values == image.values) << whole.file << " less " << lost << " bytes";
+      const LoadedImage loaded = load_image(cut);
+      if (testing::Value(loaded.warnings, testing::Contains(HasSubstr("may be truncated")))) continue;
+      EXPECT_TRUE(loaded.image.values == image.values) << whole.file << " less " << lost << " bytes";
     }
   }
   mallopt(M_PERTURB, 0);

@@ -7,7 +7,7 @@ import gzip
 import shutil
 import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import h5py
 import nibabel
@@ -22,10 +22,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from vtk.util.numpy_support import numpy_to_vtk
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 ROOT = Path(__file__).parent / "files"
-PLAIN, PLACED, BINARY, SIGNED, SPECIAL = (ROOT / n for n in ("plain", "placed", "binary", "signed", "special"))
+PLAIN, PLACED, BINARY, SIGNED, SPECIAL = (
+    ROOT / n for n in ("plain", "placed", "binary", "signed", "special")
+)
 SAMPLES = Path(__file__).parents[2] / "meshes" / "samples"
 
 Z, Y, X = np.indices((5, 3, 17))
@@ -82,7 +84,10 @@ def write_tiffs() -> None:
         "min_is_white": ("u1", {"photometric": "miniswhite", "resolution": (72, 72)}),
         "palette": ("u1", {"colormap": np.arange(768, dtype="u2").reshape(3, 256)[:, ::-1] * 85}),
         "imagej_without_axes": ("u1", {"imagej": True}),
-        "one_directory": ("u2", {"imagej": True, "truncate": True, "byteorder": ">", "metadata": {"axes": "ZYX"}}),
+        "one_directory": (
+            "u2",
+            {"imagej": True, "truncate": True, "byteorder": ">", "metadata": {"axes": "ZYX"}},
+        ),
     }
     for name, (code, options) in variants.items():
         tifffile.imwrite(PLAIN / f"{name}.tif", LABELS.astype(code), **options)
@@ -164,7 +169,9 @@ def write_vtks() -> None:
     cells.GetCellData().SetActiveScalars("data")
     write_vtk(PLACED / "binary.vtk", cells, "SetFileTypeToBinary")
     write_vtk(PLACED / "ascii.vtk", cells)
-    write_vtk(SPECIAL / "several.vti", vtk_image(True, labels=LABELS, bits=BITS.astype("u1"), axes=DIRECTIONS))
+    write_vtk(
+        SPECIAL / "several.vti", vtk_image(True, labels=LABELS, bits=BITS.astype("u1"), axes=DIRECTIONS)
+    )
 
 
 def nifti(kind: type[Any], values: Array, byte_order: str = "<") -> nibabel.Nifti1Pair:
@@ -233,7 +240,9 @@ def write_scanco() -> None:
     packed = np.packbits(cubes.ravel(), bitorder="little").tobytes()
     write_aim_version_2(BINARY / "cubes.aim", 0x60001, 0, packed + b"\x01", BITS)
     inner = np.repeat([127, 0], [300, 43]).reshape(7, 7, 7)
-    write_aim_version_2(SPECIAL / "margin.aim", 0x150001, 1, bytes([9, 0, 0, 0, 127, 0, 255, 46, 43]), np.pad(inner, 1))
+    write_aim_version_2(
+        SPECIAL / "margin.aim", 0x150001, 1, bytes([9, 0, 0, 0, 127, 0, 255, 46, 43]), np.pad(inner, 1)
+    )
 
     header = struct.pack("<16si24x6i440xi", b"CTDATA-HEADER_V1", 3, 17, 3, 5, 340, 75, 200, 1)
     (SPECIAL / "scan.isq").write_bytes(header + bytes(512) + LABELS.astype("<i2").tobytes())
@@ -256,13 +265,19 @@ def write_samples() -> None:
     nearest = np.sort(distances)
     foam = 255 * (nearest[..., 2] - nearest[..., 0] < 2.5).astype("u1")
     scale = {"axes": "ZYX", "unit": "mm", "spacing": 0.05}
-    tifffile.imwrite(SAMPLES / "foam.tif", foam, imagej=True, resolution=(20, 20), metadata=scale, compression="zlib")
+    tifffile.imwrite(
+        SAMPLES / "foam.tif", foam, imagej=True, resolution=(20, 20), metadata=scale, compression="zlib"
+    )
     np.save(SAMPLES / "grains.npy", distances.argmin(-1)[::2, ::2, ::2].astype("u1"))
 
     z, y, x = np.indices((32, 24, 24)) + 0.5
     radius = np.hypot(x - 12, y - 12) / (9.5 + 1.5 * np.cos(np.pi * z / 16))
-    density = np.select([radius > 1, radius > 0.75], [0, 1200], 300 + 10 * np.round(15 * np.cos(x) * np.cos(y)))
-    nibabel.Nifti1Image(density.T.astype("i2"), np.diag([0.5, 0.5, 0.5, 1])).to_filename(SAMPLES / "bone.nii.gz")
+    density = np.select(
+        [radius > 1, radius > 0.75], [0, 1200], 300 + 10 * np.round(15 * np.cos(x) * np.cos(y))
+    )
+    nibabel.Nifti1Image(density.T.astype("i2"), np.diag([0.5, 0.5, 0.5, 1])).to_filename(
+        SAMPLES / "bone.nii.gz"
+    )
 
     z, y, x = np.indices((16, 16, 16)) + 0.5
     slope = 0.25 * np.pi * np.cos(np.pi * x / 8)
