@@ -10,8 +10,12 @@
 
 namespace feconv {
 
+struct SolvedState;
+
 class Solution {
  public:
+  explicit Solution(const SolvedState& state) : state_(state) {}
+
   /// [node][component], without the load's uniform strain and without free rigid motions.
   [[nodiscard]] std::vector<double> unknowns() const;
 
@@ -32,6 +36,9 @@ class Solution {
 
   /// The displacement among them is the total.
   [[nodiscard]] std::vector<Field> fields(const FieldChoice& choice) const;
+
+ private:
+  const SolvedState& state_;
 };
 
 }  // namespace feconv

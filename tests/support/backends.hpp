@@ -26,6 +26,6 @@ class OnBackend : public testing::TestWithParam<Backend> {
 
 /// Declares the suite `name`, whose TEST_Ps run as name.Test/cpu and name.Test/cuda.
 #define FECONV_BACKEND_SUITE(name)                                               \
-  using name = OnBackend;                                                        \
+  using name = OnBackend; /* NOLINT(bugprone-macro-parentheses) */               \
   INSTANTIATE_TEST_SUITE_P(, name, testing::Values(Backend::cpu, Backend::cuda), \
                            [](const auto& run) { return run.param == Backend::cpu ? "cpu" : "cuda"; })

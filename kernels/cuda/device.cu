@@ -1,0 +1,124 @@
+#include <cstdint>
+#include <cstdio>
+#include <limits>
+#include <type_traits>
+
+#include "kernels/cuda/check.cuh"
+#include "kernels/device.hpp"
+
+namespace feconv {
+namespace {
+
+using cuda::check;
+
+/// A destructor cannot throw. The fault stays with the context, and the next checked call reports it.
+void check_release(cudaError_t status) noexcept {
+  if (status == cudaErrorCudartUnloading) static_cast<void>(cudaGetLastError());
+}
+
+template <auto destroy>
+struct Destroy {
+  template <class Handle>
+  void operator()(Handle handle) const noexcept {
+    check_release(destroy(handle));
+  }
+};
+template <class Handle, auto destroy>
+using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
+
+__global__ void nothing() {}
+
+/// Starts the driver, and finds out whether this build has code for the GPU.
+cudaError_t start_gpu() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, nothing);
+  static_cast<void>(cudaGetLastError());
+  return status;
+}
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(int ordinal, cudaStream_t stream, bool owns_stream)
+      : ordinal_(ordinal), stream_(stream), own_stream_(owns_stream ? stream : nullptr) {}
+
+  [[nodiscard]] bool is_cuda() const override { return true; }
+  [[nodiscard]] std::string description() const override {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal_), "reading the GPU's name");
+    return properties.name;
+  }
+  [[nodiscard]] std::size_t available_bytes() const override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "reading the free memory");
+    return available;
+  }
+  [[nodiscard]] Stream stream() const override { return stream_; }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (bytes == 0) return;
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying");
+    synchronize();
+  }
+  void fill_bytes(void* to, int byte, std::size_t bytes) override {
+    check(cudaMemsetAsync(to, byte, bytes, stream_), "filling memory");
+  }
+  void synchronize() override { check(cudaStreamSynchronize(stream_), "waiting for the GPU"); }
+
+  std::function<void()> record(std::function<void()> work) override {
+    check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "starting a graph");
+    cudaGraph_t captured = nullptr;
+    try {
+      work();
+    } catch (...) {
+      if (cudaStreamEndCapture(stream_, &captured) == cudaSuccess) check_release(cudaGraphDestroy(captured));
+      throw;
+    }
+    check(cudaStreamEndCapture(stream_, &captured), "ending a graph");
+    const Owner<cudaGraph_t, cudaGraphDestroy> graph(captured);
+    cudaGraphExec_t instance = nullptr;
+    check(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "instantiating a graph");
+    const std::shared_ptr<CUgraphExec_st> replay(instance, Destroy<cudaGraphExecDestroy>());
+    return [replay, stream = stream_] { check(cudaGraphLaunch(replay.get(), stream), "launching a graph"); };
+  }
+
+ private:
+  void* try_allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    const cudaError_t status = cudaMalloc(&memory, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      static_cast<void>(cudaGetLastError());
+      return nullptr;
+    }
+    check(status, "allocating");
+    return memory;
+  }
+  void deallocate(void* memory) noexcept override { check_release(cudaFree(memory)); }
+
+  int ordinal_;
+  cudaStream_t stream_;
+  Owner<cudaStream_t, cudaStreamDestroy> own_stream_;
+};
+
+}  // namespace
+
+bool Device::cuda_available() { return start_gpu() == cudaSuccess; }
+
+std::unique_ptr<Device> Device::cuda() {
+  if (const cudaError_t status = start_gpu(); status != cudaSuccess) {
+    throw ResourceError(std::string("no GPU answers (") + cudaGetErrorString(status) +
+                        "). Check the driver with nvidia-smi, or use the cpu back end.");
+  }
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), "finding the GPU");
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+  return std::make_unique<CudaDevice>(ordinal, stream, true);
+}
+
+std::unique_ptr<Device> Device::cuda(int ordinal, Stream stream) {
+  check(cudaSetDevice(ordinal), "choosing the GPU");
+  return std::make_unique<CudaDevice>(ordinal, static_cast<cudaStream_t>(stream), false);
+}
+
+}  // namespace feconv

@@ -1,0 +1,52 @@
+#include "kernels/cuda/sweep.cuh"
+
+namespace feconv::cuda {
+namespace {
+
+template <class T>
+constexpr int wide = 16 / sizeof(T);
+
+template <class T, Law law>
+using WideShape =
+    BlockShape<wide<T>, sizeof(T) == 4 ? 192 : 256, sizeof(T) == 4 && law != Law::anisotropic ? 2 : 1>;
+
+/// For arrays that others own, whose rows may start anywhere.
+template <class T>
+using NarrowShape = BlockShape<1, 256, sizeof(T) == 4 ? 2 : 1>;
+
+template <class T>
+bool takes_wide_loads(const Sweep<T>& sweep) {
+  const Pass<T>& pass = sweep.pass;
+  const GridLayout& voxels = sweep.materials.layout;
+  std::uintptr_t addresses = 0;
+  for (const void* array : std::initializer_list<const void*>{
+           pass.x, pass.rhs, pass.other, pass.out, pass.diagonal, sweep.slab.below, sweep.slab.above,
+           sweep.materials.phases, sweep.materials.moduli}) {
+    addresses |= reinterpret_cast<std::uintptr_t>(array);
+  }
+  const Index strides =
+      sweep.nodes.row | sweep.nodes.plane | sweep.nodes.stride | voxels.row | voxels.plane | voxels.stride;
+  return addresses % 16 == 0 && strides % wide<T> == 0;
+}
+
+template <class T, Law law>
+Index launch_for_layout(const Device& device, const Sweep<T>& sweep) {
+  return takes_wide_loads(sweep) ? launch_sweep<T, law, WideShape<T, law>>(device, sweep)
+                                 : launch_sweep<T, law, NarrowShape<T>>(device, sweep);
+}
+
+}  // namespace
+
+template <class T>
+Index run_sweep(const Device& device, const Sweep<T>& sweep) {
+  if (sweep.materials.law == Law::isotropic_cube)
+    return launch_for_layout<T, Law::isotropic_cube>(device, sweep);
+  if (sweep.materials.law == Law::isotropic_box)
+    return launch_for_layout<T, Law::isotropic_box>(device, sweep);
+  return launch_for_layout<T, Law::anisotropic>(device, sweep);
+}
+
+template Index run_sweep(const Device&, const Sweep<float>&);
+template Index run_sweep(const Device&, const Sweep<double>&);
+
+}  // namespace feconv::cuda

@@ -1,0 +1,37 @@
+#include "kernels/finish_pass.hpp"
+
+#include "kernels/sum_each.hpp"
+
+namespace feconv {
+namespace {
+
+template <PassKind kind, class T>
+struct FinishStored {
+  Pass<T> pass;
+  const T* kx;
+  Index stride;
+
+  FECONV_HD Sums operator()(int system, Index node) const {
+    const T* at = kx + 3 * system * stride + node;
+    return finish_node<kind>(pass, stride, system, node, {at[0], at[stride], at[2 * stride]});
+  }
+};
+
+}  // namespace
+
+template <class T>
+void finish_pass(Reduction& reduction, const Pass<T>& pass, const T* kx, Index stride) {
+  with_kind(pass.kind, [&](auto kind) {
+    constexpr PassKind known = decltype(kind)::value;
+    const FinishStored<known, T> body{pass, kx, stride};
+    if constexpr (sum_count(known) > 0) {
+      if (pass.sums) return sum_each(reduction, pass.systems, stride, body, pass.sums);
+    }
+    if constexpr (writes_out(known)) for_each_in_batch(reduction.device(), pass.systems, stride, body);
+  });
+}
+
+template void finish_pass(Reduction&, const Pass<float>&, const float*, Index);
+template void finish_pass(Reduction&, const Pass<double>&, const double*, Index);
+
+}  // namespace feconv

@@ -1,0 +1,39 @@
+#include "kernels/stencil/factored.hpp"
+
+#include "kernels/stencil/sweep.hpp"
+
+namespace feconv {
+namespace {
+
+/// Enough for the smallest tiles that either back end cuts a plane into, in many layers.
+Index max_tiles(const Index3& size) {
+  return 4096 + divide_up(size[0], 16) * divide_up(size[1], 4) * divide_up(size[2], 64);
+}
+
+}  // namespace
+
+template <class T>
+FactoredStencil<T>::FactoredStencil(Reduction& reduction, const GridLayout& nodes,
+                                    const VoxelMaterials<T>& materials, int images, int cases)
+    : reduction_(reduction),
+      nodes_(nodes),
+      materials_(materials),
+      cases_(cases),
+      parts_(reduction.device(), max_tiles(nodes.size) * images * cases) {}
+
+template <class T>
+void FactoredStencil<T>::apply(const Pass<T>& pass, const Slab<T>& slab) const {
+  const Sweep<T> sweep{nodes_, materials_, pass, slab, cases_, parts_.data(), max_tiles(nodes_.size)};
+#ifdef FECONV_HAS_CUDA
+  const Device& device = reduction_.device();
+  const Index tiles = device.is_cuda() ? cuda::run_sweep(device, sweep) : cpu::run_sweep(sweep);
+#else
+  const Index tiles = cpu::run_sweep(sweep);
+#endif
+  if (pass.sums != nullptr) reduction_.finish(parts_.data(), tiles, pass.systems, pass.sums);
+}
+
+template class FactoredStencil<float>;
+template class FactoredStencil<double>;
+
+}  // namespace feconv

@@ -1,0 +1,28 @@
+// The 27-point stencil in its factored form, for any materials.
+#pragma once
+
+#include "kernels/pass.hpp"
+#include "kernels/stencil/grid.hpp"
+
+namespace feconv {
+
+template <class T>
+class FactoredStencil final : public LinearOperator<T> {
+ public:
+  /// Serves passes of up to images * cases systems, which lie as [image][case]. The reduction and the
+  /// materials' arrays must outlast it.
+  FactoredStencil(Reduction& reduction, const GridLayout& nodes, const VoxelMaterials<T>& materials,
+                  int images, int cases);
+
+  void apply(const Pass<T>& pass) const override { apply(pass, {0, nodes_.size[2]}); }
+  void apply(const Pass<T>& pass, const Slab<T>& slab) const;
+
+ private:
+  Reduction& reduction_;
+  GridLayout nodes_;
+  VoxelMaterials<T> materials_;
+  int cases_;
+  Buffer<Sums> parts_;
+};
+
+}  // namespace feconv

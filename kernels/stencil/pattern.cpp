@@ -1,0 +1,187 @@
+#include "kernels/stencil/pattern.hpp"
+
+#include "kernels/finish_pass.hpp"
+#include "kernels/for_each.hpp"
+
+namespace feconv {
+namespace {
+
+/// A thread applies each block to so many load cases, to pay for loading it.
+constexpr int cases_together = 6;
+
+/// The forces at all corners when one component of one corner moves, for each corner and component.
+std::array<Triple<Corners<double>>, 8> element_columns(Device& device,
+                                                       const VoxelMaterials<double>& materials, Index phase) {
+  const int count = constant_count(materials.law);
+  Constants<Law::anisotropic, double> constants{};
+  device.copy(constants.data(), materials.table + phase * count, count * sizeof(double));
+  std::array<Triple<Corners<double>>, 8> columns{};
+  for (int k = 0; k < 24; ++k) {
+    Corners<double> unit{};
+    unit[k / 3][k % 3] = 1;
+    const Modes<double> modes = modes_of(unit);
+    columns[k / 3][k % 3] =
+        corners_of(materials.law == Law::anisotropic
+                       ? modal_forces<Law::anisotropic>(modes, constants, materials.inverse_spacing)
+                       : modal_forces<Law::isotropic_box>(modes, {constants[0], constants[1]},
+                                                          materials.inverse_spacing));
+  }
+  return columns;
+}
+
+/// Bit k of a pattern is the voxel that has the node as its corner k.
+template <class T>
+std::vector<typename PatternStencil<T>::Block> pattern_blocks(
+    const std::array<Triple<Corners<double>>, 8>& columns) {
+  std::vector<typename PatternStencil<T>::Block> blocks(27 * 256);
+  for (int pattern = 0; pattern < 256; ++pattern) {
+    std::array<std::array<double, 9>, 27> sums{};
+    for (int pair = 0; pair < 64; ++pair) {
+      const int own = pair / 8;
+      const int other = pair % 8;
+      if ((pattern >> own & 1) == 0) continue;
+      int neighbour = 0;
+      for (int axis = 2; axis >= 0; --axis) {
+        neighbour = 3 * neighbour + 1 + corner_side(other, axis) - corner_side(own, axis);
+      }
+      for (int k = 0; k < 9; ++k) sums[neighbour][k] += columns[other][k % 3][own][k / 3];
+    }
+    for (int k = 0; k < 27 * 9; ++k) {
+      blocks[k / 9 * 256 + pattern].values[k % 9] = static_cast<T>(sums[k / 9][k % 9]);
+    }
+  }
+  return blocks;
+}
+
+std::vector<std::array<Index, 3>> axis_neighbours(Index nodes, bool periodic, Index stride) {
+  std::vector<std::array<Index, 3>> table(nodes);
+  for (Index node = 0; node < nodes; ++node) {
+    for (int side = 0; side < 3; ++side) {
+      const Index index = node + side - 1;
+      table[node][side] = periodic || (index >= 0 && index < nodes) ? wrap(index, nodes) * stride : -1;
+    }
+  }
+  return table;
+}
+
+Buffer<std::uint8_t> find_patterns(Device& device, const Index3 nodes, const VoxelMaterials<double> materials,
+                                   int images) {
+  const ContiguousIndex<4> places({nodes[0], nodes[1], nodes[2], images});
+  Buffer<std::uint8_t> buffer(device, places.count());
+  std::uint8_t* patterns = buffer.data();
+  for_each(device, places.count(), [=] FECONV_HD(Index node) {
+    const auto place = places(node);
+    const GridLayout& voxels = materials.layout;
+    unsigned pattern = 0;
+    for (int corner = 0; corner < 8; ++corner) {
+      Index3 voxel{};
+      bool inside = true;
+      for (int axis = 0; axis < 3; ++axis) {
+        voxel[axis] = wrap(place[axis] - corner_side(corner, axis), nodes[axis]);
+        inside = inside && voxel[axis] < voxels.size[axis];
+      }
+      if (inside && materials.phase(place[3] * voxels.stride + voxels.offset(voxel)) != 0)
+        pattern |= 1U << corner;
+    }
+    patterns[node] = static_cast<std::uint8_t>(pattern);
+  });
+  return buffer;
+}
+
+template <class T>
+struct PatternProduct {
+  using Block = typename PatternStencil<T>::Block;
+
+  /// [x, y, z, group of cases, image].
+  ContiguousIndex<5> places;
+  GridLayout nodes;
+  int cases;
+  int systems;
+  const Block* blocks;
+  Triple<const std::array<Index, 3>*> neighbours;
+  const std::uint8_t* patterns;
+  const T* x;
+  T* out;
+
+  FECONV_HD void operator()(Index thread) const {
+    const auto [ix, iy, iz, group, image] = places(thread);
+    const Index3 at{ix, iy, iz};
+    const int first = static_cast<int>(image * cases + group * cases_together);
+    const int count = std::min(systems, static_cast<int>(image + 1) * cases) - first;
+    const Index node = nodes.offset(at);
+    const int pattern = patterns[image * product(nodes.size) + flat_index(at, nodes.size)];
+    std::array<Triple<T>, cases_together> forces{};
+    if (pattern != 0) add_forces(at, pattern, x + 3 * first * nodes.stride, count, forces);
+    FECONV_UNROLL
+    for (int k = 0; k < 3 * cases_together; ++k) {
+      if (k / 3 < count) out[(3 * first + k) * nodes.stride + node] = forces[k / 3][k % 3];
+    }
+  }
+
+  /// A row of K adds up to zero, so it may act on differences: a translation then cancels exactly.
+  FECONV_INLINE void add_forces(const Index3& at, int pattern, const T* fields, int count,
+                                std::array<Triple<T>, cases_together>& forces) const {
+    std::array<Triple<T>, cases_together> centre{};
+    FECONV_UNROLL
+    for (int k = 0; k < 3 * cases_together; ++k) {
+      if (k / 3 < count) centre[k / 3][k % 3] = fields[k * nodes.stride + nodes.offset(at)];
+    }
+    for (int neighbour = 0; neighbour < 27; ++neighbour) {
+      const Index dx = neighbours[0][at[0]][neighbour % 3];
+      const Index dy = neighbours[1][at[1]][neighbour / 3 % 3];
+      const Index dz = neighbours[2][at[2]][neighbour / 9];
+      if (neighbour == 13 || (dx | dy | dz) < 0) continue;
+      const Block block = blocks[neighbour * 256 + pattern];
+      FECONV_UNROLL
+      for (int k = 0; k < 3 * cases_together; ++k) {
+        if (k / 3 >= count) continue;
+        const T difference = fields[k * nodes.stride + dx + dy + dz] - centre[k / 3][k % 3];
+        FECONV_UNROLL
+        for (int c = 0; c < 3; ++c) forces[k / 3][c] += block.values[3 * c + k % 3] * difference;
+      }
+    }
+  }
+};
+
+}  // namespace
+
+template <class T>
+PatternStencil<T>::PatternStencil(Reduction& reduction, const GridLayout& nodes,
+                                  const VoxelMaterials<double>& materials, Index solid_phase, int images,
+                                  int cases)
+    : reduction_(reduction), nodes_(nodes), cases_(cases) {
+  Device& device = reduction.device();
+  blocks_ = Buffer<Block>(device, pattern_blocks<T>(element_columns(device, materials, solid_phase)));
+  const Index3 strides{1, nodes.row, nodes.plane};
+  for (int axis = 0; axis < 3; ++axis) {
+    const bool periodic = materials.layout.size[axis] == nodes.size[axis];
+    neighbours_[axis] =
+        Buffer<Neighbours>(device, axis_neighbours(nodes.size[axis], periodic, strides[axis]));
+  }
+  patterns_ = find_patterns(device, nodes.size, materials, images);
+  product_ = Buffer<T>::zeros(device, 3 * nodes.stride * images * cases);
+}
+
+template <class T>
+void PatternStencil<T>::apply(const Pass<T>& pass) const {
+  const bool direct = pass.kind == PassKind::product;
+  const ContiguousIndex<5> places({nodes_.size[0], nodes_.size[1], nodes_.size[2],
+                                   divide_up(std::min(cases_, pass.systems), cases_together),
+                                   divide_up(pass.systems, cases_)});
+  for_each(reduction_.device(), places.count(),
+           PatternProduct<T>{places,
+                             nodes_,
+                             cases_,
+                             pass.systems,
+                             blocks_.data(),
+                             {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
+                             patterns_.data(),
+                             pass.x,
+                             direct ? pass.out : product_.data()});
+  if (!direct) finish_pass(reduction_, pass, product_.data(), nodes_.stride);
+}
+
+template class PatternStencil<float>;
+template class PatternStencil<double>;
+
+}  // namespace feconv

@@ -1,0 +1,41 @@
+// The 27-point stencil by patterns, for images of one material and void.
+//
+// Which of a node's eight voxels are solid is a number from 0 to 255, and selects its 27 x 3 x 3
+// coefficients from a table.
+#pragma once
+
+#include "kernels/pass.hpp"
+#include "kernels/stencil/grid.hpp"
+
+namespace feconv {
+
+template <class T>
+class PatternStencil final : public LinearOperator<T> {
+ public:
+  /// As FactoredStencil. Phase 0 must be void; every other counts as `solid_phase`, and moduli are not read.
+  PatternStencil(Reduction& reduction, const GridLayout& nodes, const VoxelMaterials<double>& materials,
+                 Index solid_phase, int images, int cases);
+
+  void apply(const Pass<T>& pass) const override;
+
+  /// A 3 x 3 block by rows, padded for wide loads.
+  struct alignas(16) Block {
+    std::array<T, 9> values;
+  };
+  /// For one index along an axis, the offsets of the nodes before it, at it and after it; -1 if absent.
+  using Neighbours = std::array<Index, 3>;
+
+ private:
+  Reduction& reduction_;
+  GridLayout nodes_;
+  int cases_;
+  /// [neighbour][pattern].
+  Buffer<Block> blocks_;
+  std::array<Buffer<Neighbours>, 3> neighbours_;
+  /// [image][z][y][x].
+  Buffer<std::uint8_t> patterns_;
+  /// K x, on its way into a pass that is more than a product.
+  Buffer<T> product_;
+};
+
+}  // namespace feconv

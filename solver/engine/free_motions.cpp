@@ -1,0 +1,106 @@
+#include "solver/engine/free_motions.hpp"
+
+#include <numeric>
+
+#include "kernels/for_each.hpp"
+
+namespace feconv {
+namespace {
+
+constexpr std::size_t runs_per_group = 32;
+
+FECONV_INLINE Vector3 cross(const Vector3& a, const Vector3& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+struct RunField {
+  const FreeMotions::Run* runs;
+  double* field;
+  Index stride;
+  double spacing;
+  Vector6* screws;
+};
+
+struct SumScrews : RunField {
+  [[nodiscard]] FECONV_HD Vector6 term(int /*system*/, Index /*group*/, Index entry) const {
+    const FreeMotions::Run run = runs[entry];
+    Vector3 sum{};
+    Vector3 along{};
+    for (int i = 0; i < run.length; ++i) {
+      for (int c = 0; c < 3; ++c) {
+        const double value = field[c * stride + run.offset + i];
+        sum[c] += value;
+        along[c] += i * value;
+      }
+    }
+    const Vector3 moment = cross(run.position, sum);
+    return {
+        sum[0], sum[1], sum[2], moment[0], moment[1] - spacing * along[2], moment[2] + spacing * along[1]};
+  }
+  FECONV_HD void finish(int /*system*/, Index group, const Vector6& sum) const { screws[group] = sum; }
+};
+
+struct SubtractMotion : RunField {
+  static constexpr int lanes = 4;
+
+  FECONV_HD void operator()(Index thread) const {
+    const FreeMotions::Run run = runs[thread / lanes];
+    const Vector6 motion = screws[run.group];
+    const Vector3 spin{motion[3], motion[4], motion[5]};
+    for (int i = static_cast<int>(thread % lanes); i < run.length; i += lanes) {
+      const Vector3 turn = cross(spin, {run.position[0] + i * spacing, run.position[1], run.position[2]});
+      for (int c = 0; c < 3; ++c) field[c * stride + run.offset + i] -= motion[c] + turn[c];
+    }
+  }
+};
+
+}  // namespace
+
+FreeMotions::FreeMotions(const DeviceModel& model, std::span<const FreeBody> bodies) : model_(model) {
+  const StridedIndex<3> offsets = model.view().nodes.offsets();
+  std::vector<Run> runs;
+  runs.reserve(std::accumulate(bodies.begin(), bodies.end(), std::size_t{0},
+                               [](std::size_t sum, const FreeBody& body) { return sum + body.runs.size(); }));
+  std::vector<Index> starts;
+  for (const FreeBody& body : bodies) {
+    const Index first_group = std::ssize(starts);
+    for (std::size_t k = 0; k < body.runs.size(); ++k) {
+      if (k % runs_per_group == 0) starts.push_back(std::ssize(runs));
+      const NodeRun& run = body.runs[k];
+      runs.push_back({offsets(run.first_node), run.position, static_cast<std::int32_t>(run.length),
+                      static_cast<std::int32_t>(starts.size() - 1)});
+    }
+    bodies_.push_back({first_group, std::ssize(starts), body.motions});
+  }
+  if (bodies_.empty()) return;
+  host_screws_.resize(starts.size());
+  screws_ = Buffer<Vector6>(model.device(), std::ssize(starts));
+  starts.push_back(std::ssize(runs));
+  group_starts_ = Buffer<Index>(model.device(), starts);
+  runs_ = Buffer<Run>(model.device(), runs);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through it.
+void FreeMotions::remove_from(double* field) {
+  if (bodies_.empty()) return;
+  const ModelView& view = model_.view();
+  const RunField runs{runs_.data(), field, view.nodes.stride, view.spacing[0], screws_.data()};
+  sum_rows(model_.device(), 1, screws_.size(), group_starts_.data(), SumScrews{runs});
+  screws_.download(host_screws_);
+  for (const Body& body : bodies_) {
+    Vector6 total{};
+    for (Index group = body.first_group; group < body.end_group; ++group) {
+      for (int k = 0; k < 6; ++k) total[k] += host_screws_[group][k];
+    }
+    Vector6 removed{};
+    for (const Vector6& motion : body.motions) {
+      const double amount = std::inner_product(motion.begin(), motion.end(), total.begin(), 0.0);
+      for (int k = 0; k < 6; ++k) removed[k] += amount * motion[k];
+    }
+    std::fill(host_screws_.begin() + body.first_group, host_screws_.begin() + body.end_group, removed);
+  }
+  screws_.upload(host_screws_);
+  for_each(model_.device(), runs_.size() * SubtractMotion::lanes, SubtractMotion{runs});
+}
+
+}  // namespace feconv

@@ -1,0 +1,174 @@
+#include "solver/multigrid/block_matrix.hpp"
+
+#include "kernels/finish_pass.hpp"
+#include "kernels/for_each.hpp"
+#include "kernels/scan.hpp"
+
+namespace feconv {
+namespace {
+
+/// A node's row couples it to the corners of the elements in its gather-scatter list.
+struct NodeLists {
+  CopyLists lists;
+  const std::int32_t* node_of_corner;
+
+  /// The nodes of the k-th copy's element.
+  [[nodiscard]] FECONV_INLINE const std::int32_t* nodes(Index k) const {
+    return node_of_corner + (lists.copies[k] & ~7);
+  }
+  [[nodiscard]] FECONV_INLINE std::int32_t row(Index k) const { return node_of_corner[lists.copies[k]]; }
+
+  /// A bit for each corner of the k-th copy's element whose node the row meets here first.
+  [[nodiscard]] FECONV_HD unsigned new_columns(Index k) const {
+    std::array<std::int32_t, 8> own{};
+    unsigned seen = 0;
+    FECONV_UNROLL
+    for (int b = 0; b < 8; ++b) {
+      own[b] = nodes(k)[b];
+      for (int a = 0; a < b; ++a) seen |= (own[a] == own[b] ? 1U : 0U) << b;
+    }
+    for (Index earlier = lists.starts[row(k)]; earlier < k; ++earlier) {
+      for (int a = 0; a < 8; ++a) {
+        const std::int32_t node = nodes(earlier)[a];
+        FECONV_UNROLL
+        for (int b = 0; b < 8; ++b) seen |= (node == own[b] ? 1U : 0U) << b;
+      }
+    }
+    return 0xffU ^ seen;
+  }
+};
+
+struct Pattern {
+  Buffer<Index> row_starts;
+  Buffer<std::int32_t> rows;
+  Buffer<std::int32_t> columns;
+};
+
+Pattern find_pattern(Device& device, const CoarseMesh& mesh) {
+  const NodeLists nodes{mesh.corners.lists(), mesh.node_of_corner.data()};
+  const Index copies = mesh.corners.copy_count();
+  const Buffer<std::uint8_t> mask_buffer(device, copies);
+  Buffer<Index> place_buffer(device, copies + 1);
+  std::uint8_t* masks = mask_buffer.data();
+  Index* places = place_buffer.data();
+  for_each(device, copies, [=] FECONV_HD(Index k) {
+    masks[k] = static_cast<std::uint8_t>(nodes.new_columns(k));
+    places[k] = count_bits(masks[k]);
+  });
+  const Index blocks = counts_to_starts(device, place_buffer);
+  Pattern pattern{{device, mesh.node_count() + 1}, {device, blocks}, {device, blocks}};
+  Index* row_starts = pattern.row_starts.data();
+  std::int32_t* rows = pattern.rows.data();
+  std::int32_t* columns = pattern.columns.data();
+  for_each(device, mesh.node_count() + 1,
+           [=] FECONV_HD(Index row) { row_starts[row] = places[nodes.lists.starts[row]]; });
+  for_each(device, copies, [=] FECONV_HD(Index k) {
+    Index place = places[k];
+    for (int b = 0; b < 8; ++b) {
+      if ((masks[k] >> b & 1) == 0) continue;
+      rows[place] = nodes.row(k);
+      columns[place++] = nodes.nodes(k)[b];
+    }
+  });
+  return pattern;
+}
+
+template <class T>
+struct GatherBlocks {
+  NodeLists nodes;
+  const CoarseElement* elements;
+  const std::int32_t* rows;
+  const std::int32_t* columns;
+  Index blocks;
+  T* values;
+  InverseDiagonal* inverse_diagonal;
+
+  FECONV_HD void operator()(Index entry) const {
+    const Index row = rows[entry];
+    const Index column = columns[entry];
+    Block block{};
+    Block own{};
+    for (Index k = nodes.lists.starts[row]; k < nodes.lists.starts[row + 1]; ++k) {
+      const CoarseElement& element = elements[nodes.lists.copies[k] / 8];
+      const int a = nodes.lists.copies[k] % 8;
+      for (int b = 0; b < 8; ++b) {
+        if (column == row || nodes.nodes(k)[b] == column) element.add_block(a, b, 1, block);
+      }
+      if (column == row) element.add_block(a, a, 1, own);
+    }
+    FECONV_UNROLL
+    for (int k = 0; k < 9; ++k) values[k * blocks + entry] = static_cast<T>(block[k]);
+    // Where a periodic element meets itself, the true diagonal may cancel to rounding. This one cannot.
+    if (column == row) inverse_diagonal[row] = InverseDiagonal::from({own[0], own[4], own[8]});
+  }
+};
+
+template <PassKind kind, class T>
+struct MultiplyBlocks {
+  Pass<T> pass;
+  Index rows;
+  Index blocks;
+  const std::int32_t* columns;
+  const T* values;
+
+  [[nodiscard]] FECONV_INLINE Triple<T> term(int system, Index row, Index entry) const {
+    const T* x = pass.x + 3 * system * rows;
+    const Index column = columns[entry];
+    const T own_share = column == row ? 0 : 1;
+    Triple<T> sum{};
+    FECONV_UNROLL
+    for (int c = 0; c < 3; ++c) {
+      const T difference = x[c * rows + column] - own_share * x[c * rows + row];
+      FECONV_UNROLL
+      for (int i = 0; i < 3; ++i) sum[i] += values[(3 * i + c) * blocks + entry] * difference;
+    }
+    return sum;
+  }
+  FECONV_INLINE void finish(int system, Index row, const Triple<T>& sum) const {
+    finish_node<kind>(pass, rows, system, row, sum);
+  }
+};
+
+}  // namespace
+
+template <class T>
+BlockMatrix<T>::BlockMatrix(Reduction& reduction, const CoarseMesh& mesh,
+                            const Buffer<CoarseElement>& elements, int systems)
+    : reduction_(reduction),
+      diagonal_(reduction.device(), mesh.node_count()),
+      product_(reduction.device(), 3 * mesh.node_count() * systems) {
+  Device& device = reduction.device();
+  Pattern pattern = find_pattern(device, mesh);
+  row_starts_ = std::move(pattern.row_starts);
+  columns_ = std::move(pattern.columns);
+  values_ = Buffer<T>(device, 9 * columns_.size());
+  for_each(device, columns_.size(),
+           GatherBlocks<T>{{mesh.corners.lists(), mesh.node_of_corner.data()},
+                           elements.data(),
+                           pattern.rows.data(),
+                           columns_.data(),
+                           columns_.size(),
+                           values_.data(),
+                           diagonal_.data()});
+}
+
+template <class T>
+void BlockMatrix<T>::apply(const Pass<T>& pass) const {
+  if (pass.sums != nullptr) {
+    apply({.systems = pass.systems, .x = pass.x, .out = product()});
+    return finish_pass(reduction_, pass, product(), diagonal_.size());
+  }
+  with_kind(pass.kind, [&](auto kind) {
+    constexpr PassKind known = decltype(kind)::value;
+    if constexpr (writes_out(known)) {
+      sum_rows(
+          reduction_.device(), pass.systems, diagonal_.size(), row_starts_.data(),
+          MultiplyBlocks<known, T>{pass, diagonal_.size(), columns_.size(), columns_.data(), values_.data()});
+    }
+  });
+}
+
+template class BlockMatrix<float>;
+template class BlockMatrix<double>;
+
+}  // namespace feconv

@@ -1,0 +1,67 @@
+// A coarse level's mesh: a grid of cells, with one trilinear element for each connected piece in a cell.
+#pragma once
+
+#include "kernels/gather_scatter.hpp"
+#include "kernels/stencil/element.hpp"
+#include "kernels/union_find.hpp"
+
+namespace feconv {
+
+using Cell = std::array<std::int32_t, 3>;
+
+struct CoarseMesh {
+  /// For each axis, where the cells begin and the last one ends, in voxels.
+  std::array<std::vector<Index>, 3> bounds;
+  Buffer<Cell> cell_of_element;
+  /// [element][corner].
+  Buffer<std::int32_t> node_of_corner;
+  /// Joins the elements' corners into nodes.
+  GatherScatter corners;
+
+  /// `joined` says which corners are one node.
+  static CoarseMesh from(Device& device, std::array<std::vector<Index>, 3> bounds, Buffer<Cell> cells,
+                         const UnionFind& joined) {
+    SetNumbers nodes = joined.number_sets();
+    GatherScatter plan(device, nodes.set_of_item, nodes.count);
+    return {std::move(bounds), std::move(cells), std::move(nodes.set_of_item), std::move(plan)};
+  }
+
+  [[nodiscard]] Index element_count() const { return cell_of_element.size(); }
+  [[nodiscard]] Index node_count() const { return corners.unknown_count(); }
+  [[nodiscard]] Index3 cells() const {
+    return {std::ssize(bounds[0]) - 1, std::ssize(bounds[1]) - 1, std::ssize(bounds[2]) - 1};
+  }
+};
+
+/// A corner's trilinear weight at a point, whose coordinates in the cell run from 0 to 1.
+template <class T>
+FECONV_INLINE T corner_weight(int corner, const Triple<T>& point) {
+  return (corner_side(corner, 0) == 1 ? point[0] : 1 - point[0]) *
+         (corner_side(corner, 1) == 1 ? point[1] : 1 - point[1]) *
+         (corner_side(corner, 2) == 1 ? point[2] : 1 - point[2]);
+}
+
+/// 3 x 3, by rows.
+using Block = std::array<double, 9>;
+
+/// Symmetric, so it keeps the blocks between corners a <= b. Galerkin products stay in double down to the
+/// last level, where a rigid motion must be told from a soft mode.
+struct CoarseElement {
+  static constexpr int pairs = 36;
+  std::array<Block, pairs> blocks;
+
+  static constexpr int pair(int a, int b) { return b * (b + 1) / 2 + a; }
+  static constexpr std::array<int, 2> corners_of_pair(int index) {
+    int b = 0;
+    while (pair(0, b + 1) <= index) ++b;
+    return {index - pair(0, b), b};
+  }
+
+  FECONV_INLINE void add_block(int a, int b, double weight, Block& to) const {
+    const Block& block = blocks[a <= b ? pair(a, b) : pair(b, a)];
+    FECONV_UNROLL
+    for (int k = 0; k < 9; ++k) to[k] += weight * block[a <= b ? k : k % 3 * 3 + k / 3];
+  }
+};
+
+}  // namespace feconv

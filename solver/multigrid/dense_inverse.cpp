@@ -1,0 +1,127 @@
+#include "solver/multigrid/dense_inverse.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "kernels/cpu/simd.hpp"
+
+namespace feconv {
+namespace {
+
+/// Goodnight's sweeps with diagonal pivoting, in place. What is not swept comes out as zero.
+void invert_semidefinite(std::vector<double>& matrix, Index n, double least_pivot) {
+  std::vector<char> swept(n);
+  std::vector<double> column(n);
+  for (;;) {
+    Index k = -1;
+    double pivot = least_pivot;
+    for (Index i = 0; i < n; ++i) {
+      if (swept[i] == 0 && matrix[i * n + i] > pivot) pivot = matrix[(k = i) * (n + 1)];
+    }
+    if (k < 0) break;
+    swept[k] = 1;
+    // Only the lower triangle is kept up.
+    for (Index i = 0; i < n; ++i) column[i] = matrix[std::max(i, k) * n + std::min(i, k)];
+    for (Index i = 0; i < n; ++i) {
+      const double factor = column[i] / pivot;
+      for (Index j = 0; j <= i; ++j) matrix[i * n + j] -= factor * column[j];
+    }
+    for (Index i = 0; i < n; ++i) matrix[std::max(i, k) * n + std::min(i, k)] = column[i] / pivot;
+    matrix[k * n + k] = -1 / pivot;
+  }
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      matrix[i * n + j] = matrix[j * n + i] = swept[i] != 0 && swept[j] != 0 ? -matrix[i * n + j] : 0;
+    }
+  }
+}
+
+struct CoarseBody {
+  std::vector<std::int32_t> nodes;
+  std::vector<Index> elements;
+  /// By 3 * place in `nodes` + component.
+  std::vector<double> inverse;
+};
+
+struct BodyPlace {
+  CoarseBody* body;
+  Index place;
+};
+
+std::vector<BodyPlace> find_bodies(const std::vector<std::int32_t>& node_of_corner, Index nodes,
+                                   std::map<std::int32_t, CoarseBody>& bodies) {
+  std::vector<std::int32_t> parents(nodes);
+  std::iota(parents.begin(), parents.end(), 0);
+  const Joiner sets{parents.data()};
+  for (std::size_t k = 0; k < node_of_corner.size(); ++k)
+    sets.join(node_of_corner[k], node_of_corner[k / 8 * 8]);
+  std::vector<BodyPlace> places;
+  for (std::int32_t node = 0; node < nodes; ++node) {
+    CoarseBody& body = bodies[sets.root(node)];
+    places.push_back({&body, std::ssize(body.nodes)});
+    body.nodes.push_back(node);
+  }
+  for (Index element = 0; element < std::ssize(node_of_corner) / 8; ++element) {
+    places[node_of_corner[8 * element]].body->elements.push_back(element);
+  }
+  return places;
+}
+
+/// `place_of_corner` is [element][corner].
+void invert_body(CoarseBody& body, const std::vector<CoarseElement>& elements,
+                 const std::vector<Index>& place_of_corner, double least_pivot) {
+  const Index n = 3 * std::ssize(body.nodes);
+  std::vector<double>& matrix = body.inverse;
+  matrix.resize(n * n);
+  std::vector<double> scales(n);
+  for (const Index element : body.elements) {
+    for (int pair = 0; pair < 64; ++pair) {
+      Block block{};
+      elements[element].add_block(pair / 8, pair % 8, 1, block);
+      const Index row = 3 * place_of_corner[8 * element + pair / 8];
+      const Index column = 3 * place_of_corner[8 * element + pair % 8];
+      for (int k = 0; k < 9; ++k) matrix[(row + k / 3) * n + column + k % 3] += block[k];
+      for (Index c = 0; c < 3 && pair / 8 == pair % 8; ++c) scales[row + c] += block[4 * c];
+    }
+  }
+  for (double& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 0;
+  const auto apply_scales = [&] {
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) matrix[i * n + j] *= scales[i] * scales[j];
+    }
+  };
+  apply_scales();
+  cpu::vectorised([&] { invert_semidefinite(matrix, n, least_pivot); });
+  apply_scales();
+}
+
+}  // namespace
+
+InverseRows invert_coarsest(const CoarseMesh& mesh, const Buffer<CoarseElement>& elements,
+                            double least_pivot) {
+  const Index nodes = mesh.node_count();
+  const std::vector<std::int32_t> node_of_corner = mesh.node_of_corner.download();
+  std::map<std::int32_t, CoarseBody> bodies;
+  const std::vector<BodyPlace> places = find_bodies(node_of_corner, nodes, bodies);
+  std::vector<Index> place_of_corner(node_of_corner.size());
+  std::ranges::transform(node_of_corner, place_of_corner.begin(),
+                         [&](Index node) { return places[node].place; });
+  const std::vector<CoarseElement> matrices = elements.download();
+  for (auto& [root, body] : bodies) invert_body(body, matrices, place_of_corner, least_pivot);
+
+  InverseRows rows{{0}, {}, {}};
+  for (Index unknown = 0; unknown < 3 * nodes; ++unknown) {
+    const auto [body, place] = places[unknown % nodes];
+    const Index n = 3 * std::ssize(body->nodes);
+    for (Index j = 0; j < n; ++j) {
+      rows.columns.push_back(static_cast<std::int32_t>(j % 3 * nodes + body->nodes[j / 3]));
+      rows.values.push_back(body->inverse[(3 * place + unknown / nodes) * n + j]);
+    }
+    rows.starts.push_back(std::ssize(rows.values));
+  }
+  return rows;
+}
+
+}  // namespace feconv

@@ -1,0 +1,228 @@
+#include "solver/multigrid/multigrid.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+
+#include "kernels/for_each.hpp"
+#include "solver/engine/conjugate_step.hpp"
+#include "solver/multigrid/block_matrix.hpp"
+#include "solver/multigrid/dense_inverse.hpp"
+#include "solver/multigrid/smoother.hpp"
+#include "solver/multigrid/transfer.hpp"
+#include "solver/multigrid/voxel_galerkin.hpp"
+
+namespace feconv {
+namespace {
+
+double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }  // TUNING
+const int fine_degree = knob("FD", 4);
+const double fine_reach = knob("FR", 20);
+const int coarse_degree = knob("CD", 2);
+const double coarse_reach = knob("CR", 6);
+const Index max_dense_nodes = knob("DN", 130);
+
+/// A stored level. It is handed its right-hand side in `rhs`, and leaves its answer in `solution`.
+template <class T>
+class Level {
+ public:
+  Level(Device& device, CoarseMesh mesh, int systems)
+      : mesh_(std::move(mesh)),
+        size_(3 * mesh_.node_count() * systems),
+        vectors_(Buffer<T>::zeros(device, 4 * size_)) {}
+  Level(const Level&) = delete;
+  Level& operator=(const Level&) = delete;
+  virtual ~Level() = default;
+
+  virtual void solve() = 0;
+
+  [[nodiscard]] const CoarseMesh& mesh() const { return mesh_; }
+  [[nodiscard]] T* rhs() const { return vector(0); }
+  [[nodiscard]] T* solution() const { return vector(1); }
+
+ protected:
+  [[nodiscard]] T* vector(int k) const { return vectors_.data() + k * size_; }
+
+ private:
+  CoarseMesh mesh_;
+  Index size_;
+  Buffer<T> vectors_;
+};
+
+/// Smoothing on one level, around a correction from the next.
+template <class T>
+struct Cycle final : Preconditioner<T> {
+  std::unique_ptr<Level<T>> next;
+  std::unique_ptr<Transfer<T>> transfer;
+  std::optional<Smoother<T>> smoother;
+
+  void apply(const T* r, T* z, T* scratch) override {
+    smoother->before(r, z, scratch);
+    transfer->restrict_to(scratch, next->rhs());
+    next->solve();
+    transfer->interpolate(next->solution(), z);
+    smoother->after(r, z, scratch);
+  }
+};
+
+template <class T>
+struct ApplyInverse {
+  Index unknowns;
+  const std::int32_t* columns;
+  const double* values;
+  const T* rhs;
+  T* solution;
+
+  [[nodiscard]] FECONV_HD std::array<double, 1> term(int system, Index /*row*/, Index entry) const {
+    return std::array{values[entry] * rhs[system * unknowns + columns[entry]]};
+  }
+  FECONV_HD void finish(int system, Index row, const std::array<double, 1>& sum) const {
+    solution[system * unknowns + row] = static_cast<T>(sum[0]);
+  }
+};
+
+template <class T>
+class DenseLevel final : public Level<T> {
+ public:
+  DenseLevel(Device& device, CoarseMesh mesh, const Buffer<CoarseElement>& elements, int systems)
+      : Level<T>(device, std::move(mesh), systems), device_(device), systems_(systems) {
+    // A softer mode would turn the rounding in the right-hand side into a large motion.
+    const InverseRows rows =
+        invert_coarsest(this->mesh(), elements, sizeof(T) == sizeof(float) ? 1e-10 : 1e-12);
+    starts_ = Buffer<Index>(device, rows.starts);
+    columns_ = Buffer<std::int32_t>(device, rows.columns);
+    values_ = Buffer<double>(device, rows.values);
+  }
+
+  void solve() override {
+    const Index unknowns = starts_.size() - 1;
+    sum_rows(device_, systems_, unknowns, starts_.data(),
+             ApplyInverse<T>{unknowns, columns_.data(), values_.data(), this->rhs(), this->solution()});
+  }
+
+ private:
+  Device& device_;
+  int systems_;
+  Buffer<Index> starts_;
+  Buffer<std::int32_t> columns_;
+  Buffer<double> values_;
+};
+
+template <class T>
+struct FirstInnerStep {
+  Index length;
+  const Sums* probes;
+  const T* product;
+  T* residual;
+
+  FECONV_HD void operator()(int system, Index i) const {
+    const auto alpha = static_cast<T>(ConjugateStep::from(probes[system], 0).alpha);
+    residual[system * length + i] -= alpha * product[system * length + i];
+  }
+};
+
+template <class T>
+struct SecondInnerStep {
+  Index length;
+  const Sums* first_probes;
+  const Sums* second_probes;
+  const T* second;
+  /// Becomes the solution.
+  T* first;
+
+  FECONV_HD void operator()(int system, Index i) const {
+    const double alpha = ConjugateStep::from(first_probes[system], 0).alpha;
+    const ConjugateStep step = ConjugateStep::from(second_probes[system], first_probes[system][0]);
+    const Index at = system * length + i;
+    first[at] = static_cast<T>((alpha + step.alpha * step.beta) * first[at] + step.alpha * second[at]);
+  }
+};
+
+template <class T>
+std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
+                                     int systems);
+
+/// The K-cycle: two steps of flexible CG, each preconditioned by this level's cycle.
+template <class T>
+class KrylovLevel final : public Level<T> {
+ public:
+  KrylovLevel(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements, int systems)
+      : Level<T>(reduction.device(), std::move(mesh), systems),
+        matrix_(reduction, this->mesh(), elements, systems),
+        shape_{&reduction.device(), systems, this->mesh().node_count(), matrix_.diagonal()},
+        probes_(reduction.device(), Index{2} * systems) {
+    Coarsening coarser = coarsen_mesh(reduction.device(), this->mesh(), elements);
+    elements = {};
+    cycle_.next = make_level<T>(reduction, std::move(coarser.mesh), std::move(coarser.elements), systems);
+    cycle_.transfer = node_transfer<T>(reduction.device(), coarser.places, cycle_.next->mesh(), systems);
+    cycle_.smoother.emplace(reduction, matrix_, shape_, coarse_degree, coarse_reach);
+  }
+
+  void solve() override {
+    T* residual = this->rhs();
+    T* first = this->solution();
+    T* second = this->vector(2);
+    Sums* first_probes = probes_.data();
+    Sums* second_probes = first_probes + shape_.systems;
+    const Index length = 3 * shape_.stride;
+    search(first, nullptr, first_probes);
+    for_each_in_batch(*shape_.device, shape_.systems, length,
+                      FirstInnerStep<T>{length, first_probes, matrix_.product(), residual});
+    search(second, first, second_probes);
+    for_each_in_batch(*shape_.device, shape_.systems, length,
+                      SecondInnerStep<T>{length, first_probes, second_probes, second, first});
+  }
+
+ private:
+  void search(T* direction, const T* previous, Sums* probes) {
+    cycle_.apply(this->rhs(), direction, this->vector(3));
+    matrix_.apply({.kind = PassKind::probe,
+                   .systems = shape_.systems,
+                   .x = direction,
+                   .rhs = this->rhs(),
+                   .other = previous,
+                   .sums = probes});
+  }
+
+  BlockMatrix<T> matrix_;
+  VectorShape shape_;
+  Buffer<Sums> probes_;
+  Cycle<T> cycle_;
+};
+
+template <class T>
+std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
+                                     int systems) {
+  if (getenv("LV"))
+    fprintf(stderr, "level %ld cells %ld elements %ld nodes\n", product(mesh.cells()), mesh.element_count(),
+            mesh.node_count());  // TUNING
+  if (mesh.node_count() <= max_dense_nodes || product(mesh.cells()) == 1) {
+    return std::make_unique<DenseLevel<T>>(reduction.device(), std::move(mesh), elements, systems);
+  }
+  return std::make_unique<KrylovLevel<T>>(reduction, std::move(mesh), std::move(elements), systems);
+}
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction, const ModelView& model,
+                                                            const LinearOperator<T>& matrix, int systems) {
+  Device& device = reduction.device();
+  VoxelCells cells = coarsen_voxels(device, model);
+  auto cycle = std::make_unique<Cycle<T>>();
+  cycle->next =
+      make_level<T>(reduction, std::move(cells.mesh), integrate_pieces(device, model, cells.pieces), systems);
+  cycle->transfer =
+      voxel_transfer<T>(device, model, std::move(cells.pieces), cycle->next->mesh().corners, systems);
+  cycle->smoother.emplace(reduction, matrix,
+                          VectorShape{&device, systems, model.nodes.stride, model.diagonal}, fine_degree,
+                          fine_reach);
+  return cycle;
+}
+
+template std::unique_ptr<Preconditioner<float>> multigrid_preconditioner(Reduction&, const ModelView&,
+                                                                         const LinearOperator<float>&, int);
+template std::unique_ptr<Preconditioner<double>> multigrid_preconditioner(Reduction&, const ModelView&,
+                                                                          const LinearOperator<double>&, int);
+
+}  // namespace feconv

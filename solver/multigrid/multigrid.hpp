@@ -1,0 +1,14 @@
+// The multigrid preconditioner. docs/method.md describes it.
+#pragma once
+
+#include "solver/engine/device_model.hpp"
+#include "solver/engine/preconditioner.hpp"
+
+namespace feconv {
+
+/// Sets up all levels on the reduction's device. The reduction, the model and the matrix must outlast it.
+template <class T>
+std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction, const ModelView& model,
+                                                            const LinearOperator<T>& matrix, int systems);
+
+}  // namespace feconv

@@ -1,0 +1,36 @@
+// Moves a batch of vectors between a level and the next coarser one.
+#pragma once
+
+#include <memory>
+
+#include "solver/multigrid/coarsening.hpp"
+#include "solver/multigrid/voxel_cells.hpp"
+
+namespace feconv {
+
+/// P interpolates trilinearly from a piece's corners to the nodes in it.
+template <class T>
+class Transfer {
+ public:
+  Transfer() = default;
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  virtual ~Transfer() = default;
+
+  /// coarse = P^T fine. `fine` must be zero where it is held.
+  virtual void restrict_to(const T* fine, T* coarse) const = 0;
+  /// fine += P coarse.
+  virtual void interpolate(const T* coarse, T* fine) const = 0;
+};
+
+/// From the voxels' nodes. The model and `corners` must outlast it.
+template <class T>
+std::unique_ptr<Transfer<T>> voxel_transfer(Device& device, const ModelView& model, Buffer<CellPiece> pieces,
+                                            const GatherScatter& corners, int systems);
+
+/// Between two coarse levels. `coarse` must outlast it.
+template <class T>
+std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Buffer<NodePlace>& places,
+                                           const CoarseMesh& coarse, int systems);
+
+}  // namespace feconv

@@ -1,0 +1,197 @@
+// Coarse shape functions are trilinear, so P^T K P is the exact integral of B^T C B over a piece. Along each
+// axis the integrand is a quadratic, so 27 moments of each material constant give the whole matrix. They are
+// taken against Bernstein's polynomials, which are positive: even a sliver's moments suffer no cancellation.
+// A support breaks the trilinearity, so the few voxels that touch one are added one by one.
+#include "solver/multigrid/voxel_galerkin.hpp"
+
+#include "kernels/for_each.hpp"
+
+namespace feconv {
+namespace {
+
+/// [p + 3 q + 9 r], for the polynomials p along x, q along y and r along z.
+using Moments = std::array<double, 27>;
+
+/// The integrals of (1 - t)^2, t (1 - t) and t^2 over one of a cell's voxels, in voxel edges.
+FECONV_INLINE Vector3 bernstein_integrals(int voxel, int size) {
+  const double before = voxel;
+  const double after = size - 1 - voxel;
+  const double scale = size == 4 ? 1.0 / 16 : 1.0 / (size * size);
+  return {scale * (after * (after + 1) + 1.0 / 3), scale * (before * after + (before + after) / 2 + 1.0 / 6),
+          scale * (before * (before + 1) + 1.0 / 3)};
+}
+
+FECONV_HD std::uint64_t supported_voxels(const ModelView& model, const CellPiece& piece) {
+  std::uint64_t supported = 0;
+  for (int z = 0; z <= piece.size[2]; ++z) {
+    for (int y = 0; y <= piece.size[1]; ++y) {
+      for (int x = 0; x <= piece.size[0]; ++x) {
+        const Index3 at = piece.at(x, y, z);
+        const InverseDiagonal node = model.diagonal[model.corner_offset(at, 0)];
+        if (node.is_free(0) && node.is_free(1) && node.is_free(2)) continue;
+        supported |= voxels_around({x, y, z});
+      }
+    }
+  }
+  return supported & piece.voxels;
+}
+
+struct PieceChunk {
+  ModelView model;
+  const CellPiece* pieces;
+  const std::uint64_t* supported;
+  int constants;
+  /// [piece][constant].
+  Moments* moments;
+  CoarseElement* elements;
+};
+
+struct TakeMoments : PieceChunk {
+  FECONV_HD void operator()(Index thread) const {
+    const Index element = thread / constants;
+    CellPiece piece = pieces[element];
+    piece.voxels &= ~supported[element];
+    const double* table = model.materials.table + thread % constants;
+    Moments result{};
+    for (int z = 0; z < piece.size[2]; ++z) {
+      std::array<double, 9> plane{};
+      for (int y = 0; y < piece.size[1]; ++y) {
+        Vector3 row{};
+        for (int x = 0; x < piece.size[0]; ++x) {
+          if (!piece.has_voxel(x, y, z)) continue;
+          const Index offset = model.materials.layout.offset(piece.at(x, y, z));
+          const double value =
+              model.materials.modulus(offset) * table[Index{model.materials.phase(offset)} * constants];
+          const Vector3 along_x = bernstein_integrals(x, piece.size[0]);
+          for (int k = 0; k < 3; ++k) row[k] += value * along_x[k];
+        }
+        const Vector3 along_y = bernstein_integrals(y, piece.size[1]);
+        FECONV_UNROLL
+        for (int k = 0; k < 9; ++k) plane[k] += row[k % 3] * along_y[k / 3];
+      }
+      const Vector3 along_z = bernstein_integrals(z, piece.size[2]);
+      FECONV_UNROLL
+      for (int k = 0; k < 27; ++k) result[k] += plane[k % 9] * along_z[k / 9];
+    }
+    moments[thread] = result;
+  }
+};
+
+/// The integral of a constant times the derivatives of corner a's function along j and corner b's along l,
+/// but for their signs and scales. 1 is (1 - t)^2 + 2 t (1 - t) + t^2, and each linear function is two terms.
+FECONV_INLINE double product_integral(const Moments& moments, int a, int b, int j, int l) {
+  constexpr Triple<int> steps{1, 3, 9};
+  int first = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    first += steps[axis] * ((axis == j ? 0 : corner_side(a, axis)) + (axis == l ? 0 : corner_side(b, axis)));
+  }
+  return moments[first] + moments[first + steps[j]] + moments[first + steps[l]] +
+         moments[first + steps[j] + steps[l]];
+}
+
+struct CombineMoments : PieceChunk {
+  FECONV_HD void operator()(Index thread) const {
+    const Index element = thread / CoarseElement::pairs;
+    const int pair = static_cast<int>(thread % CoarseElement::pairs);
+    const auto [a, b] = CoarseElement::corners_of_pair(pair);
+    const Moments* own = moments + element * constants;
+    Vector3 scale{};
+    for (int axis = 0; axis < 3; ++axis)
+      scale[axis] = model.materials.inverse_spacing[axis] / pieces[element].size[axis];
+    Block block{};
+    FECONV_UNROLL
+    for (int jl = 0; jl < 9; ++jl) {
+      const int j = jl / 3;
+      const int l = jl % 3;
+      const double factor = corner_sign(a, j) * corner_sign(b, l) * scale[j] * scale[l] / table_factor;
+      if (model.materials.law == Law::anisotropic) {
+        FECONV_UNROLL
+        for (int ik = 0; ik < 9; ++ik) {
+          block[ik] +=
+              factor * product_integral(own[upper_triangle(voigt(ik / 3, j), voigt(ik % 3, l))], a, b, j, l);
+        }
+        continue;
+      }
+      const double shear = factor * product_integral(own[1], a, b, j, l);
+      block[3 * j + l] += factor * product_integral(own[0], a, b, j, l);
+      block[3 * l + j] += shear;
+      for (int i = 0; i < 3 && j == l; ++i) block[4 * i] += shear;
+    }
+    elements[element].blocks[pair] = block;
+  }
+};
+
+/// A thread finds one column of a piece's matrix.
+struct AddSupportedVoxels : PieceChunk {
+  FECONV_HD void operator()(Index thread) const {
+    const Index element = thread / 24;
+    if (supported[element] == 0) return;
+    const int b = static_cast<int>(thread % 24 / 3);
+    const int component = static_cast<int>(thread % 3);
+    Corners<double> column{};
+    for (int bit = 0; bit < 64; ++bit) {
+      if ((supported[element] >> bit & 1) != 0)
+        add_voxel(pieces[element], {bit % 4, bit / 4 % 4, bit / 16}, b, component, column);
+    }
+    for (int a = 0; a <= b; ++a) {
+      for (int c = 0; c < 3; ++c)
+        elements[element].blocks[CoarseElement::pair(a, b)][3 * c + component] += column[a][c];
+    }
+  }
+
+  FECONV_HD void add_voxel(const CellPiece& piece, const Triple<int>& local, int b, int component,
+                           Corners<double>& column) const {
+    const Index3 voxel = piece.at(local[0], local[1], local[2]);
+    const auto point = [&](int corner) {
+      Vector3 at{};
+      for (int axis = 0; axis < 3; ++axis)
+        at[axis] = 1.0 * (local[axis] + corner_side(corner, axis)) / piece.size[axis];
+      return at;
+    };
+    Corners<double> motion{};
+    for (int corner = 0; corner < 8; ++corner) {
+      if (model.diagonal[model.corner_offset(voxel, corner)].is_free(component)) {
+        motion[corner][component] = corner_weight(b, point(corner));
+      }
+    }
+    const Corners<double> forces = corners_of(model.forces(modes_of(motion), model.matter(voxel)));
+    for (int corner = 0; corner < 8; ++corner) {
+      const InverseDiagonal node = model.diagonal[model.corner_offset(voxel, corner)];
+      if (node.bits == 0) continue;
+      const Vector3 at = point(corner);
+      for (int a = 0; a <= b; ++a) {
+        const double weight = corner_weight(a, at);
+        for (int c = 0; c < 3; ++c) column[a][c] += node.is_free(c) ? weight * forces[corner][c] : 0;
+      }
+    }
+  }
+};
+
+}  // namespace
+
+Buffer<CoarseElement> integrate_pieces(Device& device, const ModelView& model,
+                                       const Buffer<CellPiece>& pieces) {
+  const Buffer<std::uint64_t> supported_buffer(device, pieces.size());
+  std::uint64_t* supported = supported_buffer.data();
+  const CellPiece* all = pieces.data();
+  for_each(device, pieces.size(),
+           [=] FECONV_HD(Index piece) { supported[piece] = supported_voxels(model, all[piece]); });
+
+  // Moments are made a chunk at a time, which stays in the cache.
+  const int constants = constant_count(model.materials.law);
+  const Index chunk = std::min(pieces.size(), (Index{1} << 17) / constants);
+  const Buffer<Moments> moments(device, chunk * constants);
+  Buffer<CoarseElement> elements(device, pieces.size());
+  for (Index first = 0; first < pieces.size(); first += chunk) {
+    const Index count = std::min(chunk, pieces.size() - first);
+    const PieceChunk part{model,     all + first,    supported + first,
+                          constants, moments.data(), elements.data() + first};
+    for_each(device, count * constants, TakeMoments{part});
+    for_each(device, count * CoarseElement::pairs, CombineMoments{part});
+  }
+  for_each(device, pieces.size() * 24,
+           AddSupportedVoxels{{model, all, supported, constants, nullptr, elements.data()}});
+  return elements;
+}
+
+}  // namespace feconv
