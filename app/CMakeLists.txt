@@ -38,9 +38,8 @@ add_executable(feconv-solve
 feconv_configure(feconv-solve)
 target_link_libraries(feconv-solve PRIVATE feconv::app CLI11::CLI11 Threads::Threads)
 
-# This code runs once and for a moment, while its headers take long to parse and its templates to optimise.
-set_target_properties(feconv_config feconv-solve PROPERTIES UNITY_BUILD ON)
+# This code waits for the disk or runs for a moment, while its headers take long to parse and to optimise.
+set_target_properties(feconv_config feconv_app feconv-solve PROPERTIES UNITY_BUILD ON)
 target_compile_options(feconv_config PRIVATE -O0)
 target_compile_options(feconv-solve PRIVATE -O0)
-set_source_files_properties(run.cpp output/result_folder.cpp output/result_writer.cpp output/summary.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(feconv_app PRIVATE -O1)

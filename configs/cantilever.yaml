@@ -1,8 +1,8 @@
 # yaml-language-server: $schema=schema.json
 # A steel beam, clamped at one end and loaded at the other, checked against Eigen. Units: mm, N, MPa.
 mesh:
-  generate: {shape: block, size: [64, 8, 8]}
-  spacing: 1.25
+  generate: {shape: block, size: [48, 6, 6]}
+  spacing: 2
 materials:
   - {labels: 1, name: steel, young: 210e3, poisson: 0.3}
 analysis:

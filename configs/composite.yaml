@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=schema.json
 # Stiffness and thermal expansion of carbon fibres along x in epoxy. Units: GPa, 1/K.
 mesh:
-  generate: {shape: fibres, size: [4, 96, 96], axis: x, count: 12, seed: 1, volume_fraction: 0.4}
+  generate: {shape: fibres, size: [4, 64, 64], axis: x, count: 8, seed: 1, volume_fraction: 0.4}
 materials:
   - {labels: 0, name: epoxy, young: 3.5, poisson: 0.35, expansion: 60e-6}
   - labels: 1

@@ -1,43 +1,69 @@
 """Draws the pictures in docs/images with ParaView, and checks that a result opens there ready to use.
 
 From the repository's root, with the program built:  pvpython scripts/pictures.py
+With no display, put `xvfb-run -s "-screen 0 1024x768x24 -noreset"` before that.
 """
 
 import json
-import math
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from paraview import servermanager
 from paraview import simple as pv
+from vtkmodules.numpy_interface import dataset_adapter
+
+Summary = dict[str, Any]
+
+OVERLAY_CONFIG = """
+mesh: {file: input.vti}
+materials: [{above: 0, young: value, poisson: 0.3}]
+analysis: {type: test, kind: torsion, angle: 1}
+output: {fields: [displacement, strain, stress]}
+"""
 
 
-def solve(example: str, folder: Path) -> dict[str, Any]:
-    command = ["build/feconv-solve", f"configs/{example}.yaml", "--output", str(folder), "--quiet"]
+def solve(config: Path, folder: Path) -> Summary:
+    command = ["build/feconv-solve", str(config), "--output", str(folder), "--quiet"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    summary: dict[str, Any] = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+    summary: Summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
     return summary
 
 
-def require(condition: bool, what: str) -> None:
-    if not condition:
-        raise SystemExit(f"ParaView disagrees: {what}")
+def fetch(source: Any) -> Any:
+    return dataset_adapter.WrapDataObject(servermanager.Fetch(source))
 
 
-def check_hidden_voids(result: Any, summary: dict[str, Any]) -> None:
-    solid = pv.Threshold(Input=result, Scalars=["CELLS", "label"], LowerThreshold=0, UpperThreshold=255)
-    solid.UpdatePipeline()
-    require(solid.GetDataInformation().GetNumberOfCells() == summary["mesh"]["solid_voxels"], "voids hidden")
+def require(holds: bool, claim: str) -> None:
+    if not holds:
+        raise SystemExit(f"Not so in ParaView: {claim}")
+    print(f"In ParaView, {claim}")
 
 
-def check_tensors(result: Any) -> None:
-    """Von Mises stress from ParaView's own principal stresses is the file's."""
-    stress = result.CellData["stress"]
-    names = [stress.GetComponentName(c) for c in range(6)]
-    require(names == ["XX", "YY", "ZZ", "XY", "YZ", "XZ"], "component names")
-    principal = pv.TensorPrincipalInvariants(Input=result)
-    principal.UpdatePipeline()
+def check_overlay_and_tensors(folder: Path) -> None:
+    """On point data whose extent does not start at 0, twisted so that every component differs."""
+    image = pv.Wavelet(WholeExtent=[-4, 5, -7, 4, 2, 9])
+    pv.SaveData(str(folder / "input.vti"), image)
+    (folder / "overlay.yaml").write_text(OVERLAY_CONFIG, encoding="utf-8")
+    solve(folder / "overlay.yaml", folder)
+    result = pv.OpenDataFile(str(folder / "solution.vti"))
+
+    probed = fetch(pv.ResampleWithDataset(SourceDataArrays=result, DestinationMesh=image))
+    require(
+        np.array_equal(probed.PointData["label"], fetch(image).PointData["RTData"]),
+        "a result overlays its input",
+    )
+
+    cells = fetch(pv.ComputeDerivatives(Input=result, OutputTensorType="Strain")).CellData
+    theirs = np.reshape(cells["Strain"], (-1, 9))[:, [0, 4, 8, 1, 5, 2]]
+    require(
+        np.allclose(cells["strain"], theirs, atol=1e-4 * np.abs(theirs).max()), "strain is the displacement's"
+    )
+
+    glyphs = fetch(pv.TensorGlyph(Input=pv.CellCenters(Input=result), Tensors=["POINTS", "stress"]))
+    require(glyphs.GetNumberOfPoints() > 0, "Tensor Glyph takes the stress")
 
 
 def draw(source: Any, largest: float, title: str, file: str) -> None:
@@ -57,25 +83,24 @@ def draw(source: Any, largest: float, title: str, file: str) -> None:
     view.CameraFocalPoint, view.CameraPosition, view.CameraViewUp = [0, 0, 0], [3, -5, 2.6], [0, 0, 1]
     pv.Render(view)
     view.ResetCamera(False)
-    view.WindowCenter = [0.15, 0] if hasattr(view, "WindowCenter") else None
     pv.SaveScreenshot(f"docs/images/{file}.png", view, CompressionLevel=9)
     pv.Delete(view)
 
 
-def picture(example: str, case: str, warp: float, title: str) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        summary = solve(example, Path(scratch))
-        result = pv.OpenDataFile(f"{scratch}/{case}.vti")
-        result.UpdatePipeline()
-        check_hidden_voids(result, summary)
-        check_tensors(result)
-        warped = pv.WarpByVector(Input=result, ScaleFactor=warp)
-        (materials,) = (entry["materials"] for entry in summary["cases"] if entry["name"] == case)
-        largest = max(material["von_mises"]["percentiles"]["99"] for material in materials.values())
-        draw(warped, largest, title, example)
+def picture(folder: Path, example: str, case: str, warp: float, title: str) -> None:
+    summary = solve(Path(f"configs/{example}.yaml"), folder)
+    result = pv.OpenDataFile(str(folder / f"{case}.vti"))
+    shown = fetch(pv.Threshold(Input=result, Scalars=["CELLS", "label"], LowerThreshold=0, UpperThreshold=1))
+    require(shown.GetNumberOfCells() == summary["mesh"]["solid_voxels"], f"the {example}'s voids are hidden")
+
+    (materials,) = (entry["materials"] for entry in summary["cases"] if entry["name"] == case)
+    largest = max(material["von_mises"]["percentiles"]["99"] for material in materials.values())
+    draw(pv.WarpByVector(Input=result, ScaleFactor=warp) if warp else result, largest, title, example)
 
 
 if __name__ == "__main__":
-    picture("rock", "zz", 0, "von Mises stress (GPa per unit strain)")
-    picture("bone", "solution", 5, "von Mises stress (MPa)")
-    picture("lattice", "load", 20, "von Mises stress (MPa)")
+    with tempfile.TemporaryDirectory() as scratch:
+        check_overlay_and_tensors(Path(scratch))
+        picture(Path(scratch), "rock", "zz", 0, "von Mises stress (GPa)")
+        picture(Path(scratch), "bone", "solution", 10, "von Mises stress (MPa)")
+        picture(Path(scratch), "lattice", "load", 20, "von Mises stress (MPa)")

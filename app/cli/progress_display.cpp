@@ -20,9 +20,9 @@ double fraction_done(const Progress& progress, double tolerance) {
   return (progress.finished + progress.running * within) / progress.total;
 }
 
-std::string time_left(double elapsed, double fraction) {
-  if (fraction < 0.01) return "time left unknown";
-  const double seconds = elapsed * (1 - fraction) / fraction;
+std::string time_left(double elapsed, double gained, double remaining) {
+  if (gained < 0.01) return "time left unknown";
+  const double seconds = elapsed * remaining / gained;
   if (seconds < 100) return fmt::format("{:.0f} s left", std::ceil(seconds));
   return seconds < 6000 ? fmt::format("{:.0f} min left", seconds / 60)
                         : fmt::format("{:.1f} h left", seconds / 3600);
@@ -50,14 +50,18 @@ ProgressDisplay::~ProgressDisplay() {
 void ProgressDisplay::show(const Progress& progress) {
   using std::chrono::milliseconds;
   const Clock::time_point now = Clock::now();
-  if (start_ == Clock::time_point{}) start_ = now;
   fraction_ = std::clamp(fraction_done(progress, tolerance_), fraction_, 1.0);
+  if (start_ == Clock::time_point{}) {
+    start_ = now;
+    start_fraction_ = fraction_;
+  }
   if (progress.name == name_ && now - shown_ < (terminal_ ? milliseconds(100) : milliseconds(5000))) return;
   name_ = progress.name;
   shown_ = now;
   const std::string text =
       fmt::format("{}: iteration {}, residual {:.1e}, {}", name_, progress.iteration, progress.residual,
-                  time_left(std::chrono::duration<double>(now - start_).count(), fraction_));
+                  time_left(std::chrono::duration<double>(now - start_).count(), fraction_ - start_fraction_,
+                            1 - fraction_));
   const std::string line = terminal_ ? wipe_line + with_bar(text, fraction_)
                                      : fmt::format("{:3.0f} %  {}\n", 100 * fraction_, text);
   std::ignore = std::fputs(line.c_str(), stderr);  // A log that cannot be written must not stop the solve.

@@ -26,6 +26,7 @@ class ProgressDisplay {
   Clock::time_point start_{};
   Clock::time_point shown_{};
   std::string name_;
+  double start_fraction_ = 0;
   double fraction_ = 0;
 };
 

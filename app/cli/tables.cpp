@@ -21,7 +21,7 @@ std::string number_row(std::string_view heading, const std::optional<double>& va
 
 /// As many decimals as give the largest six digits, so that rounding noise shows as zero.
 std::string aligned(double value, double largest) {
-  if (!(largest >= 1e-4 && largest < 1e7)) return fmt::format("{:13.4e}", value);
+  if (!(largest >= 1e-5 && largest < 1e7)) return fmt::format("{:13.4e}", value);
   const int decimals = std::max(0, 5 - static_cast<int>(std::floor(std::log10(largest))));
   return fmt::format("{:13.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
 }
@@ -133,9 +133,9 @@ std::string response_rows(const CaseResult& solved) {
 
 std::string describe_start(const Plan& plan) {
   const Survey& survey = plan.survey;
-  return image_rows(plan.image) +
-         row("Solid", fmt::format("{} voxels, after removing {} in {} loose pieces", survey.solid_voxels,
-                                  survey.removed_voxels, survey.removed_pieces)) +
+  return image_rows(plan.image) + row("Solid", fmt::format("{} voxels", survey.solid_voxels)) +
+         row("Removed", fmt::format("{} voxels, {} loose piece{}", survey.removed_voxels,
+                                    survey.removed_pieces, survey.removed_pieces == 1 ? "" : "s")) +
          row("Back end",
              fmt::format("{} ({})", survey.backend == Backend::cuda ? "cuda" : "cpu", survey.device));
 }
@@ -156,7 +156,7 @@ std::string describe_results(const Outcome& outcome) {
   const Result& result = outcome.result;
   std::string text = case_rows(result) + stiffness_rows(result);
   if (result.constants) text += constant_rows(*result.constants);
-  if (result.expansion) text += row("Expansion", fmt::format("{:.4g}", fmt::join(*result.expansion, "  ")));
+  if (result.expansion) text += vector_row("Expansion", *result.expansion);
   if (result.test) text += test_rows(*result.test);
   for (const CaseResult& solved : result.cases) {
     if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);

@@ -53,7 +53,9 @@ class SchemaTest(unittest.TestCase):
         ]
         for mistake in mistakes:
             with self.subTest(mistake):
-                self.assertFalse(Draft7Validator(SCHEMA).is_valid(load(Path("configs/gyroid.yaml")) | mistake))
+                self.assertFalse(
+                    Draft7Validator(SCHEMA).is_valid(load(Path("configs/gyroid.yaml")) | mistake)
+                )
 
     def test_has_the_keys_of_the_parser(self) -> None:
         blocks = {
@@ -66,10 +68,15 @@ class SchemaTest(unittest.TestCase):
             "materials.0.?=1": [schema_at("material")],
             "materials.0.young={x: 1}": [schema_at("law")],
         }
-        blocks |= {f"{path}.?=1": [schema_at(path)] for path in ("mesh", "mesh.generate", "mesh.crop", "solver", "output")}
+        blocks |= {
+            f"{path}.?=1": [schema_at(path)]
+            for path in ("mesh", "mesh.generate", "mesh.crop", "solver", "output")
+        }
         for assignment, schemas in blocks.items():
             with self.subTest(assignment):
-                self.assertEqual(offered_by_parser(assignment), {key for s in schemas for key in s["properties"]})
+                self.assertEqual(
+                    offered_by_parser(assignment), {key for s in schemas for key in s["properties"]}
+                )
 
     def test_has_the_words_of_the_parser(self) -> None:
         solver = [f"solver.{key}" for key in ("backend", "operator", "preconditioner", "precision")]
