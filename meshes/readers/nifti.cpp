@@ -30,7 +30,8 @@ void convert_nifti_header(NiftiHeader& header, std::string_view bytes,
   if (bytes.size() < sizeof(Stored)) refuse_damaged("it ends within its header");
   auto stored = number_at<Stored>(bytes, 0);
   header.fields.reset(convert(stored, nullptr));
-  if (!header.fields) refuse_damaged("its header is not valid");
+  if (!header.fields || header.fields->ndim < 1 || header.fields->ndim > 7)
+    refuse_damaged("its header is not valid");
   if (header.fields->byteorder != nifti_short_order()) swap_nifti_header(&stored, header.version);
   for (int axis = 0; axis < 3; ++axis) {
     const bool absent = axis >= header.fields->ndim;
