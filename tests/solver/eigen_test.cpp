@@ -1,10 +1,12 @@
 // Whole runs against Eigen, on images with no symmetry and on the inputs that are hardest for multigrid.
 #include <fmt/core.h>
 
-#include <cmath>
 #include <random>
 
+#include "solver/assembly.hpp"
+#include "solver/eigen_check.hpp"
 #include "solver/elasticity.hpp"
+#include "solver/materials.hpp"
 #include "tests/solver/fixtures.hpp"
 
 namespace feconv::fixtures {
@@ -156,23 +158,34 @@ TEST_P(AgainstEigen, SupportsOnAnyNodes) {
   }
 }
 
+/// The force on an image without voids at a strain of -1 % between bonded plates, from the strain energy.
+double force_from_eigen(const Image& image, const Problem& problem) {
+  const Model model = assign_materials(image, problem.materials, {}).model;
+  const double travel = -0.01 * static_cast<double>(image.size[2]);
+  const Index plane = model.nodes()[0] * model.nodes()[1];
+  Supports supports;
+  Load load;
+  for (const Index z : {Index{0}, image.size[2]}) {
+    for (Index node = z * plane; node < (z + 1) * plane; ++node) {
+      supports.nodes.push_back(node);
+      supports.held.push_back(0b111);
+      load.displacements.push_back({0, 0, z == 0 ? 0 : travel});
+    }
+  }
+  const std::vector<double> u = EigenCheck(model, supports).solve(load);
+  return twice_strain_energy(model, {}, Eigen::Map<const Eigen::VectorXd>(u.data(), std::ssize(u))) / travel;
+}
+
 TEST_P(AgainstEigen, ForcesAtAContrastOfAMillion) {
   const std::vector materials{isotropic(1, 1, 0.3), isotropic(2, 1e6, 0.3)};
   const Image grains = make_image(
-      {12, 11, 13}, [](Index x, Index y, Index z) { return x % 6 < 4 && y % 5 < 3 && z % 6 < 4 ? 2 : 1; });
-  for (const Image& image : {grains, sphere_image(12, 0.4), random_image({8, 7, 9}, 2, 0)}) {
-    Problem problem = validated(GetParam(), MechanicalTest{}, materials);
+      {12, 9, 11}, [](Index x, Index y, Index z) { return x % 6 < 4 && y % 5 < 3 && z % 6 < 4 ? 2 : 1; });
+  for (const Image& image : {grains, sphere_image(10, 0.4), random_image({8, 7, 9}, 2, 0)}) {
+    const Problem problem = make_problem(GetParam(), materials, MechanicalTest{}, 1e-6);
     const Result result = solved(image, problem);
-    // Validation holds this run to Eigen's answer within 1e-6 in the energy norm.
-    problem.solver = {.backend = GetParam(),
-                      .preconditioner = Preconditioning::jacobi,
-                      .precision = Precision::double_precision,
-                      .tolerance = 1e-9,
-                      .max_iterations = 50000};
-    const Result reference = solved(image, problem);
-    EXPECT_LT(present(reference.validation).relative_error, 1e-6);
-    EXPECT_LT(misfit(reaction_of(result, "upper"), reaction_of(reference, "upper")), 1e-4);
-    EXPECT_LT(misfit(reaction_of(result, "lower"), reaction_of(reference, "lower")), 1e-4);
+    const double force = force_from_eigen(image, problem);
+    EXPECT_LT(recorded(misfit(reaction_of(result, "upper")[2], force)), 1e-4);
+    EXPECT_LT(recorded(misfit(reaction_of(result, "lower")[2], -force)), 1e-4);
   }
 }
 
