@@ -9,6 +9,8 @@
 namespace feconv::analyses {
 namespace {
 
+constexpr Index voxels_for_a_mean = 1024;
+
 /// Mixed conditions (Pahr and Zysset 2008) make each face a mirror. A face that the strain is symmetric about
 /// holds its normal component; one that a shear is antisymmetric about holds the other two.
 std::uint8_t mirrored_components(int face_axis, int component) {
@@ -51,10 +53,20 @@ Supports cell_supports(const Specimen& specimen, CellBoundary boundary, int comp
   return supports;
 }
 
+Vector6 mean_expansion(const Specimen& specimen) {
+  const std::vector<Index3> sample = specimen.solid().sample(voxels_for_a_mean);
+  Vector6 mean{};
+  for (const Index3& voxel : sample) {
+    for (int i = 0; i < 6; ++i)
+      mean[i] += ratio(1, std::ssize(sample)) * specimen.phase_at(voxel).expansion[i];
+  }
+  return mean;
+}
+
 // The scale is the solid's harmonic mean, so that the true stiffness of a soft matrix around far stiffer
 // particles is not taken for noise.
 double stiffness_noise(const Specimen& specimen, const SolverOptions& options) {
-  const std::vector<Index3> sample = specimen.solid().sample(1024);
+  const std::vector<Index3> sample = specimen.solid().sample(voxels_for_a_mean);
   double compliance = 0;
   for (const Index3& voxel : sample) {
     const Matrix6& stiffness = specimen.phase_at(voxel).stiffness;

@@ -13,6 +13,9 @@ void keep_cell_pieces(Specimen& specimen, CellBoundary boundary);
 /// `component` of that strain; any index but those of shear stands for the normal strains.
 Supports cell_supports(const Specimen& specimen, CellBoundary boundary, int component);
 
+/// Of the solid's materials, from a sample of its voxels.
+Vector6 mean_expansion(const Specimen& specimen);
+
 /// The effective stiffness that the solver's error cannot tell from none.
 double stiffness_noise(const Specimen& specimen, const SolverOptions& options);
 

@@ -85,6 +85,7 @@ class CellStudy final : public Study {
 
   void run(CaseRunner& runner) override {
     noise_ = stiffness_noise(runner.specimen(), problem_->solver);
+    mean_expansion_ = mean_expansion(runner.specimen());
     if (analysis_->load && mixed()) faces_ = cell_supports(runner.specimen(), CellBoundary::kinematic, 0);
     for (const std::vector<int>& group : groups()) solve_group(runner, group);
     if (load_waits_) solve_waiting_load(runner, *analysis_->load);
@@ -177,9 +178,17 @@ class CellStudy final : public Study {
     return wanted;
   }
 
-  void find_free_strains(const Vector6& stress, bool converged) {
-    const Vector6 strain = solve_small_system(stiffness(), missing_stress(stress, weights_), free_, noise_);
-    for (const int i : free_) weights_[i] = strain[i];
+  /// The weights whose `free` strains give the mean `stress`. A strain that meets no stiffness could have any
+  /// value; it follows the materials' own expansion, so that a cell of one material grows as that does.
+  [[nodiscard]] CaseWeights balanced(CaseWeights weights, const std::vector<int>& free,
+                                     const Vector6& stress) const {
+    for (const int i : free) weights[i] = weights[thermal_case] * mean_expansion_[i];
+    const Vector6 more = solve_small_system(stiffness(), missing_stress(stress, weights), free, noise_);
+    for (const int i : free) weights[i] += more[i];
+    return weights;
+  }
+
+  void require_stress_reached(const Vector6& stress) const {
     double asked = 0;
     double error = 0;
     for (int i = 0; i < 6; ++i) {
@@ -188,7 +197,7 @@ class CellStudy final : public Study {
     }
     const Vector6 missing = missing_stress(stress, weights_);
     for (const int i : free_) {
-      if (!converged || asked == 0 || std::abs(missing[i]) <= 1e-3 * asked + 10 * error) continue;
+      if (asked == 0 || std::abs(missing[i]) <= 1e-3 * asked + 10 * error) continue;
       throw InputError(
           fmt::format("Nothing resists the load: the cell has no stiffness with which to reach the mean "
                       "stress {}. Give that "
@@ -200,7 +209,8 @@ class CellStudy final : public Study {
   // Under mixed conditions the unit cases have different supports. Their sum is the solution that has the
   // summed displacements on all faces.
   void solve_waiting_load(CaseRunner& runner, const CellLoad& given) {
-    find_free_strains(given.stress, runner.result().converged);
+    weights_ = balanced(weights_, free_, given.stress);
+    if (runner.result().converged) require_stress_reached(given.stress);
     Load load = combined_load(weights_);
     if (mixed()) {
       load.displacements.resize(faces_.nodes.size());
@@ -217,13 +227,12 @@ class CellStudy final : public Study {
   }
 
   void report_constants(Result& result) const {
-    const Matrix6 matrix = stiffness();
-    result.constants = elastic_constants(matrix, result.survey.density, noise_);
+    result.constants = elastic_constants(stiffness(), result.survey.density, noise_);
     warn_of_soft_strains(result.constants->soft_strains, result.warnings);
     if (!finds_expansion_) return;
     CaseWeights warming{};
     warming[thermal_case] = 1;
-    result.expansion = solve_small_system(matrix, missing_stress({}, warming), {0, 1, 2, 3, 4, 5}, noise_);
+    result.expansion = combined_load(balanced(warming, {0, 1, 2, 3, 4, 5}, {})).strain;
   }
 
   const Homogenization* analysis_;
@@ -238,6 +247,7 @@ class CellStudy final : public Study {
   bool load_waits_ = false;
   Supports faces_;
   double noise_ = 0;
+  Vector6 mean_expansion_{};
 };
 
 }  // namespace

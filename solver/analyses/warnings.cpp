@@ -98,7 +98,7 @@ void warn_of_seams(const Specimen& specimen, std::vector<std::string>& warnings)
   warnings.push_back(
       fmt::format("Opposite faces match poorly (the material differs over {}), so the image is not periodic, "
                   "and wrapping "
-                  "it makes it too soft. To homogenize such a sample, compare with 'boundary: mixed'.",
+                  "it can make it too soft. To homogenize such a sample, compare with 'boundary: mixed'.",
                   seams));
 }
 

@@ -143,6 +143,18 @@ TEST_P(Cells, LooseFibresAreStiffOnlyAlongThemselves) {
   EXPECT_THROW(solve(fibres, problem), InputError);
 }
 
+TEST_P(Cells, LooseSlantedPlatesExpandAsTheirMaterial) {
+  const Image plates =
+      make_image({12, 12, 3}, [](Index x, Index y, Index) { return (x + y) % 12 < 5 ? 1 : 0; });
+  Material metal = isotropic(1, 7, 0.3);
+  metal.expansion = {2e-5, 2e-5, 2e-5};
+  const Homogenization analysis{.load = CellLoad{.temperature_change = 50}};
+  const Result result = solved(plates, make_problem(GetParam(), {metal}, analysis, 1e-6));
+  EXPECT_THAT(present(result.constants).soft_strains, testing::SizeIs(3));
+  EXPECT_LT(misfit(present(result.expansion), {2e-5, 2e-5, 2e-5, 0, 0, 0}), 1e-5);
+  EXPECT_LT(misfit(result.cases.at(6).mean_strain, {1e-3, 1e-3, 1e-3, 0, 0, 0}), 1e-5);
+}
+
 TEST_P(Cells, KinematicIsStifferThanPeriodic) {
   const Image image = random_image({6, 5, 7}, 11, 0.25);
   const Matrix6 periodic = homogenized(GetParam(), image, CellBoundary::periodic);
@@ -211,16 +223,19 @@ TEST_P(Cells, ADiluteSphereStrainsAsEshelbyFound) {
   const Homogenization analysis{.cases = {}, .load = CellLoad{.strain = {1.0, 1.0, 1.0, 1.0, 0.0, 0.0}}};
   const Problem problem =
       make_problem(GetParam(), {from_moduli(1, matrix), from_moduli(2, sphere)}, analysis, 1e-5);
-  const auto inside_and_out = solved(sphere_image(40, 0.15), problem).cases.at(0).materials;
-  const auto concentration = [&](int i) {
-    return inside_and_out[1].mean_strain[i] / inside_and_out[0].mean_strain[i];
-  };
   const double bulk_star = 4 * matrix.shear / 3;
   const double shear_star =
       matrix.shear * (9 * matrix.bulk + 8 * matrix.shear) / (6 * (matrix.bulk + 2 * matrix.shear));
-  EXPECT_LT(recorded(misfit(concentration(0), (matrix.bulk + bulk_star) / (sphere.bulk + bulk_star))), 0.03);
-  EXPECT_LT(recorded(misfit(concentration(3), (matrix.shear + shear_star) / (sphere.shear + shear_star))),
-            0.03);
+  const auto error = [&](Index n) {
+    const auto phases = solved(sphere_image(n, 0.15), problem).cases.at(0).materials;
+    const auto concentration = [&](int i) { return phases[1].mean_strain[i] / phases[0].mean_strain[i]; };
+    return std::max(misfit(concentration(0), (matrix.bulk + bulk_star) / (sphere.bulk + bulk_star)),
+                    misfit(concentration(3), (matrix.shear + shear_star) / (sphere.shear + shear_star)));
+  };
+  // The steps of a voxel surface make the error fall with the voxel's size, not with its square.
+  const double fine = recorded(error(40));
+  EXPECT_LT(fine, 0.03);
+  EXPECT_NEAR(error(20) / fine, 2, 0.3);
 }
 
 TEST_P(Cells, StayWithinTheHashinShtrikmanBounds) {
