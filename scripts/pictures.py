@@ -19,7 +19,7 @@ Summary = dict[str, Any]
 
 OVERLAY_CONFIG = """
 mesh: {file: input.vti}
-materials: [{above: 0, young: value, poisson: 0.3}]
+materials: [{range: [-.inf, .inf], young: 1, poisson: 0.3}]
 analysis: {type: test, kind: torsion, angle: 1}
 output: {fields: [displacement, strain, stress]}
 """
@@ -56,8 +56,12 @@ def check_overlay_and_tensors(folder: Path) -> None:
         "a result overlays its input",
     )
 
+    rest, moved = (fetch(pv.WarpByVector(Input=result, ScaleFactor=scale)) for scale in (0, 1))
+    shift = np.asarray(moved.Points) - np.asarray(rest.Points)
+    require(np.allclose(shift, np.asarray(rest.PointData["displacement"]), atol=1e-5), "Warp By Vector works")
+
     cells = fetch(pv.ComputeDerivatives(Input=result, OutputTensorType="Strain")).CellData
-    theirs = np.reshape(cells["Strain"], (-1, 9))[:, [0, 4, 8, 1, 5, 2]]
+    theirs = np.asarray(cells["Strain"]).reshape(-1, 9)[:, [0, 4, 8, 1, 5, 2]]
     require(
         np.allclose(cells["strain"], theirs, atol=1e-4 * np.abs(theirs).max()), "strain is the displacement's"
     )
@@ -70,10 +74,10 @@ def draw(source: Any, largest: float, title: str, file: str) -> None:
     view = pv.CreateRenderView(ViewSize=[640, 520], OrientationAxesVisibility=0)
     view.UseColorPaletteForBackground = 0
     view.Background = [1, 1, 1]
-    display = pv.Show(source, view, Representation="Surface")
+    display = pv.Show(source, view, Representation="Surface", Ambient=0.25)
     pv.ColorBy(display, ("CELLS", "von_mises"))
     colours = pv.GetColorTransferFunction("von_mises")
-    colours.ApplyPreset("Viridis (matplotlib)", True)
+    colours.ApplyPreset("Turbo", True)
     colours.RescaleTransferFunction(0, largest)
     display.SetScalarBarVisibility(view, True)
     bar = pv.GetScalarBar(colours, view)
@@ -83,6 +87,7 @@ def draw(source: Any, largest: float, title: str, file: str) -> None:
     view.CameraFocalPoint, view.CameraPosition, view.CameraViewUp = [0, 0, 0], [3, -5, 2.6], [0, 0, 1]
     pv.Render(view)
     view.ResetCamera(False)
+    view.CameraViewAngle = 29
     pv.SaveScreenshot(f"docs/images/{file}.png", view, CompressionLevel=9)
     pv.Delete(view)
 
@@ -90,17 +95,22 @@ def draw(source: Any, largest: float, title: str, file: str) -> None:
 def picture(folder: Path, example: str, case: str, warp: float, title: str) -> None:
     summary = solve(Path(f"configs/{example}.yaml"), folder)
     result = pv.OpenDataFile(str(folder / f"{case}.vti"))
-    shown = fetch(pv.Threshold(Input=result, Scalars=["CELLS", "label"], LowerThreshold=0, UpperThreshold=1))
-    require(shown.GetNumberOfCells() == summary["mesh"]["solid_voxels"], f"the {example}'s voids are hidden")
+    result.UpdatePipeline()
+    warped = pv.WarpByVector(Input=result, ScaleFactor=warp)
+    warped.UpdatePipeline()
+    # The range takes in the voids' label too, so only their being hidden leaves them out.
+    shown = pv.Threshold(Input=warped, Scalars=["CELLS", "label"], LowerThreshold=0, UpperThreshold=1)
+    voxels = fetch(shown).GetNumberOfCells()
+    require(voxels == summary["mesh"]["solid_voxels"], f"the {example}'s voids are hidden")
 
     (materials,) = (entry["materials"] for entry in summary["cases"] if entry["name"] == case)
     largest = max(material["von_mises"]["percentiles"]["99"] for material in materials.values())
-    draw(pv.WarpByVector(Input=result, ScaleFactor=warp) if warp else result, largest, title, example)
+    draw(shown, largest, title, example)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         check_overlay_and_tensors(Path(scratch))
         picture(Path(scratch), "rock", "zz", 0, "von Mises stress (GPa)")
-        picture(Path(scratch), "bone", "solution", 10, "von Mises stress (MPa)")
+        picture(Path(scratch), "bone", "solution", 5, "von Mises stress (MPa)")
         picture(Path(scratch), "lattice", "load", 20, "von Mises stress (MPa)")

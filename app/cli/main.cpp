@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -78,7 +79,8 @@ int solve_config(const CommandLine& command) {
 void limit_threads(int threads) {
   omp_set_num_threads(threads);
   // VTK's writer has threads of its own, and the header that sets their number is not valid C++20.
-  if (setenv("VTK_SMP_MAX_THREADS", std::to_string(threads).c_str(), 1) != 0) throw std::bad_alloc();
+  if (setenv("VTK_SMP_MAX_THREADS", std::to_string(std::min(threads, omp_get_num_procs())).c_str(), 1) != 0)
+    throw std::bad_alloc();
 }
 
 int run_program(int argc, const char* const* argv) {

@@ -23,15 +23,25 @@ namespace {
 constexpr std::array vector_components{"X", "Y", "Z"};
 constexpr std::array tensor_components{"XX", "YY", "ZZ", "XY", "YZ", "XZ"};
 
-/// Signs the file as ours.
-class SigningWriter : public vtkXMLImageDataWriter {
+/// Adds two details to the header that VTK writes.
+class ResultGridWriter : public vtkXMLImageDataWriter {
  public:
-  static SigningWriter* New() { VTK_STANDARD_NEW_BODY(SigningWriter); }
+  static ResultGridWriter* New() { VTK_STANDARD_NEW_BODY(ResultGridWriter); }
 
  protected:
   void WriteFileAttributes() override {
     vtkXMLImageDataWriter::WriteFileAttributes();
     WriteStringAttribute("generator", generator_name);
+  }
+
+  /// ParaView 5.11 with expat 2.6 or later, as in Ubuntu 24.04, reads appended data only if one of
+  /// its 4096-byte reads ends 2 to 8 bytes after "<AppendedData". Spaces put the tag there.
+  void WriteAppendedPiece(int index, vtkIndent indent) override {
+    constexpr std::streamoff read_bytes = 4096;
+    constexpr std::string_view up_to_boundary = "    </Piece>\n  </ImageData>\n  <AppendedData enco";
+    vtkXMLImageDataWriter::WriteAppendedPiece(index, indent);
+    const std::streamoff end = std::streamoff{Stream->tellp()} + std::ssize(up_to_boundary);
+    *Stream << std::string(static_cast<std::size_t>(read_bytes - end % read_bytes), ' ');
   }
 };
 
@@ -94,7 +104,7 @@ void choose_active_arrays(vtkImageData& grid) {
 }
 
 void save_grid(const std::filesystem::path& file, vtkImageData& grid) {
-  const vtkNew<SigningWriter> writer;
+  const vtkNew<ResultGridWriter> writer;
   // With an observer, VTK prints nothing.
   const vtkNew<vtkCallbackCommand> silence;
   writer->AddObserver(vtkCommand::ErrorEvent, silence);

@@ -38,6 +38,8 @@ TEST_F(Files, AVtiFollowsParaViewsConventions) {
   for (const auto& [precision, bytes] : {std::pair{"mixed", 4}, {"double", 8}}) {
     solve_cell("[4, 3, 2]", precision);
     const StoredGrid grid = read_result_vti(path("out/load.vti"));
+    // Where ParaView 5.11 with a newer expat needs the tag to be.
+    EXPECT_EQ((read_file(path("out/load.vti")).find("<AppendedData") + 18) % 4096, 0);
     EXPECT_THAT(grid.nodes, ElementsAre(5, 4, 3));
     EXPECT_THAT(grid.spacing, ElementsAre(0.5, 1, 2));
     EXPECT_THAT(grid.active, ElementsAre("von_mises", "displacement", "stress"));

@@ -25,6 +25,10 @@ struct Exit {
   int code = 0;
   std::string out{};
   std::string err{};
+
+  friend std::ostream& operator<<(std::ostream& stream, const Exit& exit) {
+    return stream << "exit code " << exit.code << "\n" << exit.out << exit.err;
+  }
 };
 
 /// Steel, 4 x 3 x 2 voxels, squeezed by 1 % between sliding plates.

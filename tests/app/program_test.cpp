@@ -166,7 +166,7 @@ TEST_F(Program, FailsWellAndWritesNothing) {
   const std::string solid(12, '\1');
   const std::string with_static = "analysis={type: static, conditions: [";
   const std::vector<Failure> failures{
-      {"\1\1\1\1\1\1\1\7\7\7\7\7", "", 2, "7.* 5 voxels"},
+      {"\1\1\1\1\1\1\1\7\7\7\7\7", "", 2, "value 7 .5 voxels"},
       {solid, "materials.0.labels=[0, 1]", 2, "run.yaml:4"},
       {std::string(48, '\xff'), "mesh.dtype=float32", 2, "NaN"},
       {std::string(12, '\0'), "", 2, "void"},
