@@ -129,8 +129,7 @@ void require_resisted(const Specimen& specimen, const Mobility& mobility, const 
           find_driven_motion(specimen.model(), specimen.pieces(), mobility.piece_motions, on_patch)) {
     throw InputError(
         fmt::format("Nothing resists the load: it would {}. That piece hangs on the rest by an edge or a "
-                    "corner only, as on "
-                    "a hinge. Support it, or let 'islands: remove' take it out.",
+                    "corner only, as on a hinge. Support it, or let 'islands: remove' take it out.",
                     describe_motion(*driven)));
   }
 }

@@ -22,18 +22,17 @@ std::uint8_t mirrored_components(int face_axis, int component) {
 
 void keep_cell_pieces(Specimen& specimen, CellBoundary boundary) {
   if (boundary != CellBoundary::periodic) {
-    specimen.keep_pieces(
-        specimen.pieces_touching(nodes_on_all_faces(specimen.solid())),
-        "No piece of the solid touches a face of the box, so the sample has no stiffness. Crop "
-        "the image to the sample, or check the materials' labels.");
+    specimen.keep_pieces(specimen.pieces_touching(nodes_on_all_faces(specimen.solid())),
+                         "No piece of the solid touches a face of the box, so the sample has no stiffness. "
+                         "Crop the image to the sample, or check the materials' labels.");
     return;
   }
   std::vector<bool> endless;
   for (const auto& periods : specimen.pieces().periods) endless.push_back(!periods.empty());
   specimen.keep_pieces(
       endless,
-      "No piece of the solid joins up with its own periodic copy, so the cell has no stiffness. "
-      "Check the materials' labels, crop any empty margin, or use 'boundary: kinematic' or 'mixed'.");
+      "No piece of the solid joins up with its own periodic copy, so the cell has no stiffness. Check the "
+      "materials' labels, crop any empty margin, or use 'boundary: kinematic' or 'mixed'.");
 }
 
 Supports cell_supports(const Specimen& specimen, CellBoundary boundary, int component) {

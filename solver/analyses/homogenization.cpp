@@ -200,8 +200,7 @@ class CellStudy final : public Study {
       if (asked == 0 || std::abs(missing[i]) <= 1e-3 * asked + 10 * error) continue;
       throw InputError(
           fmt::format("Nothing resists the load: the cell has no stiffness with which to reach the mean "
-                      "stress {}. Give that "
-                      "component as a strain.",
+                      "stress {}. Give that component as a strain.",
                       unit_case_names[i]));
     }
   }
@@ -229,6 +228,7 @@ class CellStudy final : public Study {
   void report_constants(Result& result) const {
     result.constants = elastic_constants(stiffness(), result.survey.density, noise_);
     warn_of_soft_strains(result.constants->soft_strains, result.warnings);
+    if (mixed()) warn_of_coupling(stiffness(), noise_, result.warnings);
     if (!finds_expansion_) return;
     CaseWeights warming{};
     warming[thermal_case] = 1;

@@ -70,10 +70,10 @@ std::optional<Facets> facets_in_flat_box(const VoxelRuns& voxels, const NodeBox&
 void check_box(const NodeBox& box, const Index3& size, const std::string& user) {
   for (int axis = 0; axis < 3; ++axis) {
     if (box.from[axis] >= 0 && box.from[axis] <= box.to[axis] && box.to[axis] <= size[axis]) continue;
-    throw InputError(fmt::format(
-        "{} has a box of nodes from {} to {}, but the nodes run from [0, 0, 0] to {}. Give indices in that "
-        "range, with 'from' no greater than 'to'.",
-        user, triple_text(box.from), triple_text(box.to), triple_text(size)));
+    throw InputError(
+        fmt::format("{} has a box of nodes from {} to {}, but the nodes run from [0, 0, 0] to {}. Give "
+                    "indices in that range, with 'from' no greater than 'to'.",
+                    user, triple_text(box.from), triple_text(box.to), triple_text(size)));
   }
 }
 

@@ -23,8 +23,7 @@ void keep_joining_pieces(Specimen& specimen, const MechanicalTest& test, std::ve
     joining[piece] = joining[piece] && on_upper[piece];
   const std::string none_joins = fmt::format(
       "No piece of the solid joins the two plates along {}; voxels that share only an edge or a corner do "
-      "not "
-      "count as joined. Check the materials' labels, the axis and the plates.",
+      "not count as joined. Check the materials' labels, the axis and the plates.",
       axis_name(test.axis));
   specimen.keep_pieces(joining, none_joins);
   if (std::count(joining.begin(), joining.end(), true) == 0) {
@@ -99,12 +98,11 @@ Plates::Plates(Specimen& specimen, const MechanicalTest& test, std::vector<std::
     const InnerSide side = inner_side(hold.nodes, model_->nodes(), test.axis, plate == upper);
     heights_[plate] = side.mean_index * model_->spacing[test.axis];
     if (static_cast<double>(side.columns) >= least_contact * mean_section) continue;
-    warnings.push_back(fmt::format(
-        "The {} plate touches very little solid: {} nodes, where the mean cross-section has {:.0f} voxels. "
-        "The "
-        "result mostly measures that contact. Crop the image to a flat end, or place the plate with "
-        "{{surface: {}, depth: ...}}.",
-        hold.name, hold.nodes.size(), mean_section, face_name({test.axis, plate == upper})));
+    warnings.push_back(
+        fmt::format("The {} plate touches very little solid: {} nodes, where the mean cross-section has "
+                    "{:.0f} voxels. The result mostly measures that contact. Crop the image to a flat end, "
+                    "or place the plate with {{surface: {}, depth: ...}}.",
+                    hold.name, hold.nodes.size(), mean_section, face_name({test.axis, plate == upper})));
   }
   if (length() <= 0) {
     throw InputError(

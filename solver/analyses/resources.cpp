@@ -61,8 +61,7 @@ std::optional<std::string> find_shortage(const MemoryNeed& need, const Device& d
   if (device.is_cuda() && need.device > device.available_bytes()) {
     return fmt::format(
         "This problem needs {} of GPU memory, but {} is available. Use 'crop' or 'coarsen', 'precision: "
-        "single', or "
-        "'backend: cpu'.",
+        "single', or 'backend: cpu'.",
         text(need.device), text(device.available_bytes()));
   }
   const std::size_t available = available_host_bytes();

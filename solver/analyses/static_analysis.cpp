@@ -48,11 +48,11 @@ std::vector<Vector3> held_values(const SupportSet& set, const std::vector<const 
           owners[entry][c] = conditions[hold];
         } else if (values[entry][c] != *value) {
           const Index3 node = point_at(set.supports().nodes[entry], node_counts);
-          throw InputError(fmt::format(
-              "{} contradicts '{}': they hold the {} displacement of node [{}, {}, {}] at {} and at {}. Make "
-              "them agree, or leave that component free in one of them.",
-              condition_title(*conditions[hold]), owners[entry][c]->name, axis_name(c), node[0], node[1],
-              node[2], *value, values[entry][c]));
+          throw InputError(
+              fmt::format("{} contradicts '{}': they hold the {} displacement of node [{}, {}, {}] at {} and "
+                          "at {}. Make them agree, or leave that component free in one of them.",
+                          condition_title(*conditions[hold]), owners[entry][c]->name, axis_name(c), node[0],
+                          node[1], node[2], *value, values[entry][c]));
         }
       }
     }
@@ -76,10 +76,10 @@ class SpreadLoad {
       const double area = spacing[(surface_->axis + 1) % 3] * spacing[(surface_->axis + 2) % 3];
       each_ = area * std::get<Traction>(condition.action).value;
     } else {
-      throw InputError(fmt::format(
-          "{} is a traction on a place that has no area. Use a face, a flat box, a surface or a material's "
-          "end; or give a force.",
-          title_));
+      throw InputError(
+          fmt::format("{} is a traction on a place that has no area. Use a face, a flat box, a surface or a "
+                      "material's end; or give a force.",
+                      title_));
     }
   }
 

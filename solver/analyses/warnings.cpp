@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/errors.hpp"
 #include "meshes/parallel_lists.hpp"
@@ -15,14 +16,14 @@ namespace {
 constexpr double most_removed = 0.05;
 constexpr double most_thin = 0.25;
 constexpr double most_poisson = 0.45;
+constexpr double most_coupling = 0.25;
 
 void warn_of_removal(const Specimen& specimen, std::vector<std::string>& warnings) {
   const double share = ratio(specimen.removed_voxels(), specimen.removed_voxels() + specimen.solid_voxels());
   if (share <= most_removed) return;
   warnings.push_back(
       fmt::format("{:.3g} % of the solid was removed, in {} loose piece{} that can carry no load. Check the "
-                  "segmentation and "
-                  "the labels; a finer scan may join them.",
+                  "segmentation and the labels; a finer scan may join them.",
                   100 * share, specimen.removed_pieces(), specimen.removed_pieces() == 1 ? "" : "s"));
 }
 
@@ -51,8 +52,7 @@ void warn_of_thin_struts(const Specimen& specimen, std::vector<std::string>& war
   if (share <= most_thin) return;
   warnings.push_back(
       fmt::format("About {:.0f} % of the solid is in struts or walls only one or two voxels thick, which are "
-                  "too stiff in "
-                  "bending. Use a finer image, or see how much 'refine: 2' changes the result.",
+                  "too stiff in bending. Use a finer image, or see how much 'refine: 2' changes the result.",
                   100 * share));
 }
 
@@ -95,11 +95,10 @@ void warn_of_seams(const Specimen& specimen, std::vector<std::string>& warnings)
         fmt::format("{}{:.0f} % along {}", seams.empty() ? "" : ", ", 100 * shares.back(), axis_name(axis));
   }
   if (seams.empty()) return;
-  warnings.push_back(
-      fmt::format("Opposite faces match poorly (the material differs over {}), so the image is not periodic, "
-                  "and wrapping "
-                  "it can make it too soft. To homogenize such a sample, compare with 'boundary: mixed'.",
-                  seams));
+  warnings.push_back(fmt::format(
+      "Opposite faces match poorly (the material differs over {}), so the image is not periodic, and "
+      "wrapping it can make it too soft. To homogenize such a sample, compare with 'boundary: mixed'.",
+      seams));
 }
 
 /// The first of the solids that the image holds for which `matches` is true, or null.
@@ -126,11 +125,10 @@ void warn_of_locking(const Specimen& specimen, std::vector<std::string>& warning
   const Material* locking =
       find_solid(specimen, [](const Material& m) { return mean_poisson(m) > most_poisson + 1e-9; });
   if (locking == nullptr) return;
-  warnings.push_back(
-      fmt::format("The material '{}' is nearly incompressible (Poisson's ratio {:.4g}). These elements lock "
-                  "on it, and are "
-                  "too stiff where it changes shape. See how much 'refine: 2' changes the result.",
-                  locking->name, mean_poisson(*locking)));
+  warnings.push_back(fmt::format(
+      "The material '{}' is nearly incompressible (Poisson's ratio {:.4g}). These elements lock on it, and "
+      "are too stiff where it changes shape. See how much 'refine: 2' changes the result.",
+      locking->name, mean_poisson(*locking)));
 }
 
 }  // namespace
@@ -144,8 +142,7 @@ void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
   if (options.precision == Precision::single_precision) {
     warnings.emplace_back(
         "With 'precision: single' the solver stops on its own estimate of the residual, and the true "
-        "residual may "
-        "be above the tolerance. Use 'precision: mixed' for a checked answer.");
+        "residual may be above the tolerance. Use 'precision: mixed' for a checked answer.");
   }
 }
 
@@ -153,10 +150,27 @@ void warn_of_soft_strains(const std::vector<std::string>& strains, std::vector<s
   if (strains.empty()) return;
   std::string list;
   for (const std::string& strain : strains) list += (list.empty() ? "" : ", ") + strain;
-  warnings.push_back(fmt::format(
-      "The cell has no stiffness against these strains: {}. The moduli that meet them are zero. If that is a "
-      "surprise, check that the solid connects across the cell.",
-      list));
+  warnings.push_back(
+      fmt::format("The cell has no stiffness against these strains: {}. The moduli that meet them are zero. "
+                  "If that is a surprise, check that the solid connects across the cell.",
+                  list));
+}
+
+void warn_of_coupling(const Matrix6& stiffness, double noise, std::vector<std::string>& warnings) {
+  double coupling = 0;
+  for (int shear = 3; shear < 6; ++shear) {
+    for (int other = 0; other < shear; ++other) {
+      if (std::min(stiffness[shear][shear], stiffness[other][other]) <= noise) continue;
+      const double entry = std::max(std::abs(stiffness[shear][other]), std::abs(stiffness[other][shear]));
+      coupling = std::max(coupling, entry / std::sqrt(stiffness[shear][shear] * stiffness[other][other]));
+    }
+  }
+  if (coupling <= most_coupling) return;
+  warnings.push_back(
+      fmt::format("The sample is not orthotropic along the box's axes (a shear couples with another strain "
+                  "by {:.0f} %), as mixed conditions assume, so the stiffness may be far off. Cut the sample "
+                  "along its own axes, or compare with 'boundary: periodic' and 'kinematic'.",
+                  100 * coupling));
 }
 
 bool any_expands(std::span<const Material> materials) {

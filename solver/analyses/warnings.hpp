@@ -15,6 +15,9 @@ void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
 
 void warn_of_soft_strains(const std::vector<std::string>& strains, std::vector<std::string>& warnings);
 
+/// For a stiffness found under mixed conditions, which suit only a sample that is orthotropic along the box.
+void warn_of_coupling(const Matrix6& stiffness, double noise, std::vector<std::string>& warnings);
+
 bool any_expands(std::span<const Material> materials);
 
 /// For a change of temperature. Throws InputError if no solid has an expansion, and warns if some lack one.

@@ -180,6 +180,15 @@ TEST_P(Cells, MixedEqualsPeriodicOnAMirroredCell) {
             1e-7);
 }
 
+TEST_P(Cells, MixedConditionsWarnOfASlantedSample) {
+  const Problem problem = make_problem(GetParam(), {isotropic(1, 100, 0.3), isotropic(2, 1, 0.3)},
+                                       Homogenization{.boundary = CellBoundary::mixed}, 1e-6);
+  const Image slanted =
+      make_image({12, 12, 2}, [](Index x, Index y, Index) { return (x + y) % 6 < 3 ? 1 : 2; });
+  EXPECT_THAT(solved(slanted, problem).warnings, testing::ElementsAre(testing::HasSubstr("not orthotropic")));
+  EXPECT_THAT(solved(sphere_image(6, 0.3), problem).warnings, testing::IsEmpty());
+}
+
 TEST_P(Cells, ALoadMeetsItsStrainsAndStresses) {
   const Image image = random_image({5, 6, 4}, 2, 0.2);
   const CellLoad load{.strain = {0.01, unheld, unheld, 0.004, unheld, 0.0},
