@@ -149,13 +149,17 @@ Setting parse_document(const std::string& text, TreeBuilder builder) {
   }
 }
 
-/// yaml-cpp misreads a line that a tab indents, or blames another.
-void refuse_tab_indentation(const std::string& text, std::string_view name) {
+/// yaml-cpp misreads a line with a tab or a no-break space where a space belongs, or blames another.
+void refuse_false_spaces(const std::string& text, std::string_view name) {
   std::istringstream lines(text);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     const std::size_t first = line.find_first_not_of(" \t\r");
-    if (first != std::string::npos && line[first] != '#' && line.find('\t') < first) {
+    if (first == std::string::npos || line[first] == '#') continue;
+    if (line.find("\u00a0") == first || line.find(":\u00a0") < line.find('#')) {
+      throw InputError(fmt::format("{}:{}: this line has a no-break space. Retype its spaces", name, number));
+    }
+    if (line.find('\t') < first) {
       throw InputError(fmt::format("{}:{}: a tab indents this line. YAML needs spaces", name, number));
     }
   }
@@ -207,8 +211,10 @@ std::vector<std::string> split_path(std::string path) {
 
 }  // namespace
 
-Setting parse_yaml(const std::string& text, std::string_view name) {
-  refuse_tab_indentation(text, name);
+Setting parse_yaml(std::string text, std::string_view name) {
+  // YAML lets CR alone end the lines, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  refuse_false_spaces(text, name);
   Setting root = parse_document(text, TreeBuilder(name, true));
   root.source = name;
   return root;

@@ -9,7 +9,7 @@
 namespace feconv {
 
 /// Expands anchors and merge keys, and refuses repeated keys. Each setting's source is `name` and its line.
-Setting parse_yaml(const std::string& text, std::string_view name);
+Setting parse_yaml(std::string text, std::string_view name);
 
 /// Applies "solver.tolerance=1e-8". An entry of a list goes by its position from 0, or by its name. The value
 /// is YAML, and `null` removes the key.

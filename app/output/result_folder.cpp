@@ -114,7 +114,8 @@ fs::path ResultFolder::staged(std::string_view name) const { return staging_ / n
 std::vector<std::string> ResultFolder::commit() {
   const std::scoped_lock guard(mutex_);
   if (discarded_) throw Interrupted();
-  std::ranges::stable_partition(names_, [](const std::string& name) { return name != summary_file; });
+  std::stable_partition(names_.begin(), names_.end(),
+                        [](const std::string& name) { return name != summary_file; });
   try {
     for (const fs::path& file : earlier_results()) fs::remove(file);
     for (const std::string& name : names_) fs::rename(staged(name), directory_ / name);

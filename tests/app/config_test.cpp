@@ -202,8 +202,8 @@ TEST(Config, MeansTheSameHoweverItIsTyped) {
   std::string utf16 = "\xff\xfe";
   for (const char letter : clean) utf16 += {letter, '\0'};
   for (const std::string& text :
-       {replaced(clean, "\n", "\r\n"), "\xef\xbb\xbf" + clean, utf16, "---\n" + clean + "---\n",
-        replaced(clean, "\n", " \t\n"), replaced(clean, "\n", "  # Größe\n\t\n"),
+       {replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"), "\xef\xbb\xbf" + clean, utf16,
+        "---\n" + clean + "---\n", replaced(clean, "\n", " \t\n"), replaced(clean, "\n", "  # Größe\n\t\n"),
         replaced(clean, ": ", ":\t"), replaced(clean, "200", "2E2"), replaced(clean, "200", "+2.e+2"),
         replaced(clean, "200", "'200'"), replaced(clean, "-0.01", "-1e-2"), replaced(clean, "0.25", ".25"),
         clean + "solver:\noutput:\n",
@@ -241,6 +241,7 @@ TEST(Config, NamesTheLineAndTheCauseOfAMistake) {
       {"-0.01", "-0,01", "c.yaml:8: analysis.strain: '-0,01' looks like a decimal comma"},
       {"0.5", "0,5", "c.yaml:3: mesh.spacing: expected 3 values, found 4. If one has a decimal comma"},
       {"  type", "\ttype", "c.yaml:7: a tab"},
+      {"ends: ", "ends:\u00a0", "c.yaml:9: this line has a no-break space"},
       {"young: 200", "young:200", "c.yaml:5: materials[0].young:200: a colon needs a space"},
       {"200", "200 GPa", "no unit, found '200 GPa'"},
       {"200", ".inf", "c.yaml:5: materials[0].young: must be a finite number"},
