@@ -4,6 +4,7 @@ project(feconv VERSION 0.1.0 DESCRIPTION "Linear elasticity on voxel images" LAN
 option(FECONV_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(FECONV_TESTS "Build the tests" ON)
 option(FECONV_BENCH "Build the benchmarks" ON)
+option(FECONV_PYTHON_MODULE "Build the Python module, as pip does" OFF)
 option(FECONV_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -15,6 +16,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Libraries from a conda environment or a module system are then found once installed, too.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt REQUIRED)
@@ -27,6 +30,10 @@ add_subdirectory(kernels)
 add_subdirectory(meshes)
 add_subdirectory(solver)
 add_subdirectory(app)
+if(FECONV_PYTHON_MODULE)
+  add_subdirectory(python)
+endif()
+add_subdirectory(packaging)
 
 if(FECONV_TESTS)
   enable_testing()

@@ -1,0 +1,26 @@
+"""Linear elasticity on voxel images, on a GPU or the CPU.
+
+`solve` runs a config, as the program feconv-solve does. `Operator` applies the stiffness matrices of a batch
+of images. `feconv.torch`, which is imported apart, makes them differentiable.
+"""
+
+from ._errors import InputError, NotConverged, ResourceError, SolverWarning
+from ._native import cuda_available, version
+from ._operator import Operator
+from ._progress import Progress
+from ._result import Result
+from ._solve import solve
+
+__version__: str = version
+
+__all__ = [
+    "InputError",
+    "NotConverged",
+    "Operator",
+    "Progress",
+    "ResourceError",
+    "Result",
+    "SolverWarning",
+    "cuda_available",
+    "solve",
+]

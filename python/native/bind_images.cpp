@@ -1,0 +1,184 @@
+// A batch of images for feconv.Operator and feconv.torch. Every array is checked here before it is touched.
+#include <fmt/format.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <cmath>
+
+#include "kernels/errors.hpp"
+#include "python/native/bindings.hpp"
+#include "python/native/cell_energy.hpp"
+#include "python/native/cells.hpp"
+#include "python/native/products.hpp"
+
+namespace feconv::python {
+namespace {
+
+using Input = nb::ndarray<nb::ro>;
+using Output = nb::ndarray<>;
+using Shape = std::vector<Index>;
+
+/// The stencil keeps offsets within a plane, and the number of a system, in 32 bits.
+constexpr Index max_plane_values = Index{1} << 30;
+constexpr Index max_cases = Index{1} << 16;
+
+Shape shape_of(const auto& array) { return {array.shape_ptr(), array.shape_ptr() + array.ndim()}; }
+std::string listed(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
+
+std::optional<int> gpu_of(const char* name, const auto& array) {
+  if (array.device_type() == nb::device::cuda::value) return array.device_id();
+  if (array.device_type() == nb::device::cpu::value || array.device_type() == nb::device::cuda_host::value)
+    return {};
+  throw InputError(fmt::format("{} must be in main memory or on a CUDA GPU", name));
+}
+
+std::string place_name(std::optional<int> gpu) { return gpu ? fmt::format("GPU {}", *gpu) : "the CPU"; }
+
+void require_dense_reals(const char* name, const auto& array) {
+  if (array.dtype() != nb::dtype<float>() && array.dtype() != nb::dtype<double>()) {
+    throw nb::type_error(fmt::format("{} must be float32 or float64", name).c_str());
+  }
+  bool dense = reinterpret_cast<std::uintptr_t>(array.data()) % array.itemsize() == 0;
+  Index stride = 1;
+  for (std::size_t axis = array.ndim(); axis-- > 0; stride *= static_cast<Index>(array.shape(axis))) {
+    dense = dense && (array.shape(axis) == 1 || array.stride(axis) == stride);
+  }
+  if (!dense && array.size() > 0) throw InputError(fmt::format("{} must be aligned and C-contiguous", name));
+}
+
+void require_apart(const Output& out, const Input& in) {
+  const auto first = reinterpret_cast<std::uintptr_t>(out.data());
+  const auto other = reinterpret_cast<std::uintptr_t>(in.data());
+  if (first < other + in.nbytes() && other < first + out.nbytes()) {
+    throw InputError("out must not share memory with u or young");
+  }
+}
+
+/// Calls work(zero), with a zero of the arrays' common type, and without the GIL.
+void with_type_of(const Input& u, const Output& out, const auto& work) {
+  if (out.dtype() != u.dtype()) throw nb::type_error("out must have the dtype of u");
+  if (out.size() == 0) return;
+  const nb::gil_scoped_release released;
+  u.itemsize() == sizeof(float) ? work(0.0F) : work(0.0);
+}
+
+class Images {
+ public:
+  Images(const Input& young, double poisson, const Vector3& spacing, const Periodic& periodic)
+      : young_(young), gpu_(gpu_of("young", young)) {
+    require_dense_reals("young", young);
+    const Shape shape = shape_of(young);
+    if (shape.size() != 4 || shape[1] * shape[2] * shape[3] == 0) {
+      throw InputError(fmt::format(
+          "young must have the axes [image][z][y][x], with at least one voxel, but its shape is {}",
+          listed(shape)));
+    }
+    if ((shape[2] + 1) * (shape[3] + 1) > max_plane_values) {
+      throw InputError(fmt::format("young is past the limit of {} nodes in a plane", max_plane_values));
+    }
+    for (const double length : spacing) {
+      if (!std::isfinite(length) || length <= 0)
+        throw InputError(fmt::format("spacing must be positive, not {}", length));
+    }
+    const Matrix6 unit = stiffness_from_young(1, poisson);
+    batch_ = {.young = {young.data(), static_cast<int>(young.itemsize())},
+              .images = shape[0],
+              .voxels = {shape[3], shape[2], shape[1]},
+              .periodic = periodic,
+              .spacing = spacing,
+              .lame = {unit[0][1], unit[3][3]}};
+  }
+
+  void apply(const Input& u, const Output& out, std::uintptr_t stream) const {
+    const int cases = count_cases(u);
+    require_array("out", out, shape_of(u));
+    require_apart(out, u);
+    require_apart(out, young_);
+    with_type_of(u, out, [&]<class T>(T) {
+      apply_stiffness(on(stream), batch_, cases, static_cast<const T*>(u.data()),
+                      static_cast<T*>(out.data()));
+    });
+  }
+
+  void gradient(const Input& u, const Input& v, const Output& out, std::uintptr_t stream) const {
+    const int cases = count_cases(u);
+    require_array("v", v, shape_of(u));
+    require_array("out", out, shape_of(young_));
+    if (v.dtype() != u.dtype()) throw nb::type_error("v must have the dtype of u");
+    with_type_of(u, out, [&]<class T>(T) {
+      modulus_gradient(on(stream), batch_, cases, static_cast<const T*>(u.data()),
+                       static_cast<const T*>(v.data()), static_cast<T*>(out.data()));
+    });
+  }
+
+  [[nodiscard]] std::vector<Matrix6> homogenize(double tolerance, int max_iterations,
+                                                const std::optional<Output>& derivatives,
+                                                std::uintptr_t stream) const {
+    if (!(tolerance > 0) || tolerance >= 1) {
+      throw InputError(fmt::format("tolerance must lie between 0 and 1, such as 1e-6, not {}", tolerance));
+    }
+    if (max_iterations < 1)
+      throw InputError(fmt::format("max_iterations must be positive, not {}", max_iterations));
+    Reals<void> wanted;
+    if (derivatives) {
+      require_array("derivatives", *derivatives, batch_shape(stiffness_entries, batch_.voxels));
+      wanted = {derivatives->data(), static_cast<int>(derivatives->itemsize())};
+    }
+    const nb::gil_scoped_release released;
+    return homogenize_cells(on(stream), batch_, {.tolerance = tolerance, .max_iterations = max_iterations},
+                            wanted, check_signals);
+  }
+
+ private:
+  [[nodiscard]] Location on(std::uintptr_t stream) const { return {gpu_, same_bits<Stream>(stream)}; }
+
+  [[nodiscard]] Shape batch_shape(Index channels, const Index3& size) const {
+    return {batch_.images, channels, size[2], size[1], size[0]};
+  }
+
+  void require_array(const char* name, const auto& array, const Shape& shape) const {
+    if (const std::optional<int> gpu = gpu_of(name, array); gpu != gpu_) {
+      throw InputError(
+          fmt::format("{} is on {}, but young is on {}", name, place_name(gpu), place_name(gpu_)));
+    }
+    require_dense_reals(name, array);
+    if (shape_of(array) != shape) {
+      throw InputError(
+          fmt::format("{} must have the shape {}, not {}", name, listed(shape), listed(shape_of(array))));
+    }
+  }
+
+  [[nodiscard]] int count_cases(const Input& u) const {
+    const Shape shape = shape_of(u);
+    const Index cases = shape.size() == 5 ? shape[1] / 3 : 0;
+    const Index3 nodes = batch_.nodes();
+    if (cases == 0 || shape != batch_shape(3 * cases, nodes)) {
+      throw InputError(
+          fmt::format("u must have the shape ({}, 3 * cases, {}, {}, {}), not {}. Its axes are "
+                      "[image][component][z][y][x], with "
+                      "one node more than voxels along each axis that is not periodic",
+                      batch_.images, nodes[2], nodes[1], nodes[0], listed(shape)));
+    }
+    if (cases > max_cases) throw InputError(fmt::format("u is past the limit of {} cases", max_cases));
+    require_array("u", u, shape);
+    return static_cast<int>(cases);
+  }
+
+  Input young_;
+  std::optional<int> gpu_;
+  Batch batch_;
+};
+
+}  // namespace
+
+void bind_images(nb::module_& module) {
+  nb::class_<Images>(module, "Images")
+      .def(nb::init<const Input&, double, const Vector3&, const Periodic&>())
+      .def("apply", &Images::apply)
+      .def("gradient", &Images::gradient)
+      .def("homogenize", &Images::homogenize, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+}
+
+}  // namespace feconv::python
