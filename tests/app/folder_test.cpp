@@ -23,11 +23,11 @@ class Folder : public Program {
   }
   void expect_untouched() const { EXPECT_TRUE(contents() == before_) << testing::PrintToString(listing()); }
 
-  /// A run that takes minutes, caught once it iterates.
+  /// A run that takes many seconds, caught once it iterates.
   [[nodiscard]] pid_t start_slow_run(const std::string& output) const {
-    const pid_t process =
-        start({"run.yaml", "--output", output, "--backend", "cpu", "--set", "mesh.generate.size=[6, 6, 9000]",
-               "--set", "solver={preconditioner: none, tolerance: 1e-12, max_iterations: 1e6}"});
+    const pid_t process = start({"run.yaml", "--output", output, "--backend", "cpu", "--set",
+                                 "mesh.generate.size=[2, 2, 20000]", "--set",
+                                 "solver={preconditioner: none, tolerance: 1e-12, max_iterations: 1e6}"});
     EXPECT_TRUE(prints("iteration"));
     return process;
   }
@@ -110,6 +110,7 @@ TEST_F(Folder, CtrlCLeavesEverythingAsItWas) {
 
 TEST_F(Folder, ASecondRunIsKeptOutAndAKilledOneIsClearedAway) {
   const pid_t process = start_slow_run("out");
+  ASSERT_EQ(kill(process, SIGSTOP), 0);
   EXPECT_THAT(solve(block_config), FieldsAre(2, "", HasSubstr("another run")));
   ASSERT_EQ(kill(process, SIGKILL), 0);
   EXPECT_EQ(wait(process).code, -SIGKILL);

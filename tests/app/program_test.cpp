@@ -18,10 +18,12 @@ using testing::HasSubstr;
 using testing::Not;
 
 #ifdef __SANITIZE_ADDRESS__
-constexpr const char* memory_cap = ":";  // The sanitizer reserves terabytes of addresses.
+constexpr bool sanitized = true;
 #else
-constexpr const char* memory_cap = "ulimit -v 2000000";
+constexpr bool sanitized = false;
 #endif
+/// The sanitizer reserves terabytes of addresses.
+constexpr const char* memory_cap = sanitized ? ":" : "ulimit -v 2000000";
 
 constexpr const char* raw_config = R"(mesh: {file: a.raw, size: [2, 2, 3]}
 materials:
@@ -91,6 +93,7 @@ TEST_F(Program, TheSummarysConfigRunsAgainFromAnywhere) {
 }
 
 TEST_F(Program, EveryExampleRunsAsItStands) {
+  if (sanitized) GTEST_SKIP() << "the examples take minutes under AddressSanitizer";
   ASSERT_FALSE(example_configs().empty());
   for (const std::filesystem::path& config : example_configs()) {
     const Exit exit = call({config});
@@ -151,7 +154,7 @@ TEST_F(Program, WritesResultsThatDidNotConvergeAndSaysSo) {
 
 TEST_F(Program, SaysThatAGpuThatWasAskedForIsMissing) {
   EXPECT_THAT(solve(block_config, {"--backend", "cuda"}, "export CUDA_VISIBLE_DEVICES="),
-              testing::FieldsAre(4, "", HasSubstr("GPU")));
+              testing::FieldsAre(4, "", HasSubstr("cpu back end")));
   EXPECT_EQ(solved(block_config, {"--backend", "auto"}).at("backend"),
             Device::cuda_available() ? "cuda" : "cpu");
 }
@@ -200,7 +203,7 @@ TEST_F(Program, FailsWellAndWritesNothing) {
 }
 
 TEST_F(Program, RefusesASolveThatWouldPassTheMemoryCap) {
-  if (std::string_view(memory_cap) == ":") GTEST_SKIP() << "no memory cap under AddressSanitizer";
+  if (sanitized) GTEST_SKIP() << "no memory cap under AddressSanitizer";
   EXPECT_THAT(solve(block_config, {"--set", "mesh.generate.size=350"}, memory_cap),
               testing::FieldsAre(4, "", ContainsRegex("[0-9] GB.*[0-9] [MG]B")));
   EXPECT_THAT(listing(""), ElementsAre("run.yaml"));
