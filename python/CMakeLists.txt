@@ -1,8 +1,14 @@
 find_package(Threads REQUIRED)
 
+# The numerical part, which needs no Python.
 feconv_library(batches native/cells.cpp native/recycling_device.cpp
   PORTABLE native/cell_energy.cpp native/products.cpp)
 target_link_libraries(feconv_batches PUBLIC feconv::solver PRIVATE feconv::connectivity Threads::Threads)
+set_target_properties(feconv_batches PROPERTIES EXCLUDE_FROM_ALL ON)
+
+if(NOT FECONV_PYTHON_MODULE)
+  return()
+endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
@@ -14,7 +20,8 @@ feconv_configure(_native)
 target_link_libraries(_native PRIVATE feconv::app feconv::batches feconv::readers)
 # PyTorch and others bring their own CUDA runtime, and ours must not meet theirs.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(_native PROPERTIES UNITY_BUILD ON)
+# pip asks for it by name.
+set_target_properties(_native PROPERTIES UNITY_BUILD ON EXCLUDE_FROM_ALL ON)
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION feconv COMPONENT python)

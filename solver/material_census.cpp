@@ -1,6 +1,7 @@
 #include "solver/material_census.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

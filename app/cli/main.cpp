@@ -1,5 +1,6 @@
 // feconv-solve: prints what app/run.hpp does, and turns its failures into exit codes.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <omp.h>
 
 #include <algorithm>

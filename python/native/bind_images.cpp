@@ -1,5 +1,6 @@
 // A batch of images for feconv.Operator and feconv.torch. Every array is checked here before it is touched.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>

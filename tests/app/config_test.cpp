@@ -1,6 +1,7 @@
 #include "app/config/config.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <random>

@@ -1,0 +1,32 @@
+# The compilers and libraries that build feconv without root. docs/install.md gives the commands.
+name: feconv
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - cuda-nvcc
+  - cuda-cudart-static
+  - cli11
+  - eigen
+  - expat
+  - fmt
+  - gdcm
+  - hdf5
+  - liblzma-devel
+  - libpng
+  - libtiff
+  - nlohmann_json
+  - vtk
+  - yaml-cpp
+  - zlib
+  - python
+  - pip
+  - numpy
+variables:
+  # conda-forge does not have these formats' libraries.
+  FECONV_OMIT_FORMATS: bmp,nifti,nrrd
