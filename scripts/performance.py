@@ -1,0 +1,189 @@
+#!/usr/bin/env python3
+"""Measures the figures of docs/performance.md, and writes that page's tables and chart.
+
+Each measurement is added to the JSON file of figures as it ends, so a machine may run only a part.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from performance_page import Json, tables, write_page
+
+ROOT = Path(__file__).resolve().parent.parent
+GYROID_EDGES = (64, 128, 200, 225, 256, 400, 450, 512, 800, 900)
+
+
+def porous(label: int, young: float, poisson: float) -> list[Json]:
+    return [{"labels": 0, "void": True}, {"labels": label, "young": young, "poisson": poisson}]
+
+
+def problem(mesh: Json, materials: list[Json], analysis: Json) -> Json:
+    return {"mesh": mesh, "materials": materials, "analysis": analysis, "output": {"fields": []}}
+
+
+CELL = {"type": "homogenization"}
+ONE_CASE = {"type": "homogenization", "cases": ["xx"]}
+PLATES = {"type": "test", "strain": -0.01}
+ROCK = porous(255, 94.5, 0.074)
+IRON = [{"labels": 87, "young": 39.7, "poisson": 0.2225}, {"labels": 182, "young": 210, "poisson": 0.3}]
+SCANS = {
+    "cast_iron": problem({"file": "ggg40_100.raw", "size": [100, 100, 100]}, IRON, CELL),
+    "trab1240": problem({"file": "trab1240.npy", "spacing": 0.0606985}, porous(1, 10000, 0.3), PLATES),
+    "lhdl_200": problem({"file": "lhdl_200.tif", "spacing": 0.0195}, porous(1, 18000, 0.3), PLATES),
+    "ketton": problem({"file": "ketton.zip"}, ROCK, CELL),
+    "berea": problem({"file": "berea.zip"}, ROCK, CELL),
+}
+
+
+def plain_write_seconds(path: Path, size: int) -> float:
+    """Like the program, it does not wait for the disk to sync."""
+    block = memoryview(os.urandom(1 << 24))
+    start = time.perf_counter()
+    with path.open("wb") as file:
+        for offset in range(0, size, len(block)):
+            file.write(block[: size - offset])
+    return time.perf_counter() - start
+
+
+def run_bench(pattern: str, options: argparse.Namespace, folder: Path) -> Json:
+    output = folder / "bench.json"
+    command = [str(options.bench), f"--benchmark_filter={pattern}", f"--benchmark_out={output}"]
+    environment = os.environ | {"FECONV_DATA_DIR": str(options.data)}
+    subprocess.run(command, check=True, timeout=options.timeout, env=environment, capture_output=True)
+    return {
+        "/".join(row["name"].split("/")[:3]): {
+            "device": row["label"],
+            "nodes_a_second": row["nodes"],
+            "seconds": row["real_time"] / 1000,
+        }
+        for row in json.loads(output.read_text())["benchmarks"]
+        if row["repetitions"] == 1 or row.get("aggregate_name") == "median"
+    }
+
+
+def run_solve(name: str, config: Json, flags: list[str], options: argparse.Namespace, folder: Path) -> Json:
+    if "file" in config["mesh"]:
+        scan = options.data.resolve() / "scans" / config["mesh"]["file"]
+        if scan.suffix == ".zip":
+            with zipfile.ZipFile(scan) as archive:
+                scan = archive.extract(archive.namelist()[0], folder)
+        config = config | {"mesh": config["mesh"] | {"file": str(scan)}}
+    path, results = folder / "config.yaml", folder / "results"
+    path.write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
+    backend = "cuda" if name.startswith("gpu") else "cpu"
+    command = [str(options.solve), str(path), f"--output={results}", "--backend", backend, "--quiet", *flags]
+    start = time.perf_counter()
+    process = subprocess.run(command, timeout=options.timeout, capture_output=True)
+    seconds = time.perf_counter() - start
+    if process.returncode != 3:  # A run that did not converge is shown as such.
+        process.check_returncode()
+    summary = json.loads((results / "summary.json").read_text(encoding="utf-8"))
+    record: Json = {key: summary[key] for key in ("device", "converged", "memory")} | {
+        "size": summary["mesh"]["size"],
+        "iterations": [case["iterations"] for case in summary["cases"]],
+        "answer": summary["test"]["force"] if "test" in summary else summary["stiffness"][0][0],
+        "seconds": summary["seconds"] | {"process": seconds},
+    }
+    for field in results.glob("*.vti"):
+        record["field_bytes"] = field.stat().st_size
+        field.unlink()
+        record["seconds"]["plain_write"] = plain_write_seconds(field, record["field_bytes"])
+    return {name: record}
+
+
+def measurements() -> Iterator[tuple[str, Callable[[argparse.Namespace, Path], Json]]]:
+    def solve(name: str, config: Json, *flags: str) -> tuple[str, Callable[[argparse.Namespace, Path], Json]]:
+        return name, partial(run_solve, name, config, list(flags))
+
+    for task in ("gpu/large", "gpu/gyroids", "gpu/sparse"):
+        yield task, partial(run_bench, task)
+    for name, config in SCANS.items():
+        yield solve(f"gpu/{name}/default", config)
+    yield solve("gpu/berea/single", SCANS["berea"], "--set=solver.precision=single")
+    yield solve("gpu/berea/fields", SCANS["berea"] | {"analysis": ONE_CASE, "output": {}})
+    for edge in GYROID_EDGES:
+        mesh = {"generate": {"shape": "gyroid", "size": edge, "volume_fraction": 0.3}}
+        yield solve(f"gpu/gyroid/{edge:03}", problem(mesh, porous(1, 1, 0.3), ONE_CASE))
+    for task in ("cpu/large", "cpu/sparse", "cpu/compression"):
+        yield task, partial(run_bench, task)
+    yield solve("cpu/lhdl_200/default", SCANS["lhdl_200"])
+    yield solve("cpu/lhdl_200/one_thread", SCANS["lhdl_200"], "--threads=1")
+    yield solve("cpu/lhdl_200/jacobi", SCANS["lhdl_200"], "--set=solver.preconditioner=jacobi")
+
+
+def save(figures: Json, path: Path) -> None:
+    lines = (f"{json.dumps(name)}: {json.dumps(figures[name])}" for name in sorted(figures))
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def measure(figures: Json, options: argparse.Namespace) -> bool:
+    """Returns whether all ran. One that fails loses its old figures, lest they pass for new."""
+    chosen = [(name, run) for name, run in measurements() if options.only.search(name)]
+    if not chosen:
+        sys.exit("--only matches none of: " + " ".join(name for name, _ in measurements()))
+    complete = True
+    for name, run in chosen:
+        for old in [key for key in figures if key.startswith(name)]:
+            del figures[old]
+        start = time.perf_counter()
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                figures |= run(options, Path(folder))
+            print(f"{name} took {time.perf_counter() - start:.1f} s", flush=True)
+        except (OSError, subprocess.SubprocessError, zipfile.BadZipFile) as error:
+            message = (getattr(error, "stderr", None) or b"").decode(errors="replace")
+            print(f"{name} FAILED: {error}\n{message}", file=sys.stderr, flush=True)
+            complete = False
+        save(figures, options.figures)
+    return complete
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add("--only", type=re.compile, default=".", metavar="REGEX", help="the measurements to run, such as ^gpu")
+    add(
+        "--merge",
+        type=Path,
+        nargs="*",
+        metavar="JSON",
+        help="run nothing, and add the figures in these files",
+    )
+    add("--solve", type=Path, default=ROOT / "build/feconv-solve", help="the solver")
+    add("--bench", type=Path, default=ROOT / "build/feconv-bench", help="the benchmarks")
+    add(
+        "--data",
+        type=Path,
+        default=os.environ.get("FECONV_DATA_DIR", "."),
+        help="the folder that holds scans/",
+    )
+    add("--figures", type=Path, default=ROOT / "docs/performance.json", help="read, and added to")
+    add("--page", type=Path, default=ROOT / "docs/performance.md", help="its chart goes in images/ beside it")
+    add("--timeout", type=float, default=300, help="seconds, for each program that is started")
+    options = parser.parse_args()
+    options.solve, options.bench = options.solve.absolute(), options.bench.absolute()
+
+    figures: Json = json.loads(options.figures.read_text()) if options.figures.exists() else {}
+    complete = options.merge is not None or measure(figures, options)
+    for part in options.merge or []:
+        figures |= json.loads(part.read_text())
+    save(figures, options.figures)
+    write_page(figures, options.page)
+    print(tables(figures))
+    return 0 if complete else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,187 @@
+"""Turns the figures of performance.py into tables and a chart, leaving out what was not measured."""
+
+import math
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+Row = list[str]
+
+BEGIN = "<!-- scripts/performance.py writes from here -->"
+END = "<!-- to here -->"
+CHART = "images/performance.svg"
+
+# The task, what it is, feconv's way of doing it, and the baseline.
+PRODUCTS = [
+    ("gpu/large_float", "GPU, 512³, float", "factored", "copy"),
+    ("gpu/large_double", "GPU, 512³, double", "factored", "copy"),
+    ("gpu/sparse_float", "GPU, 128³, float", "factored", "cusparse"),
+    ("gpu/sparse_double", "GPU, 128³, double", "factored", "cusparse"),
+    ("gpu/gyroids_float", "GPU, 32 gyroids of 40³ × 6 cases, float", "factored", "pattern"),
+    ("cpu/large_float", "CPU, one thread, 256³, float", "factored", "copy"),
+    ("cpu/sparse_float", "CPU, 96³, float", "factored", "eigen"),
+    ("cpu/sparse_double", "CPU, 96³, double", "factored", "eigen"),
+]
+WAYS = {
+    "copy": "a copy of the vector",
+    "cusparse": "cuSPARSE",
+    "eigen": "Eigen",
+    "pattern": "the pattern form",
+    "eigen_jacobi": "Eigen's CG with Jacobi",
+    "eigen_cholesky": "Eigen's CG with incomplete Cholesky",
+}
+SCANS = {
+    "gpu/cast_iron/default": "Cast iron, GPU",
+    "gpu/ketton/default": "Ketton, GPU",
+    "gpu/berea/default": "Berea, GPU",
+    "gpu/berea/single": "Berea, GPU, `precision: single`",
+    "gpu/trab1240/default": "`trab1240`, GPU",
+    "gpu/lhdl_200/default": "`lhdl_200`, GPU",
+    "cpu/lhdl_200/default": "`lhdl_200`, CPU",
+    "cpu/lhdl_200/one_thread": "`lhdl_200`, CPU, one thread",
+    "cpu/lhdl_200/jacobi": "`lhdl_200`, CPU, `preconditioner: jacobi`",
+}
+
+
+def short(value: float) -> str:
+    return f"{value:,.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
+
+
+def work_seconds(run: Json) -> float:
+    return float(run["seconds"]["setup"] + run["seconds"]["solve"])
+
+
+def iterations(run: Json) -> str:
+    low, high = min(run["iterations"]), max(run["iterations"])
+    return (f"{low:,}" if low == high else f"{low:,}–{high:,}") + (
+        "" if run["converged"] else ", not converged"
+    )
+
+
+def bytes_a_voxel(run: Json) -> str:
+    return short(run["memory"]["peak_device_bytes"] / math.prod(run["size"]))
+
+
+def rates(figures: Json) -> Iterator[tuple[str, float, str, float]]:
+    """In 10^9 nodes a second: the task, feconv's rate, the baseline, and its rate."""
+    for task, label, *ways in PRODUCTS:
+        if all(f"{task}/{way}" in figures for way in ways):
+            ours, theirs = (figures[f"{task}/{way}"]["nodes_a_second"] / 1e9 for way in ways)
+            yield label, ours, WAYS[ways[1]], theirs
+
+
+def product_rows(figures: Json) -> Iterator[Row]:
+    yield ["One product K u", "Factored form, 10⁹ nodes/s", "Beside", "Its 10⁹ nodes/s", "Ratio"]
+    for label, ours, baseline, theirs in rates(figures):
+        yield [label, short(ours), baseline, short(theirs), short(ours / theirs)]
+
+
+def scan_rows(figures: Json) -> Iterator[Row]:
+    yield [
+        "Scan",
+        "Voxels",
+        "Cases",
+        "Iterations a case",
+        "Set-up and solve, s",
+        "Process, s",
+        "Bytes a voxel",
+    ]
+    for name, label in SCANS.items():
+        if run := figures.get(name):
+            size = f"{run['size'][0]}³" if len(set(run["size"])) == 1 else " × ".join(map(str, run["size"]))
+            times = short(work_seconds(run)), short(run["seconds"]["process"])
+            yield [label, size, str(len(run["iterations"])), iterations(run), *times, bytes_a_voxel(run)]
+
+
+def gyroid_rows(figures: Json) -> Iterator[Row]:
+    yield [
+        "Gyroid, GPU",
+        "Iterations",
+        "Set-up and solve, s",
+        "ns a voxel",
+        "Bytes a voxel",
+        "C₁₁ / E",
+        "Predicted",
+    ]
+    runs = {run["size"][0]: run for name, run in figures.items() if name.startswith("gpu/gyroid/")}
+    for edge, run in sorted(runs.items()):
+        predicted = ""
+        if edge / 2 in runs and edge / 4 in runs:
+            # The error of a stepped surface halves with the voxel.
+            predicted = f"{1.5 * runs[edge // 2]['answer'] - 0.5 * runs[edge // 4]['answer']:.6f}"
+        times = short(work_seconds(run)), short(1e9 * work_seconds(run) / edge**3)
+        yield [f"{edge}³", iterations(run), *times, bytes_a_voxel(run), f"{run['answer']:.6f}", predicted]
+
+
+def comparison_rows(figures: Json) -> Iterator[Row]:
+    def row(label: str, ours: float, baseline: str, theirs: float) -> Row:
+        return [label, short(ours), baseline, short(theirs), short(theirs / ours)]
+
+    yield ["Task", "feconv, s", "Beside", "Its time, s", "Speed-up"]
+    if run := figures.get("gpu/berea/fields"):
+        label = f"Berea, one case's default fields, {run['field_bytes'] / 1e9:.1f} GB"
+        yield row(label, run["seconds"]["write"], "a plain write", run["seconds"]["plain_write"])
+    for way in ("eigen_jacobi", "eigen_cholesky"):
+        ours, theirs = figures.get("cpu/compression/feconv"), figures.get(f"cpu/compression/{way}")
+        if ours and theirs:
+            yield row("Cast iron, 64³, compression, CPU", ours["seconds"], WAYS[way], theirs["seconds"])
+    for way, baseline in (("one_thread", "one thread"), ("jacobi", "`preconditioner: jacobi`")):
+        ours, theirs = figures.get("cpu/lhdl_200/default"), figures.get(f"cpu/lhdl_200/{way}")
+        if ours and theirs:
+            yield row("`lhdl_200`, CPU", work_seconds(ours), baseline, work_seconds(theirs))
+
+
+def table(rows: Iterator[Row]) -> str:
+    head, *body = rows
+    lines = [head, ["---"] * len(head), *body] if body else []
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def tables(figures: Json) -> str:
+    texts = (table(rows(figures)) for rows in (product_rows, scan_rows, gyroid_rows, comparison_rows))
+    return "\n\n".join(filter(None, texts))
+
+
+def devices(figures: Json) -> str:
+    def used(kind: str) -> str:
+        names = sorted({run["device"] for name, run in figures.items() if name.startswith(kind)})
+        return "; ".join(names) or "not measured"
+
+    return f"GPU: {used('gpu')}. CPU: {used('cpu')}."
+
+
+def chart(figures: Json) -> str:
+    """A pair of bars for each task, each pair on a scale of its own."""
+    parts = ['<text x="16" y="26" font-weight="bold">One product K u, in 10⁹ nodes a second</text>']
+    top = 44
+    for label, ours, baseline, theirs in rates(figures):
+        parts.append(f'<text x="270" y="{top + 23}" text-anchor="end">{escape(label)}</text>')
+        for y, name, rate, colour in (
+            (top, "feconv", ours, "#1f6fb2"),
+            (top + 19, baseline, theirs, "#9aa3ab"),
+        ):
+            width = 300 * rate / max(ours, theirs)
+            parts.append(f'<rect x="280" y="{y}" width="{width:.1f}" height="16" fill="{colour}"/>')
+            parts.append(f'<text x="{286 + width:.1f}" y="{y + 13}">{short(rate)}, {escape(name)}</text>')
+        top += 50
+    parts.append(f'<text x="280" y="{top + 8}" fill="#555">Each pair has its own scale.</text>')
+    frame = f'viewBox="0 0 780 {top + 22}" width="780" font-family="sans-serif" font-size="13"'
+    opening = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>',
+        '<rect width="100%" height="100%" fill="white"/>',
+    ]
+    return "\n".join([*opening, *parts, "</svg>\n"])
+
+
+def write_page(figures: Json, page: Path) -> None:
+    """Replaces what lies between the page's two marks."""
+    text = page.read_text(encoding="utf-8")
+    if BEGIN not in text or END not in text:
+        raise SystemExit(f"{page} needs the lines {BEGIN} and {END}")
+    picture = f"![The operator's speed beside its baselines]({CHART})"
+    body = "\n\n".join([BEGIN, devices(figures), picture, tables(figures), END])
+    (page.parent / CHART).parent.mkdir(exist_ok=True)
+    (page.parent / CHART).write_text(chart(figures), encoding="utf-8")
+    page.write_text(text.partition(BEGIN)[0] + body + text.partition(END)[2], encoding="utf-8")
