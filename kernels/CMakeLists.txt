@@ -7,6 +7,11 @@ feconv_library(kernels
     stencil/pattern.cpp union_find.cpp
   CUDA cuda/device.cu cuda/sweep.cu)
 target_link_libraries(feconv_kernels PUBLIC feconv::base)
+# Nothing reads the floating-point flags, and without this promise a loop with a choice in it stays scalar.
+set(feconv_vector_flags
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-trapping-math;-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-trapping-math,-fno-math-errno>" CACHE INTERNAL "")
+target_compile_options(feconv_kernels PRIVATE ${feconv_vector_flags})
 if(FECONV_HAS_CUDA)
   target_compile_definitions(feconv_kernels PUBLIC FECONV_HAS_CUDA)
   target_link_libraries(feconv_kernels PUBLIC CUDA::cudart_static)

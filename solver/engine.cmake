@@ -8,3 +8,4 @@ feconv_library(engine
     multigrid/block_matrix.cpp multigrid/coarsening.cpp multigrid/multigrid.cpp multigrid/node_transfer.cpp
     multigrid/smoother.cpp multigrid/voxel_cells.cpp multigrid/voxel_galerkin.cpp multigrid/voxel_transfer.cpp)
 target_link_libraries(feconv_engine PUBLIC feconv::kernels feconv::materials)
+target_compile_options(feconv_engine PRIVATE ${feconv_vector_flags})

@@ -129,6 +129,8 @@ struct Result {
   std::optional<Validation> validation{};
   /// The survey's, and those that came with the answer.
   std::vector<std::string> warnings{};
+  /// Waiting for the GPU's driver, which a process does once.
+  double start_seconds = 0;
   double setup_seconds = 0;
   double solve_seconds = 0;
   /// Computing the fields and handing them over.

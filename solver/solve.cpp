@@ -20,6 +20,7 @@ struct Preparation {
   std::unique_ptr<analyses::Study> study{};
   std::unique_ptr<analyses::Specimen> specimen{};
   Survey survey{};
+  double start_seconds = 0;
 };
 
 /// A survey is how one learns what a run needs, perhaps on a smaller machine, so it only warns.
@@ -57,7 +58,9 @@ Preparation prepare(const Image& image, const Problem& problem, OnShortage on_sh
   describe_materials(problem, assignment, survey);
   if (problem.validate) require_eigen_check_fits(assignment.model);
 
+  const Stopwatch starting;
   prepared.device = analyses::open_device(problem.solver.backend);
+  prepared.start_seconds = starting.seconds();
   survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
   survey.device = prepared.device->description();
   const auto need = analyses::estimate_memory(image, assignment.model, problem, workload, survey.backend);
@@ -86,8 +89,10 @@ Survey survey(const Image& image, const Problem& problem) {
 Result solve(const Image& image, const Problem& problem, const Callbacks& callbacks) {
   const Stopwatch watch;
   const Preparation prepared = prepare(image, problem, OnShortage::refuse);
-  Result result{
-      .survey = prepared.survey, .warnings = prepared.survey.warnings, .setup_seconds = watch.seconds()};
+  Result result{.survey = prepared.survey,
+                .warnings = prepared.survey.warnings,
+                .start_seconds = prepared.start_seconds,
+                .setup_seconds = watch.seconds() - prepared.start_seconds};
   if (callbacks.surveyed) callbacks.surveyed(result.survey);
   analyses::CaseRunner runner(*prepared.device, *prepared.specimen, problem, callbacks,
                               prepared.study->workload().solves, result);

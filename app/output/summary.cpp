@@ -193,6 +193,7 @@ void put_answers(Json& json, const Problem& problem, const Result& result) {
 
 void put_costs(Json& json, const Outcome& outcome) {
   json["seconds"]["read"] = outcome.seconds.read;
+  json["seconds"]["start"] = outcome.result.start_seconds;
   json["seconds"]["setup"] = outcome.result.setup_seconds;
   json["seconds"]["solve"] = outcome.result.solve_seconds;
   json["seconds"]["write"] = outcome.seconds.write;

@@ -202,6 +202,28 @@ void finish_row(const Sweep<T>& sweep, const Tile& tile, Index y, Index z, TileR
   }
 }
 
+/// Rows are too short, and too many, for the hardware to see what comes next.
+template <class T>
+void prefetch_rows(const Sweep<T>& sweep, const Tile& tile, Index y, Index z) {
+  const GridLayout& nodes = sweep.nodes;
+  if (y + 1 >= nodes.size[1] || z < 0 || z + 1 >= nodes.size[2]) return;
+  const auto prefetch = [&](const auto* array, Index first) {
+    if (array == nullptr) return;
+    const auto* bytes = reinterpret_cast<const char*>(array + first);
+    for (std::size_t k = 0; k < tile.width() * sizeof(*array); k += 64) __builtin_prefetch(bytes + k, 0, 2);
+  };
+  const Pass<T>& pass = sweep.pass;
+  const Index node = nodes.offset({tile.begin[0], y, z});
+  prefetch(pass.diagonal, node);
+  for (int c = 0; c < 3; ++c) {
+    const Index first = (3 * tile.system + c) * nodes.stride + node;
+    prefetch(pass.x, first + nodes.row + nodes.plane);
+    prefetch(pass.rhs, first);
+    prefetch(pass.other, first);
+    if (pass.out != pass.rhs && pass.out != pass.other) prefetch(pass.out, first);
+  }
+}
+
 template <class T>
 void cross_row(const Sweep<T>& sweep, int voxels, int row, TileRows<T>& rows) {
   const Triple<T>& scale = sweep.materials.inverse_spacing;
@@ -222,6 +244,7 @@ Sums march(const Sweep<T>& sweep, const Tile& tile, TileRows<T>& rows) {
       const Index y = tile.begin[1] - 1 + row;
       load_inputs(sweep, tile, y + 1, z, rows.inputs[1 - (row & 1)]);
       load_constants(sweep, tile, y, z, rows);
+      prefetch_rows(sweep, tile, y + 1, z);
       cross_row(sweep, tile.width() + 1, row, rows);
       if (row == 0 || z < tile.begin[2]) continue;
       with_kind(sweep.pass.kind,

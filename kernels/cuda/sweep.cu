@@ -7,12 +7,11 @@ template <class T>
 constexpr int wide = 16 / sizeof(T);
 
 template <class T, Law law>
-using WideShape =
-    BlockShape<wide<T>, sizeof(T) == 4 ? 192 : 256, sizeof(T) == 4 && law != Law::anisotropic ? 2 : 1>;
+using WideShape = BlockShape<wide<T>, 128, sizeof(T) == 4 && law != Law::anisotropic ? 3 : 2>;
 
-/// For arrays that others own, whose rows may start anywhere.
+/// For arrays that others own, whose rows may start anywhere, and for GPUs with little shared memory.
 template <class T>
-using NarrowShape = BlockShape<1, 256, sizeof(T) == 4 ? 2 : 1>;
+using NarrowShape = BlockShape<1, 128, sizeof(T) == 4 ? 4 : 3>;
 
 template <class T>
 bool takes_wide_loads(const Sweep<T>& sweep) {
@@ -31,8 +30,10 @@ bool takes_wide_loads(const Sweep<T>& sweep) {
 
 template <class T, Law law>
 Index launch_for_layout(const Device& device, const Sweep<T>& sweep) {
-  return takes_wide_loads(sweep) ? launch_sweep<T, law, WideShape<T, law>>(device, sweep)
-                                 : launch_sweep<T, law, NarrowShape<T>>(device, sweep);
+  const bool fits =
+      sizeof(SweepMemory<T, WideShape<T, law>>) <= gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  return fits && takes_wide_loads(sweep) ? launch_sweep<T, law, WideShape<T, law>>(device, sweep)
+                                         : launch_sweep<T, law, NarrowShape<T>>(device, sweep);
 }
 
 }  // namespace

@@ -1,57 +1,28 @@
 // The factored stencil on the GPU.
 //
-// A thread owns a few voxels in a row along x, and marches along z. It keeps the sums and differences along
-// y of the plane behind it, and the forces that the layer behind it put on that plane. What its voxels put
-// on the nodes of the next row and the next thread goes through shared memory.
+// A block marches along z through a tile, and a thread takes a few voxels in a row along x. All that a step
+// reads was fetched into shared memory during the step before, so the few warps that the registers allow
+// never wait on global memory.
 #pragma once
 
 #include "kernels/cuda/sum_each.cuh"
+#include "kernels/cuda/sweep_memory.cuh"
 #include "kernels/cuda/tiling.hpp"
+#include "kernels/cuda/voxel_row.cuh"
 #include "kernels/stencil/sweep.hpp"
 
 namespace feconv::cuda {
 
-/// `width` voxels a thread, `threads` a block, and registers few enough for `blocks` on a multiprocessor.
-template <int width_, int threads_, int blocks_, int ahead_ = 2>
-struct BlockShape {
-  static constexpr int width = width_;
-  static constexpr int threads = threads_;
-  static constexpr int blocks = blocks_;
-  /// So many planes ahead, values are called into the L2 cache.
-  static constexpr int ahead = ahead_;
-};
-
-/// Neighbours along x, moved by one instruction.
-template <class T, int width>
-struct alignas(sizeof(T) * width) Packet {
-  T lane[width];
-};
-
-template <int width, class T>
-__device__ __forceinline__ Packet<T, width> load_packet(const T* from) {
-  return *reinterpret_cast<const Packet<T, width>*>(from);
-}
-
-__device__ __forceinline__ void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
-template <class T, class Shape>
-struct Exchange {
-  /// The forces on the row above, but for the next thread's first node.
-  Packet<T, Shape::width> upper[3][Shape::threads];
-  /// Those on the next thread's first node, in this row and in the one above.
-  T edge[2][3][Shape::threads];
-};
-
 template <class T, Law law, class Shape>
 class Marcher {
   static constexpr int width = Shape::width;
-  /// [component][node along x].
-  using Line = T[3][width + 1];
+  using Memory = SweepMemory<T, Shape>;
+  using Values = typename Memory::Values;
+  using Line = typename VoxelRow<T, law, width>::Line;
 
  public:
-  __device__ __forceinline__ Marcher(const Sweep<T>& sweep, const Tiling& tiling) : sweep_(sweep) {
+  __device__ __forceinline__ Marcher(const Sweep<T>& sweep, const Tiling& tiling, Memory& memory)
+      : sweep_(sweep), tiling_(tiling), memory_(memory) {
     unsigned block = blockIdx.x;
     const int tile_x = block % tiling.x.count;
     block /= tiling.x.count;
@@ -60,33 +31,61 @@ class Marcher {
     system_ = block / tiling.layers;
     z_begin_ = sweep.slab.begin + block % tiling.layers * tiling.planes_per_layer;
     z_end_ = min(z_begin_ + tiling.planes_per_layer, static_cast<int>(sweep.slab.end));
-
-    const int tx = threadIdx.x % tiling.x.threads;
-    const int ty = threadIdx.x / tiling.x.threads;
-    const int column = tile_x * (tiling.x.threads - tiling.x.halo) + tx - tiling.x.halo;
-    const int row = tile_y * (tiling.y.threads - tiling.y.halo) + ty - tiling.y.halo;
-    writes_ = tx >= tiling.x.halo && ty >= tiling.y.halo && ty < tiling.y.threads &&
-              column < tiling.x.items && row < tiling.y.items;
-    left_ = wrap(tx - 1, tiling.x.threads) - tx;
-    below_ = threadIdx.x + (wrap(ty - 1, tiling.y.threads) - ty) * tiling.x.threads;
-    // Threads past the grid's end repeat its last voxels, and nobody reads what they find.
-    locate(width * wrap(min(column, tiling.x.items - 1), tiling.x.items),
-           wrap(min(row, tiling.y.items - 1), tiling.y.items));
+    locate(tile_x * (tiling.x.threads - tiling.x.halo) - tiling.x.halo,
+           tile_y * (tiling.y.threads - tiling.y.halo) - tiling.y.halo);
   }
 
-  __device__ __forceinline__ void march(Exchange<T, Shape> (&exchange)[2]) {
-    load_plane(z_begin_ - 1, sums_, differences_);
+  /// Offsets move on by a plane at a time, since working them out afresh costs as much as a voxel does.
+  __device__ __forceinline__ void march() {
+    const VoxelMaterials<T>& materials = sweep_.materials;
+    const Index first_image_voxel = system_ / sweep_.cases * materials.layout.stride + voxel_;
+    const Index first_layer = sweep_.layer(z_begin_ - 1);
+    fetch_layer(first_image_voxel + first_layer * materials.layout.plane,
+                first_layer < materials.layout.size[2]);
+    fetch_plane(sweep_.plane(system_, z_begin_ - 1), 0);
+    fetch_plane(sweep_.plane(system_, z_begin_), 1);
+    const T* table = place_table();
+    step_ = sweep_.pass.step(system_);
+    wait_for_block();
+    Line lower;
+    Line upper;
+    VoxelRow<T, law, width> voxels;
+    read_plane(0, lower, upper);
+    voxels.start(lower, upper);
+
+    Index node = (z_begin_ - 1) * sweep_.nodes.plane + node_;
+    Index next_voxel = first_image_voxel + z_begin_ * materials.layout.plane;
+    const Index first_of_system = 3 * system_ * sweep_.nodes.stride;
+    const T* two_ahead = sweep_.pass.x + first_of_system + (z_begin_ + 1) * sweep_.nodes.plane;
+    const int solid_end = min(z_end_, static_cast<int>(materials.layout.size[2]));
+    const auto last = sweep_.plane(system_, z_end_);
+    int stage = 0;
     for (int z = z_begin_ - 1; z < z_end_; ++z) {
-      if (Shape::ahead > 0 && z + Shape::ahead < z_end_) prefetch_plane(z + Shape::ahead);
-      Line own;
-      Line upper;
-      cross_layer(z, own, upper);
-      if (z < z_begin_) continue;
-      share(own, upper, exchange[z & 1]);
-      __syncthreads();
-      if (!writes_) continue;
-      collect(exchange[z & 1], own);
-      with_kind(sweep_.pass.kind, [&](auto kind) { finish<decltype(kind)::value>(z, own); });
+      const bool finishes = writes_ && z >= z_begin_;
+      if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(node, first_of_system + node);
+      std::uint32_t phases[width];
+      T moduli[width];
+      read_layer(phases, moduli);
+      fetch_layer(next_voxel, z + 1 < solid_end);
+      read_plane(next(stage), lower, upper);
+      // With no branch from here on, the compiler fills the arithmetic's gaps with the fetch.
+      const bool inner = z + 2 < z_end_;
+      fetch_plane({inner ? two_ahead : last.first, inner ? sweep_.nodes.stride : last.component_stride},
+                  next(next(stage)));
+      voxels.cross_layer(
+          lower, upper, [&](int k) { return scaled_constants<law>(table, phases[k], moduli[k]); },
+          materials.inverse_spacing);
+      share(lower, upper, memory_.exchange[z & 1]);
+      wait_for_block();
+      if (finishes) {
+        collect(memory_.exchange[z & 1], lower);
+        with_kind(sweep_.pass.kind,
+                  [&](auto kind) { finish<decltype(kind)::value>(first_of_system + node, stage, lower); });
+      }
+      stage = next(stage);
+      node += sweep_.nodes.plane;
+      two_ahead += sweep_.nodes.plane;
+      next_voxel += materials.layout.plane;
     }
   }
 
@@ -95,196 +94,148 @@ class Marcher {
   }
 
  private:
-  __device__ __forceinline__ void locate(int x, int y) {
-    const GridLayout& nodes = sweep_.nodes;
+  __device__ __forceinline__ static int next(int stage) {
+    return stage + 1 == Memory::stages ? 0 : stage + 1;
+  }
+
+  __device__ __forceinline__ static void wait_for_block() {
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+  }
+
+  /// Threads past the grid's end wrap around like any other, and nobody reads what they find.
+  __device__ __forceinline__ void locate(int first_column, int first_row) {
+    const AxisTiles& across = tiling_.x;
+    const AxisTiles& down = tiling_.y;
+    const auto x_of = [&](int tx) { return width * ((first_column + tx + across.items) % across.items); };
+    const auto y_of = [&](int ty) { return (first_row + ty + down.items) % down.items; };
+    const int row_stride = sweep_.nodes.row;
+    const int thread = threadIdx.x;
+    const int tx = thread % across.threads;
+    const int ty = min(thread / across.threads, down.threads - 1);
+    in_tile_ = thread < across.threads * down.threads;
+    writes_ = in_tile_ && tx >= across.halo && ty >= down.halo && first_column + tx < across.items &&
+              first_row + ty < down.items;
+    left_ = wrap(tx - 1, across.threads) - tx;
+    below_ = thread + (wrap(ty - 1, down.threads) - ty) * across.threads;
+    slot_ = ty * (across.threads + 1) + tx;
+
+    const int x = x_of(tx);
+    const int y = y_of(ty);
     const GridLayout& voxels = sweep_.materials.layout;
-    const int nx = nodes.size[0];
-    node_ = y * static_cast<int>(nodes.row) + x;
-    next_row_ = (wrap<int>(y + 1, nodes.size[1]) - y) * static_cast<int>(nodes.row);
-    next_thread_ = x + width < nx ? width : -x;
-    seam_ = voxels.size[0] == nx && x + width > nx ? nx - x : 0;
+    const int nx = sweep_.nodes.size[0];
+    node_ = y * row_stride + x;
     voxel_ = x < voxels.size[0] && y < voxels.size[1] ? y * static_cast<int>(voxels.row) + x : -1;
-    image_ = system_ / sweep_.cases;
+    seam_ = voxels.size[0] == nx && x + width > nx ? 1 << (nx - x) : 0;
+
+    // The first threads also fetch the row above the tile and the column to its right.
+    const int rim_x = min(thread, across.threads);
+    const int rim_y = down.threads - (thread - rim_x);
+    rim_slot_ = rim_y >= 0 ? rim_y * (across.threads + 1) + rim_x : -1;
+    rim_node_ = y_of(max(rim_y, 0)) * row_stride + x_of(rim_x);
   }
 
-  __device__ __forceinline__ void load_row(const T* from, T (&values)[width + 1]) const {
-    const Packet<T, width> packet = load_packet<width>(from);
+  __device__ __forceinline__ const T* place_table() const {
+    const Index size = sweep_.materials.phase_count * constant_count(law);
+    if (size > Memory::table_size) return sweep_.materials.table;
+    for (int k = threadIdx.x; k < size; k += Shape::threads) memory_.table[k] = sweep_.materials.table[k];
+    return memory_.table;
+  }
+
+  __device__ __forceinline__ void fetch_plane(const typename Sweep<T>::Plane& plane, int stage) const {
+    const auto fetch_node = [&](int slot, int node) {
+      const T* values = plane.first + node;
 #pragma unroll
-    for (int k = 0; k < width; ++k) values[k] = packet.lane[k];
-    values[width] = from[next_thread_];
+      for (int c = 0; c < 3; ++c, values += plane.component_stride) fetch(memory_.x[stage][c][slot], values);
+    };
+    if (in_tile_) fetch_node(slot_, node_);
+    if (rim_slot_ >= 0) fetch_node(rim_slot_, rim_node_);
   }
 
-  __device__ __forceinline__ void load_plane(int z, Line& sums, Line& differences) const {
-    const auto plane = sweep_.plane(system_, z);
+  __device__ __forceinline__ void fetch_operands(Index node, Index first) const {
+    const Pass<T>& pass = sweep_.pass;
+    if (reads_diagonal(pass.kind)) fetch(memory_.diagonal[threadIdx.x], pass.diagonal + node);
+#pragma unroll
+    for (int c = 0; c < 3; ++c, first += sweep_.nodes.stride) {
+      fetch(memory_.rhs[c][threadIdx.x], pass.rhs + first);
+      if (pass.other) fetch(memory_.other[c][threadIdx.x], pass.other + first);
+    }
+  }
+
+  /// By a bit, since the compiler turns a comparison into an index, which moves the lines out of registers.
+  [[nodiscard]] __device__ __forceinline__ bool at_seam(int k) const { return (seam_ >> k & 1) != 0; }
+
+  __device__ __forceinline__ void read_line(int stage, int slot, Line& line) const {
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
-      T lower[width + 1];
-      T upper[width + 1];
-      load_row(plane.first + c * plane.component_stride + node_, lower);
-      load_row(plane.first + c * plane.component_stride + (node_ + next_row_), upper);
+      const Values values = memory_.x[stage][c][slot];
 #pragma unroll
-      for (int k = 0; k <= width; ++k) {
-        sums[c][k] = upper[k] + lower[k];
-        differences[c][k] = upper[k] - lower[k];
-      }
+      for (int k = 0; k < width; ++k) line[c][k] = values.lane[k];
+      line[c][width] = memory_.x[stage][c][slot + 1].lane[0];
     }
+  }
+
+  __device__ __forceinline__ void read_plane(int stage, Line& lower, Line& upper) const {
+    read_line(stage, slot_, lower);
+    read_line(stage, slot_ + tiling_.x.threads + 1, upper);
     if (seam_ == 0) return;
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
 #pragma unroll
       for (int k = 1; k < width; ++k) {
-        sums[c][k] = k == seam_ ? sums[c][width] : sums[c][k];
-        differences[c][k] = k == seam_ ? differences[c][width] : differences[c][k];
+        lower[c][k] = at_seam(k) ? lower[c][width] : lower[c][k];
+        upper[c][k] = at_seam(k) ? upper[c][width] : upper[c][k];
       }
     }
+  }
+
+  /// The least that can be fetched is an aligned word, so narrower values come with their neighbours.
+  template <class Stored>
+  __device__ __forceinline__ static void fetch_voxels(void* to, const void* array, Index voxel) {
+    constexpr int count = std::max<int>(width, 4 / sizeof(Stored));
+    const Stored* from = static_cast<const Stored*>(array) + (count > width ? voxel & -count : voxel);
+    fetch(*static_cast<Packet<Stored, count>*>(to), from);
   }
 
   template <class Stored, class Value>
-  __device__ __forceinline__ static void load_as(const void* array, Index offset, Value (&values)[width]) {
-    constexpr int part = sizeof(Stored) * width > 16 ? 16 / sizeof(Stored) : width;
+  __device__ __forceinline__ void read_voxels(const void* from, Value (&values)[width]) const {
+    constexpr int count = std::max<int>(width, 4 / sizeof(Stored));
+    const Packet<Stored, width> packet =
+        static_cast<const Packet<Stored, width>*>(from)[(layer_voxel_ & (count - 1)) / width];
 #pragma unroll
-    for (int first = 0; first < width; first += part) {
-      const auto packet = load_packet<part>(static_cast<const Stored*>(array) + offset + first);
-#pragma unroll
-      for (int k = 0; k < part; ++k) values[first + k] = static_cast<Value>(packet.lane[k]);
-    }
+    for (int k = 0; k < width; ++k) values[k] = packet.lane[k];
   }
 
-  [[nodiscard]] __device__ __forceinline__ Index voxel_offset(Index layer) const {
-    const GridLayout& voxels = sweep_.materials.layout;
-    return image_ * voxels.stride + layer * voxels.plane + voxel_;
-  }
-
-  __device__ __forceinline__ void load_materials(int z, std::uint32_t (&phases)[width],
-                                                 T (&moduli)[width]) const {
+  __device__ __forceinline__ void fetch_layer(Index voxel, bool exists) {
     const VoxelMaterials<T>& materials = sweep_.materials;
-    const Index layer = sweep_.layer(z);
-    const bool inside = voxel_ >= 0 && layer < materials.layout.size[2];
-#pragma unroll
-    for (int k = 0; k < width; ++k) {
-      phases[k] = 0;
-      moduli[k] = inside ? 1 : 0;
-    }
-    if (!inside) return;
-    const Index offset = voxel_offset(layer);
-    if (materials.phase_bytes == 1) {
-      load_as<std::uint8_t>(materials.phases, offset, phases);
-    } else if (materials.phase_bytes == 2) {
-      load_as<std::uint16_t>(materials.phases, offset, phases);
-    } else if (materials.phase_bytes == 4) {
-      load_as<std::uint32_t>(materials.phases, offset, phases);
-    }
-    if (materials.modulus_bytes == 4) {
-      load_as<float>(materials.moduli, offset, moduli);
-    } else if (materials.modulus_bytes == 8) {
-      load_as<double>(materials.moduli, offset, moduli);
-    }
+    inside_ = exists && voxel_ >= 0;
+    // Outside the image any voxel will do, since its modulus is zero.
+    if (!inside_) voxel = 0;
+    layer_voxel_ = static_cast<int>(voxel);
+    void* phases = &memory_.phases[threadIdx.x];
+    void* moduli = &memory_.moduli[threadIdx.x];
+    if (byte_phases_) return fetch_voxels<std::uint8_t>(phases, materials.phases, voxel);
+    if (materials.phase_bytes == 1) fetch_voxels<std::uint8_t>(phases, materials.phases, voxel);
+    if (materials.phase_bytes == 2) fetch_voxels<std::uint16_t>(phases, materials.phases, voxel);
+    if (materials.phase_bytes == 4) fetch_voxels<std::uint32_t>(phases, materials.phases, voxel);
+    if (materials.modulus_bytes == 4) fetch_voxels<float>(moduli, materials.moduli, voxel);
+    if (materials.modulus_bytes == 8) fetch_voxels<T>(moduli, materials.moduli, voxel);
   }
 
-  /// All that the step through the layer z will read.
-  __device__ __forceinline__ void prefetch_plane(int z) const {
-    const Pass<T>& pass = sweep_.pass;
+  __device__ __forceinline__ void read_layer(std::uint32_t (&phases)[width], T (&moduli)[width]) const {
     const VoxelMaterials<T>& materials = sweep_.materials;
-    const auto plane = sweep_.plane(system_, z + 1);
+    read_voxels<std::uint8_t>(&memory_.phases[threadIdx.x], phases);
 #pragma unroll
-    for (int c = 0; c < 3; ++c) prefetch(plane.first + c * plane.component_stride + node_);
-    if (voxel_ >= 0 && z < materials.layout.size[2]) {
-      const Index offset = voxel_offset(z);
-      if (materials.phases)
-        prefetch(static_cast<const char*>(materials.phases) + offset * materials.phase_bytes);
-      if (materials.moduli)
-        prefetch(static_cast<const char*>(materials.moduli) + offset * materials.modulus_bytes);
-    }
-    if (!writes_ || !reads_rhs(pass.kind)) return;
-    const Index node = z * sweep_.nodes.plane + node_;
-    if (reads_diagonal(pass.kind)) prefetch(pass.diagonal + node);
+    for (int k = 0; k < width; ++k) moduli[k] = inside_ ? 1 : 0;
+    if (byte_phases_) return;
 #pragma unroll
-    for (int c = 0; c < 3; ++c) {
-      const Index at = (3 * system_ + c) * sweep_.nodes.stride + node;
-      prefetch(pass.rhs + at);
-      if (pass.other) prefetch(pass.other + at);
-    }
-  }
-
-  /// A node's share of the modes: sums (s) and differences (d) along y, then along z.
-  struct Edge {
-    Triple<T> ss, sd, ds, dd;
-  };
-
-  /// Takes the k-th node one plane on.
-  __device__ __forceinline__ Edge advance(int k, const Line& sums, const Line& differences) {
-    Edge edge;
-#pragma unroll
-    for (int c = 0; c < 3; ++c) {
-      edge.ss[c] = sums[c][k] + sums_[c][k];
-      edge.sd[c] = sums[c][k] - sums_[c][k];
-      edge.ds[c] = differences[c][k] + differences_[c][k];
-      edge.dd[c] = differences[c][k] - differences_[c][k];
-      sums_[c][k] = sums[c][k];
-      differences_[c][k] = differences[c][k];
-    }
-    return edge;
-  }
-
-  /// The transpose of `advance` and `load_plane`.
-  __device__ __forceinline__ void retire(int k, const Edge& force, Line& own, Line& upper) {
-#pragma unroll
-    for (int c = 0; c < 3; ++c) {
-      const T sum = carried_sums_[c][k] + (force.ss[c] - force.sd[c]);
-      const T difference = carried_differences_[c][k] + (force.ds[c] - force.dd[c]);
-      carried_sums_[c][k] = force.ss[c] + force.sd[c];
-      carried_differences_[c][k] = force.ds[c] + force.dd[c];
-      own[c][k] = sum - difference;
-      upper[c][k] = sum + difference;
-    }
-  }
-
-  /// Goes through the voxels above the plane z, which completes this thread's forces on that plane.
-  __device__ __forceinline__ void cross_layer(int z, Line& own, Line& upper) {
-    std::uint32_t phases[width];
-    T moduli[width];
-    load_materials(z, phases, moduli);
-    Line sums;
-    Line differences;
-    load_plane(z + 1, sums, differences);
-
-    const Triple<T> zero{-T{0}, -T{0}, -T{0}};
-    Edge left = advance(0, sums, differences);
-    Edge force{zero, zero, zero, zero};
-#pragma unroll
-    for (int k = 0; k < width; ++k) {
-      const Edge right = advance(k + 1, sums, differences);
-      Modes<T> u;
-#pragma unroll
-      for (int c = 0; c < 3; ++c) {
-        u.x[c] = right.ss[c] - left.ss[c];
-        u.z[c] = right.sd[c] + left.sd[c];
-        u.xz[c] = right.sd[c] - left.sd[c];
-        u.y[c] = right.ds[c] + left.ds[c];
-        u.xy[c] = right.ds[c] - left.ds[c];
-        u.yz[c] = right.dd[c] + left.dd[c];
-        u.xyz[c] = right.dd[c] - left.dd[c];
-      }
-      const Modes<T> f = modal_forces<law>(u, sweep_.materials.template constants<law>(phases[k], moduli[k]),
-                                           sweep_.materials.inverse_spacing);
-#pragma unroll
-      for (int c = 0; c < 3; ++c) {
-        force.ss[c] -= f.x[c];
-        force.sd[c] += f.z[c] - f.xz[c];
-        force.ds[c] += f.y[c] - f.xy[c];
-        force.dd[c] += f.yz[c] - f.xyz[c];
-      }
-      retire(k, force, own, upper);
-#pragma unroll
-      for (int c = 0; c < 3; ++c) {
-        force.ss[c] = f.x[c];
-        force.sd[c] = f.z[c] + f.xz[c];
-        force.ds[c] = f.y[c] + f.xy[c];
-        force.dd[c] = f.yz[c] + f.xyz[c];
-      }
-      left = right;
-    }
-    retire(width, force, own, upper);
+    for (int k = 0; k < width; ++k) phases[k] = materials.phase_bytes == 0 ? 0 : phases[k];
+    if (materials.phase_bytes == 2) read_voxels<std::uint16_t>(&memory_.phases[threadIdx.x], phases);
+    if (materials.phase_bytes == 4) read_voxels<std::uint32_t>(&memory_.phases[threadIdx.x], phases);
+    if (!inside_) return;
+    if (materials.modulus_bytes == 4) read_voxels<float>(&memory_.moduli[threadIdx.x], moduli);
+    if (materials.modulus_bytes == 8) read_voxels<T>(&memory_.moduli[threadIdx.x], moduli);
   }
 
   __device__ __forceinline__ void move_seam_to_edge(Line& forces) const {
@@ -292,86 +243,83 @@ class Marcher {
     for (int c = 0; c < 3; ++c) {
 #pragma unroll
       for (int k = 1; k < width; ++k) {
-        forces[c][width] = k == seam_ ? forces[c][k] : forces[c][width];
-        forces[c][k] = k == seam_ ? 0 : forces[c][k];
+        forces[c][width] = at_seam(k) ? forces[c][k] : forces[c][width];
+        forces[c][k] = at_seam(k) ? 0 : forces[c][k];
       }
     }
   }
 
-  __device__ __forceinline__ void share(Line& own, Line& upper, Exchange<T, Shape>& exchange) const {
+  __device__ __forceinline__ void share(Line& lower, Line& upper, typename Memory::Exchange& exchange) const {
     if (seam_ != 0) {
-      move_seam_to_edge(own);
+      move_seam_to_edge(lower);
       move_seam_to_edge(upper);
     }
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
-      Packet<T, width> packet;
+      Values values;
 #pragma unroll
-      for (int k = 0; k < width; ++k) packet.lane[k] = upper[c][k];
-      exchange.upper[c][threadIdx.x] = packet;
-      exchange.edge[0][c][threadIdx.x] = own[c][width];
+      for (int k = 0; k < width; ++k) values.lane[k] = upper[c][k];
+      exchange.upper[c][threadIdx.x] = values;
+      exchange.edge[0][c][threadIdx.x] = lower[c][width];
       exchange.edge[1][c][threadIdx.x] = upper[c][width];
     }
   }
 
-  __device__ __forceinline__ void collect(const Exchange<T, Shape>& exchange, Line& own) const {
+  __device__ __forceinline__ void collect(const typename Memory::Exchange& exchange, Line& forces) const {
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
-      const Packet<T, width> packet = exchange.upper[c][below_];
+      const Values values = exchange.upper[c][below_];
 #pragma unroll
-      for (int k = 0; k < width; ++k) own[c][k] += packet.lane[k];
-      own[c][0] += exchange.edge[0][c][threadIdx.x + left_] + exchange.edge[1][c][below_ + left_];
+      for (int k = 0; k < width; ++k) forces[c][k] += values.lane[k];
+      forces[c][0] += exchange.edge[0][c][threadIdx.x + left_] + exchange.edge[1][c][below_ + left_];
     }
   }
 
   template <PassKind kind>
-  __device__ __forceinline__ void finish(int z, const Line& kx) {
+  __device__ __forceinline__ void finish(Index first, int stage, const Line& kx) {
     const Pass<T>& pass = sweep_.pass;
-    const Index stride = sweep_.nodes.stride;
-    const Index node = z * sweep_.nodes.plane + node_;
-    const Index first = 3 * system_ * stride + node;
-    // All loads come first, since a store may alias them and would hold them back.
     Packet<InverseDiagonal, width> diagonal{};
-    Packet<T, width> x[3]{};
-    Packet<T, width> rhs[3]{};
-    Packet<T, width> other[3]{};
-    if constexpr (reads_diagonal(kind)) diagonal = load_packet<width>(pass.diagonal + node);
-    if constexpr (reads_rhs(kind)) {
-#pragma unroll
-      for (int c = 0; c < 3; ++c) {
-        x[c] = load_packet<width>(pass.x + first + c * stride);
-        rhs[c] = load_packet<width>(pass.rhs + first + c * stride);
-        if (reads_other(kind) && pass.other) other[c] = load_packet<width>(pass.other + first + c * stride);
-      }
-    }
-    const T step = kind == PassKind::residual ? pass.step(system_) : T{1};
+    if constexpr (reads_diagonal(kind)) diagonal = memory_.diagonal[threadIdx.x];
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
-      Packet<T, width> out;
+      Values x{}, rhs{}, other{}, out;
+      if constexpr (reads_rhs(kind)) {
+        x = memory_.x[stage][c][slot_];
+        rhs = memory_.rhs[c][threadIdx.x];
+        if (reads_other(kind) && pass.other) other = memory_.other[c][threadIdx.x];
+      }
 #pragma unroll
       for (int k = 0; k < width; ++k) {
         const PassOutput<T> result = finish_unknown<kind>(
-            pass, step, {kx[c][k], x[c].lane[k], rhs[c].lane[k], other[c].lane[k], diagonal.lane[k][c]});
+            pass, step_, {kx[c][k], x.lane[k], rhs.lane[k], other.lane[k], diagonal.lane[k][c]});
         out.lane[k] = result.out;
 #pragma unroll
         for (int term = 0; term < sum_count(kind); ++term) terms_[term] += result.terms[term];
       }
-      if constexpr (writes_out(kind))
-        *reinterpret_cast<Packet<T, width>*>(pass.out + first + c * stride) = out;
+      if constexpr (writes_out(kind)) store(pass.out + first + c * sweep_.nodes.stride, out);
     }
   }
 
   const Sweep<T>& sweep_;
-  int system_, image_, z_begin_, z_end_;
+  const Tiling& tiling_;
+  Memory& memory_;
+  int system_, z_begin_, z_end_;
   /// Offsets within a plane; the voxel's is -1 outside the image.
-  int node_, voxel_, next_row_, next_thread_;
+  int node_, rim_node_, voxel_;
+  /// Places in a stage of x; the rim's is -1 for most threads.
+  int slot_, rim_slot_;
   /// The neighbouring threads: one as a distance, the other as a number.
   int left_, below_;
-  /// Where a periodic row ends inside this thread's packet, the lane that stands for its first node; else 0.
+  /// Where a periodic row ends inside this thread's packet, a bit for the lane that stands for its first
+  /// node.
   int seam_;
-  bool writes_;
-  Line sums_, differences_;
-  Line carried_sums_{}, carried_differences_{};
+  bool in_tile_, writes_;
+  /// A byte a voxel and nothing else is the usual case, and is spared the other tests.
+  const bool byte_phases_ = sweep_.materials.phase_bytes == 1 && sweep_.materials.modulus_bytes == 0;
+  /// Of the layer that comes next: the low bits of this thread's offset, and whether it is in the image.
+  int layer_voxel_;
+  bool inside_;
+  T step_;
   T terms_[4]{};
 };
 
@@ -379,26 +327,29 @@ template <class T, Law law, class Shape>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     sweep_kernel(const __grid_constant__ Sweep<T> sweep, const __grid_constant__ Tiling tiling) {
   extern __shared__ __align__(16) unsigned char shared[];
-  Marcher<T, law, Shape> marcher(sweep, tiling);
-  marcher.march(*reinterpret_cast<Exchange<T, Shape>(*)[2]>(shared));
+  Marcher<T, law, Shape> marcher(sweep, tiling, *reinterpret_cast<SweepMemory<T, Shape>*>(shared));
+  marcher.march();
   if (sweep.pass.sums == nullptr) return;
   __syncthreads();
   store_block_sum<Shape::threads>(marcher.totals(), reinterpret_cast<Sums*>(shared),
                                   sweep.parts + blockIdx.x);
 }
 
+inline std::size_t gpu_attribute(cudaDeviceAttr attribute) {
+  int ordinal = 0;
+  int value = 0;
+  check(cudaGetDevice(&ordinal), "finding the GPU");
+  check(cudaDeviceGetAttribute(&value, attribute, ordinal), "sizing the GPU");
+  return value;
+}
+
 template <class T, Law law, class Shape>
 Index launch_sweep(const Device& device, const Sweep<T>& sweep) {
-  constexpr int shared_bytes = 2 * sizeof(Exchange<T, Shape>);
+  constexpr int shared_bytes = sizeof(SweepMemory<T, Shape>);
   const auto kernel = sweep_kernel<T, law, Shape>;
-  int ordinal = 0;
-  int multiprocessors = 0;
-  check(cudaGetDevice(&ordinal), "finding the GPU");
-  check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal), "sizing the GPU");
-  if constexpr (shared_bytes > 48 * 1024) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-          "sizing a block");
-  }
+  const auto multiprocessors = static_cast<Index>(gpu_attribute(cudaDevAttrMultiProcessorCount));
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+        "sizing a block");
   const Tiling tiling = choose_tiling(divide_up(sweep.nodes.size[0], Shape::width), sweep.nodes.size[1],
                                       sweep.slab.end - sweep.slab.begin, Shape::threads, sweep.pass.systems,
                                       multiprocessors * Shape::blocks, sweep.max_tiles);

@@ -17,11 +17,12 @@ struct AxisTiles {
   /// With the halo.
   int threads = 1;
 
-  static AxisTiles fit(Index items, int max_threads) {
+  /// Tiles start at multiples of `step`.
+  static AxisTiles fit(Index items, int max_threads, int step = 1) {
     if (items <= max_threads) return {static_cast<int>(items), 1, 0, static_cast<int>(items)};
-    const Index count = divide_up(items, max_threads - 1);
-    return {static_cast<int>(items), static_cast<int>(count), 1,
-            static_cast<int>(divide_up(items, count)) + 1};
+    const Index count = divide_up(items, Index{max_threads - 1} / step * step);
+    const Index length = round_up(divide_up(items, count), step);
+    return {static_cast<int>(items), static_cast<int>(count), 1, static_cast<int>(length) + 1};
   }
 };
 
@@ -39,13 +40,15 @@ inline Tiling choose_tiling(Index columns, Index rows, Index planes, int block_t
                             Index resident, Index max_tiles) {
   Tiling best;
   double least = std::numeric_limits<double>::max();
-  for (int width = 8; width <= block_threads / 4; ++width) {
-    const AxisTiles x = AxisTiles::fit(columns, width);
-    const AxisTiles y = AxisTiles::fit(rows, block_threads / x.threads);
-    // Short rows waste parts of cache lines.
-    const double cost = 1.0 * x.count * y.count * (1 + 1.0 / x.threads);
-    if (cost < least) best = {x, y};
-    least = std::min(least, cost);
+  for (int width = 9; width <= block_threads / 4; ++width) {
+    for (const int step : {4, 1}) {
+      const AxisTiles x = AxisTiles::fit(columns, width, step);
+      const AxisTiles y = AxisTiles::fit(rows, block_threads / std::max(4, x.threads));
+      // Short rows waste parts of cache lines, and tiles that share a line each have to fetch it.
+      const double cost = 1.0 * x.count * y.count * (1 + 1.0 / x.threads) * (step == 4 ? 1 : 1.06);
+      if (cost < least) best = {x, y};
+      least = std::min(least, cost);
+    }
   }
   // Each layer repeats a plane, and the last wave of blocks leaves multiprocessors idle.
   const Index plane_tiles = best.count();

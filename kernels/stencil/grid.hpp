@@ -46,10 +46,11 @@ struct VoxelMaterials {
   /// [phase][constant_count(law)].
   const T* table = nullptr;
   Index phase_count = 1;
-  /// Unsigned integers of 1, 2 or 4 bytes. With 0 bytes, every voxel is phase 0.
+  /// Unsigned integers of 1, 2 or 4 bytes, in an array of whole, aligned words.
+  /// With 0 bytes, every voxel is phase 0.
   const void* phases = nullptr;
   int phase_bytes = 0;
-  /// Floats or doubles. With 0 bytes, every modulus is 1.
+  /// Floats, or of the type T. With 0 bytes, every modulus is 1.
   const void* moduli = nullptr;
   int modulus_bytes = 0;
 
@@ -63,16 +64,16 @@ struct VoxelMaterials {
     return modulus_bytes == 4 ? static_cast<T>(static_cast<const float*>(moduli)[offset])
                               : static_cast<T>(static_cast<const double*>(moduli)[offset]);
   }
-  template <Law known>
-  [[nodiscard]] FECONV_INLINE Constants<known, T> constants(std::uint32_t of_phase, T times) const {
-    constexpr int count = constant_count(known);
-    Constants<known, T> values{};
-    const T* row = table + Index{of_phase} * count;
-    FECONV_UNROLL
-    for (int k = 0; k < count; ++k) values[k] = times * row[k];
-    return values;
-  }
 };
+
+template <Law law, class T>
+FECONV_INLINE Constants<law, T> scaled_constants(const T* table, std::uint32_t phase, T modulus) {
+  constexpr int count = constant_count(law);
+  Constants<law, T> values{};
+  FECONV_UNROLL
+  for (int k = 0; k < count; ++k) values[k] = modulus * table[Index{phase} * count + k];
+  return values;
+}
 
 /// The planes of nodes that one application covers. Where the grid is a slab of a larger one, the planes
 /// next to it come from buffers of their own, and z does not wrap.

@@ -1,6 +1,7 @@
 #include "solver/engine/device_model.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "kernels/for_each.hpp"
 #include "solver/elasticity.hpp"
@@ -8,23 +9,30 @@
 namespace feconv {
 namespace {
 
-double largest_modulus(const Model& model) {
-  std::vector<double> of_phase;
-  for (const Phase& phase : model.phases) {
-    double largest = 0;
-    for (int i = 0; i < 6; ++i) largest = std::max(largest, phase.stiffness[i][i]);
-    of_phase.push_back(largest);
+/// Of the solid's voxels, each by the largest entry of its stiffness.
+ModulusRange modulus_range(const Model& model) {
+  std::vector<double> of_phase(model.phases.size());
+  for (std::size_t phase = 0; phase < of_phase.size(); ++phase) {
+    for (int i = 0; i < 6; ++i)
+      of_phase[phase] = std::max(of_phase[phase], model.phases[phase].stiffness[i][i]);
   }
-  if (model.modulus_of_voxel.empty()) return *std::max_element(of_phase.begin(), of_phase.end());
-  double largest = 0;
+  if (model.modulus_of_voxel.empty()) {
+    const auto [least, most] = std::minmax_element(of_phase.begin() + 1, of_phase.end());
+    return {*least, *most};
+  }
+  double least = std::numeric_limits<double>::max();
+  double most = 0;
   const auto visit = [&](const auto& phases) {
     const Index count = std::ssize(phases);
-#pragma omp parallel for reduction(max : largest)
-    for (Index i = 0; i < count; ++i)
-      largest = std::max(largest, of_phase[phases[i]] * model.modulus_of_voxel[i]);
+#pragma omp parallel for reduction(min : least) reduction(max : most)
+    for (Index i = 0; i < count; ++i) {
+      if (phases[i] == 0) continue;
+      least = std::min(least, of_phase[phases[i]] * model.modulus_of_voxel[i]);
+      most = std::max(most, of_phase[phases[i]] * model.modulus_of_voxel[i]);
+    }
   };
   std::visit(visit, model.phase_of_voxel);
-  return largest;
+  return {least, most};
 }
 
 std::vector<double> constants_table(const Model& model, Law law, double stress_unit) {
@@ -113,7 +121,7 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
   return buffer;
 }
 
-ModelView measure(const Model& model) {
+ModelView measure(const Model& model, double stress_unit) {
   ModelView view{};
   view.nodes = GridLayout::padded(model.nodes());
   view.materials.layout = GridLayout::padded(model.size);
@@ -121,7 +129,7 @@ ModelView measure(const Model& model) {
   view.spacing = model.spacing;
   const double shortest = *std::min_element(model.spacing.begin(), model.spacing.end());
   for (int axis = 0; axis < 3; ++axis) view.materials.inverse_spacing[axis] = shortest / model.spacing[axis];
-  view.stress_unit = largest_modulus(model);
+  view.stress_unit = stress_unit;
   view.force_unit =
       view.stress_unit * model.spacing[0] * (model.spacing[1] / shortest) * (model.spacing[2] / shortest);
   return view;
@@ -140,7 +148,8 @@ DeviceModel::DeviceModel(Device& device, const Model& model, const Supports& sup
     : device_(device),
       model_(model),
       supports_(supports),
-      view_(measure(model)),
+      moduli_range_(modulus_range(model)),
+      view_(measure(model, moduli_range_.most)),
       support_list_(pack_list(supports.nodes)) {
   upload_phases();
   upload_voxels();

@@ -87,12 +87,13 @@ struct ModelView {
   template <Law law>
   [[nodiscard]] FECONV_INLINE Modes<double> forces_under(const Modes<double>& u,
                                                          const VoxelMatter& of) const {
-    return modal_forces<law>(u, materials.constants<law>(of.phase, of.modulus), materials.inverse_spacing);
+    return modal_forces<law>(u, scaled_constants<law>(materials.table, of.phase, of.modulus),
+                             materials.inverse_spacing);
   }
   template <Law law>
   [[nodiscard]] FECONV_INLINE Vector6 stress_under(const Vector6& strain, const VoxelMatter& of) const {
-    return element::stress_of<law, 0b111111>(materials.constants<law>(of.phase, of.modulus / table_factor),
-                                             strain);
+    return element::stress_of<law, 0b111111>(
+        scaled_constants<law>(materials.table, of.phase, of.modulus / table_factor), strain);
   }
 };
 
@@ -105,6 +106,11 @@ Columns<T> triple_columns(T* first, Index count) {
 /// The simplest law that describes every phase.
 Law law_of(const Model& model);
 
+struct ModulusRange {
+  double least;
+  double most;
+};
+
 class DeviceModel {
  public:
   /// The model and the supports must outlast it.
@@ -114,6 +120,8 @@ class DeviceModel {
   [[nodiscard]] const Model& host() const { return model_; }
   [[nodiscard]] const Supports& supports() const { return supports_; }
   [[nodiscard]] const ModelView& view() const { return view_; }
+  /// The stiffest voxel over the softest.
+  [[nodiscard]] double contrast() const { return moduli_range_.most / moduli_range_.least; }
   /// The nodes of `supports()`.
   [[nodiscard]] const PackList& support_list() const { return support_list_; }
   /// The values in one displacement field, padding included.
@@ -132,6 +140,7 @@ class DeviceModel {
   Device& device_;
   const Model& model_;
   const Supports& supports_;
+  ModulusRange moduli_range_;
   ModelView view_{};
   PackList support_list_;
   Buffer<double> table_;

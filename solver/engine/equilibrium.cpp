@@ -56,7 +56,7 @@ class Equilibrium::Implementation {
     const Imbalance initial = balance_.residual(device_load, u, iteration_->scratch());
     upload_unknowns(model_, unknowns, iteration_->scratch(), u);
     const Imbalance left = balance_.residual(device_load, u, iteration_->scratch());
-    const bool unloaded = Stopping(options_, initial, 0).verdict() == Verdict::converged;
+    const bool unloaded = Stopping(options_, model_.contrast(), initial, 0).verdict() == Verdict::converged;
     hand_over(0, {.residual = unloaded ? 0 : left.norm / initial.norm}, device_load, u, sink);
   }
 
@@ -118,7 +118,7 @@ class Equilibrium::Implementation {
       DeviceLoad device_load(model_, motions_, load);
       device_load.start(slot(system));
       const Imbalance initial = balance_.residual(device_load, slot(system), iteration_->scratch());
-      Stopping stopping(options_, initial, patience());
+      Stopping stopping(options_, model_.contrast(), initial, patience());
       const bool resting = stopping.verdict() != Verdict::go_on;
       if (in_double_ && options_.precision == Precision::mixed && !resting) stopping.note_promotion();
       iteration_->take_residual(system, resting ? 0 : initial.norm);

@@ -85,7 +85,9 @@ std::size_t equilibrium_bytes(Backend backend, const Model& model, const SolverO
                             solution_bytes * batch;
   const double table_bytes = 12.0 * constant_count(law_of(model)) + sizeof(PhaseTraits) + 80.0 * batch;
   const double real_bytes = options.precision == Precision::double_precision ? 8 : 4;
-  return static_cast<std::size_t>(node_bytes * stored_nodes(model) +
+  // The set-up's and the statistics' scratch, which stops growing with the image.
+  const double scratch_bytes = std::min(64e6, 1e6 + 60 * stored_nodes(model));
+  return static_cast<std::size_t>(scratch_bytes + node_bytes * stored_nodes(model) +
                                   table_bytes * static_cast<double>(model.phases.size()) +
                                   iteration_bytes(model, options, batch, real_bytes));
 }

@@ -14,12 +14,21 @@ namespace {
 constexpr double trusted_fall = 1e-4;
 /// Below this share of the energy that the iterations released, a body has none: it moved freely.
 constexpr double no_energy = 1e-17;
+/// On a plateau the estimate of the error is several times too small.
+constexpr double estimate_margin = 10;
+/// The largest contrast that is allowed for in full, and that at which double no longer sees the softest.
+constexpr double hidden_contrast = 1e7;
+constexpr double resolved_contrast = 1e11;
 constexpr int max_failed_checks = 3;
+constexpr const char* stall_advice =
+    "Raise solver.tolerance, and check that no load acts on a part that hangs by an edge or a corner, or "
+    "only by a fluid.";
 
 }  // namespace
 
-Stopping::Stopping(const SolverOptions& options, const Imbalance& initial, int patience)
+Stopping::Stopping(const SolverOptions& options, double contrast, const Imbalance& initial, int patience)
     : options_(options),
+      contrast_(contrast),
       load_norm_(initial.norm),
       patience_(patience),
       residual_goal_(options.tolerance),
@@ -60,15 +69,19 @@ double Stopping::error_estimate() const {
 }
 
 bool Stopping::energy_settled(const Imbalance& imbalance, double twice_energy) {
-  if (twice_energy <= no_energy * total_gain_) return true;
-  error_goal_ = options_.tolerance * twice_energy;
-  const double work_goal = std::max(10 * options_.tolerance, 1e-5) * twice_energy;
-  if (imbalance.work > work_goal) {
-    residual_goal_ = convergence_.residual * std::clamp(work_goal / imbalance.work, 1e-3, 0.5);
-    return false;
-  }
-  // An exact step leaves nothing for later ones to gain, or to show that.
-  return error_estimate() <= error_goal_ || imbalance.norm <= 16 * imbalance.rounding;
+  // Nothing more can be learnt at rounding, which is fine unless it hides all that the softest voxels do.
+  const bool exact = imbalance.norm <= 16 * imbalance.rounding;
+  if (contrast_ < resolved_contrast && (exact || twice_energy <= no_energy * total_gain_)) return true;
+
+  const double energy_goal = options_.tolerance * twice_energy;
+  error_goal_ = energy_goal / estimate_margin;
+  const double work_excess = imbalance.work / (std::max(10 * options_.tolerance, 1e-5) * twice_energy);
+  // A stiff grain may lie still for many iterations, while its residual acts on the softest material.
+  const double hidden_excess = imbalance.norm * std::sqrt(std::min(contrast_, hidden_contrast) / energy_goal);
+  const double excess = std::max(work_excess, hidden_excess);
+  if (excess <= 1) return exact || error_estimate() <= error_goal_;
+  residual_goal_ = convergence_.residual * (excess < 500 ? 0.5 / excess : 1e-3);
+  return false;
 }
 
 void Stopping::judge(const Imbalance& imbalance, const std::function<double()>& twice_energy) {
@@ -87,21 +100,20 @@ void Stopping::judge(const Imbalance& imbalance, const std::function<double()>& 
                            convergence_.iterations));
   }
   if (!single && imbalance.norm <= imbalance.rounding) {
-    return end(Verdict::given_up,
-               fmt::format("the residual is {:.1e}, which is rounding in double precision, so {}", residual,
-                           residual < tolerance
-                               ? "the forces cannot be found. Make the softest material void, or stiffer."
-                               : "the tolerance cannot be reached. Raise solver.tolerance."));
+    return end(Verdict::given_up, residual < tolerance
+                                      ? "the forces are lost in the rounding of the stiffest material. Make "
+                                        "the softest void, or stiffer."
+                                      : fmt::format("the residual of {:.1e} is rounding in double precision, "
+                                                    "so the tolerance cannot be reached. {}",
+                                                    residual, stall_advice));
   }
   const bool drifted = broke_down_ || residual > 2 * residual_;
   failed_checks_ = drifted && residual > 0.5 * best_true_residual_ ? failed_checks_ + 1 : 0;
   best_true_residual_ = std::min(best_true_residual_, residual);
   if (single || failed_checks_ >= max_failed_checks || out_of_patience()) {
-    return end(
-        Verdict::stalled,
-        fmt::format("the residual stopped falling at {:.1e}. {}Raise solver.tolerance, and check that no "
-                    "load acts on a part that hangs by an edge or a corner, or only by a fluid.",
-                    std::min(residual, best_true_residual_), single ? "Use precision: mixed. " : ""));
+    return end(Verdict::stalled, fmt::format("the residual stopped falling at {:.1e}. {}{}",
+                                             std::min(residual, best_true_residual_),
+                                             single ? "Use precision: mixed. " : "", stall_advice));
   }
   residual_ = peak_since_check_ = residual;
   best_residual_ = std::max(best_residual_, best_true_residual_);

@@ -32,8 +32,9 @@ enum class Verdict { go_on, converged, stalled, given_up };
 
 class Stopping {
  public:
-  /// `patience` is how many iterations may pass without a smaller residual.
-  Stopping(const SolverOptions& options, const Imbalance& initial, int patience);
+  /// `contrast` is the stiffest voxel over the softest. `patience` is how many iterations may pass without a
+  /// smaller residual.
+  Stopping(const SolverOptions& options, double contrast, const Imbalance& initial, int patience);
 
   /// Returns whether the true residual is now due.
   bool record(const StepReport& step);
@@ -65,6 +66,7 @@ class Stopping {
   void end(Verdict verdict, std::string reason = {});
 
   SolverOptions options_;
+  double contrast_;
   double load_norm_;
   int patience_;
   Verdict verdict_ = Verdict::go_on;

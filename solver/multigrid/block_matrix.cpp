@@ -103,6 +103,42 @@ struct GatherBlocks {
   }
 };
 
+/// The corners of a sliver have nearly the same shape function, and over the plain diagonal a few such nodes
+/// would set the largest eigenvalue for the whole level. So each entry is weighted by the sum of squares of
+/// its row in the diagonally scaled matrix, which is about the number of unknowns that act alike.
+template <class T>
+struct WeightDiagonal {
+  const Index* starts;
+  const std::int32_t* columns;
+  Index blocks;
+  const T* values;
+  const InverseDiagonal* plain;
+  InverseDiagonal* weighted;
+
+  [[nodiscard]] FECONV_HD std::array<double, 12> term(int /*system*/, Index row, Index entry) const {
+    // The last nine add up to the diagonal block.
+    std::array<double, 12> sums{};
+    const Index column = columns[entry];
+    FECONV_UNROLL
+    for (int k = 0; k < 9; ++k) {
+      const double value = values[k * blocks + entry];
+      if (column != row) sums[k / 3] += value * value * plain[column][k % 3];
+      sums[3 + k] = column == row ? value : -value;
+    }
+    return sums;
+  }
+  FECONV_HD void finish(int /*system*/, Index row, const std::array<double, 12>& sums) const {
+    const InverseDiagonal own = plain[row];
+    Vector3 diagonal{};
+    for (int i = 0; i < 3; ++i) {
+      double squares = sums[i];
+      for (int k = 0; k < 3; ++k) squares += sums[3 + 3 * i + k] * sums[3 + 3 * i + k] * own[k];
+      if (own.is_free(i)) diagonal[i] = fmax(squares * own[i], 1.0) / own[i];
+    }
+    weighted[row] = InverseDiagonal::from(diagonal);
+  }
+};
+
 template <PassKind kind, class T>
 struct MultiplyBlocks {
   Pass<T> pass;
@@ -142,6 +178,7 @@ BlockMatrix<T>::BlockMatrix(Reduction& reduction, const CoarseMesh& mesh,
   row_starts_ = std::move(pattern.row_starts);
   columns_ = std::move(pattern.columns);
   values_ = Buffer<T>(device, 9 * columns_.size());
+  const Buffer<InverseDiagonal> plain(device, diagonal_.size());
   for_each(device, columns_.size(),
            GatherBlocks<T>{{mesh.corners.lists(), mesh.node_of_corner.data()},
                            elements.data(),
@@ -149,7 +186,10 @@ BlockMatrix<T>::BlockMatrix(Reduction& reduction, const CoarseMesh& mesh,
                            columns_.data(),
                            columns_.size(),
                            values_.data(),
-                           diagonal_.data()});
+                           plain.data()});
+  sum_rows(device, 1, diagonal_.size(), row_starts_.data(),
+           WeightDiagonal<T>{row_starts_.data(), columns_.data(), columns_.size(), values_.data(),
+                             plain.data(), diagonal_.data()});
 }
 
 template <class T>

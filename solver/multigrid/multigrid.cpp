@@ -1,7 +1,6 @@
 #include "solver/multigrid/multigrid.hpp"
 
-#include <cstdio>
-#include <cstdlib>
+#include <cmath>
 #include <optional>
 
 #include "kernels/for_each.hpp"
@@ -14,13 +13,6 @@
 
 namespace feconv {
 namespace {
-
-double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }  // TUNING
-const int fine_degree = knob("FD", 4);
-const double fine_reach = knob("FR", 20);
-const int coarse_degree = knob("CD", 2);
-const double coarse_reach = knob("CR", 6);
-const Index max_dense_nodes = knob("DN", 130);
 
 /// A stored level. It is handed its right-hand side in `rhs`, and leaves its answer in `solution`.
 template <class T>
@@ -108,6 +100,21 @@ class DenseLevel final : public Level<T> {
   Buffer<double> values_;
 };
 
+/// Once a singular level has converged, its right-hand side is mostly rounding that drives a free motion. The
+/// best step along that is without bound, where a sound one is a small number.
+constexpr double longest_inner_step = 10;
+
+FECONV_INLINE double inner_curvature(const Sums& probe) {
+  return fmax(probe[0], fabs(probe[2]) / longest_inner_step);
+}
+
+FECONV_INLINE ConjugateStep inner_step(Sums probe, double curvature) {
+  probe[0] = inner_curvature(probe);
+  ConjugateStep step = ConjugateStep::from(probe, curvature);
+  step.alpha = fmax(-longest_inner_step, fmin(step.alpha, longest_inner_step));
+  return step;
+}
+
 template <class T>
 struct FirstInnerStep {
   Index length;
@@ -116,7 +123,7 @@ struct FirstInnerStep {
   T* residual;
 
   FECONV_HD void operator()(int system, Index i) const {
-    const auto alpha = static_cast<T>(ConjugateStep::from(probes[system], 0).alpha);
+    const auto alpha = static_cast<T>(inner_step(probes[system], 0).alpha);
     residual[system * length + i] -= alpha * product[system * length + i];
   }
 };
@@ -131,8 +138,8 @@ struct SecondInnerStep {
   T* first;
 
   FECONV_HD void operator()(int system, Index i) const {
-    const double alpha = ConjugateStep::from(first_probes[system], 0).alpha;
-    const ConjugateStep step = ConjugateStep::from(second_probes[system], first_probes[system][0]);
+    const double alpha = inner_step(first_probes[system], 0).alpha;
+    const ConjugateStep step = inner_step(second_probes[system], inner_curvature(first_probes[system]));
     const Index at = system * length + i;
     first[at] = static_cast<T>((alpha + step.alpha * step.beta) * first[at] + step.alpha * second[at]);
   }
@@ -140,22 +147,23 @@ struct SecondInnerStep {
 
 template <class T>
 std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
-                                     int systems);
+                                     int systems, int depth);
 
 /// The K-cycle: two steps of flexible CG, each preconditioned by this level's cycle.
 template <class T>
 class KrylovLevel final : public Level<T> {
  public:
-  KrylovLevel(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements, int systems)
+  KrylovLevel(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements, int systems, int depth)
       : Level<T>(reduction.device(), std::move(mesh), systems),
         matrix_(reduction, this->mesh(), elements, systems),
         shape_{&reduction.device(), systems, this->mesh().node_count(), matrix_.diagonal()},
         probes_(reduction.device(), Index{2} * systems) {
     Coarsening coarser = coarsen_mesh(reduction.device(), this->mesh(), elements);
     elements = {};
-    cycle_.next = make_level<T>(reduction, std::move(coarser.mesh), std::move(coarser.elements), systems);
+    cycle_.next =
+        make_level<T>(reduction, std::move(coarser.mesh), std::move(coarser.elements), systems, depth + 1);
     cycle_.transfer = node_transfer<T>(reduction.device(), coarser.places, cycle_.next->mesh(), systems);
-    cycle_.smoother.emplace(reduction, matrix_, shape_, coarse_degree, coarse_reach);
+    cycle_.smoother.emplace(reduction, matrix_, shape_);
   }
 
   void solve() override {
@@ -192,14 +200,13 @@ class KrylovLevel final : public Level<T> {
 
 template <class T>
 std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
-                                     int systems) {
-  if (getenv("LV"))
-    fprintf(stderr, "level %ld cells %ld elements %ld nodes\n", product(mesh.cells()), mesh.element_count(),
-            mesh.node_count());  // TUNING
-  if (mesh.node_count() <= max_dense_nodes || product(mesh.cells()) == 1) {
+                                     int systems, int depth) {
+  // Each level is visited twice as often as the one before, so a larger inverse pays the deeper it lies.
+  const double max_dense_nodes = 100 * std::cbrt(std::exp2(depth));
+  if (static_cast<double>(mesh.node_count()) <= max_dense_nodes || product(mesh.cells()) == 1) {
     return std::make_unique<DenseLevel<T>>(reduction.device(), std::move(mesh), elements, systems);
   }
-  return std::make_unique<KrylovLevel<T>>(reduction, std::move(mesh), std::move(elements), systems);
+  return std::make_unique<KrylovLevel<T>>(reduction, std::move(mesh), std::move(elements), systems, depth);
 }
 
 }  // namespace
@@ -210,13 +217,12 @@ std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction
   Device& device = reduction.device();
   VoxelCells cells = coarsen_voxels(device, model);
   auto cycle = std::make_unique<Cycle<T>>();
-  cycle->next =
-      make_level<T>(reduction, std::move(cells.mesh), integrate_pieces(device, model, cells.pieces), systems);
+  cycle->next = make_level<T>(reduction, std::move(cells.mesh), integrate_pieces(device, model, cells.pieces),
+                              systems, 0);
   cycle->transfer =
       voxel_transfer<T>(device, model, std::move(cells.pieces), cycle->next->mesh().corners, systems);
   cycle->smoother.emplace(reduction, matrix,
-                          VectorShape{&device, systems, model.nodes.stride, model.diagonal}, fine_degree,
-                          fine_reach);
+                          VectorShape{&device, systems, model.nodes.stride, model.diagonal});
   return cycle;
 }
 

@@ -10,6 +10,10 @@ namespace {
 /// Enough for one odd node in 10^9 to show, if its eigenvalue lies past the smoother's margin.
 constexpr int lanczos_steps = 14;
 constexpr double eigenvalue_margin = 1.1;
+/// The degree must be even. The polynomial damps the eigenvalues from the largest over `reach` up: a short
+/// reach suits dense images, and a long one thin struts.
+constexpr int degree = 4;
+constexpr double reach = 40;
 
 template <class T>
 struct LanczosVectors {
@@ -57,12 +61,14 @@ struct LanczosUpdate : LanczosVectors<T> {
     const T alpha = static_cast<T>(now[0][0]) / std::max(static_cast<T>(now[0][1]), T{1e-30F});
     const T gamma = static_cast<T>(now[0][1]) / std::max(static_cast<T>(now[-1][1]), T{1e-30F});
     const InverseDiagonal inverse = this->diagonal[node];
+    std::array<T, 3> next{};
     FECONV_UNROLL
     for (int c = 0; c < 3; ++c) {
       const Index at = c * this->stride + node;
-      this->previous[at] =
-          inverse[c] * this->product[at] - alpha * this->current[at] - gamma * this->previous[at];
+      next[c] = inverse[c] * this->product[at] - alpha * this->current[at] - gamma * this->previous[at];
     }
+    FECONV_UNROLL
+    for (int c = 0; c < 3; ++c) this->previous[c * this->stride + node] = next[c];
   }
 };
 
@@ -86,8 +92,7 @@ double largest_ritz_value(std::span<const Sums> sums) {
   return high;
 }
 
-}  // namespace
-
+/// An estimate from below of the largest eigenvalue of K over its diagonal.
 template <class T>
 double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape) {
   Device& device = *shape.device;
@@ -109,9 +114,10 @@ double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix,
   return largest_ritz_value(std::span(all).subspan(1));
 }
 
+}  // namespace
+
 template <class T>
-Smoother<T>::Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape,
-                      int degree, double reach)
+Smoother<T>::Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape)
     : matrix_(matrix), shape_(shape) {
   const double high = eigenvalue_margin * largest_eigenvalue(reduction, matrix, shape);
   const double centre = (high + high / reach) / 2;
@@ -164,8 +170,6 @@ void Smoother<T>::after(const T* rhs, T* x, T* scratch) const {
   }
 }
 
-template double largest_eigenvalue(Reduction&, const LinearOperator<float>&, const VectorShape&);
-template double largest_eigenvalue(Reduction&, const LinearOperator<double>&, const VectorShape&);
 template class Smoother<float>;
 template class Smoother<double>;
 

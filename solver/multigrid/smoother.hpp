@@ -5,16 +5,10 @@
 
 namespace feconv {
 
-/// An estimate from below of the largest eigenvalue of K over its diagonal.
-template <class T>
-double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape);
-
 template <class T>
 class Smoother {
  public:
-  /// It damps the eigenvalues from the largest over `reach` up. The degree must be even.
-  Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape, int degree,
-           double reach);
+  Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape);
 
   /// Starts from x = 0, and leaves rhs - K x in `scratch`.
   void before(const T* rhs, T* x, T* scratch) const;

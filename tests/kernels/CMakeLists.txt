@@ -1,0 +1,1 @@
+feconv_test(kernels kernels_test.cpp LINK feconv::kernels)

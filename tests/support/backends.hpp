@@ -1,6 +1,7 @@
 // Fixtures that run a test on both back ends, and skip it visibly where there is no GPU.
 #pragma once
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <memory>

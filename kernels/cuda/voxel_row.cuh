@@ -1,0 +1,107 @@
+// The arithmetic of one GPU thread: a few voxels in a row along x, a layer at a time.
+#pragma once
+
+#include "kernels/stencil/element.hpp"
+
+namespace feconv::cuda {
+
+/// It keeps the sums and differences along y of the plane behind it, and the forces that the layer behind it
+/// put on that plane. So each sum is taken once, and serves all the voxels around it.
+template <class T, Law law, int width>
+class VoxelRow {
+ public:
+  /// [component][node along x].
+  using Line = T[3][width + 1];
+
+  /// Takes the first plane: its values in the voxels' lower row of nodes and in their upper one.
+  __device__ __forceinline__ void start(const Line& lower, const Line& upper) {
+#pragma unroll
+    for (int k = 0; k <= width; ++k) advance(k, lower, upper);
+  }
+
+  /// Takes the next plane. In its place come the voxels' forces on the plane before, from both its sides.
+  template <class ConstantsOf>
+  __device__ __forceinline__ void cross_layer(Line& lower, Line& upper, const ConstantsOf& constants_of,
+                                              const Triple<T>& inverse_spacing) {
+    const Triple<T> zero{-T{0}, -T{0}, -T{0}};
+    Edge left = advance(0, lower, upper);
+    Edge force{zero, zero, zero, zero};
+#pragma unroll
+    for (int k = 0; k < width; ++k) {
+      const Edge right = advance(k + 1, lower, upper);
+      const Modes<T> f = modal_forces<law>(modes_between(left, right), constants_of(k), inverse_spacing);
+#pragma unroll
+      for (int c = 0; c < 3; ++c) {
+        force.ss[c] -= f.x[c];
+        force.sd[c] += f.z[c] - f.xz[c];
+        force.ds[c] += f.y[c] - f.xy[c];
+        force.dd[c] += f.yz[c] - f.xyz[c];
+      }
+      retire(k, force, lower, upper);
+#pragma unroll
+      for (int c = 0; c < 3; ++c) {
+        force.ss[c] = f.x[c];
+        force.sd[c] = f.z[c] + f.xz[c];
+        force.ds[c] = f.y[c] + f.xy[c];
+        force.dd[c] = f.yz[c] + f.xyz[c];
+      }
+      left = right;
+    }
+    retire(width, force, lower, upper);
+  }
+
+ private:
+  /// Four nodes at one x: their sums (s) and differences (d) along y, then along z.
+  struct Edge {
+    Triple<T> ss, sd, ds, dd;
+  };
+
+  __device__ __forceinline__ static Modes<T> modes_between(const Edge& left, const Edge& right) {
+    Modes<T> u;
+#pragma unroll
+    for (int c = 0; c < 3; ++c) {
+      u.x[c] = right.ss[c] - left.ss[c];
+      u.z[c] = right.sd[c] + left.sd[c];
+      u.xz[c] = right.sd[c] - left.sd[c];
+      u.y[c] = right.ds[c] + left.ds[c];
+      u.xy[c] = right.ds[c] - left.ds[c];
+      u.yz[c] = right.dd[c] + left.dd[c];
+      u.xyz[c] = right.dd[c] - left.dd[c];
+    }
+    return u;
+  }
+
+  __device__ __forceinline__ Edge advance(int k, const Line& lower, const Line& upper) {
+    Edge edge;
+#pragma unroll
+    for (int c = 0; c < 3; ++c) {
+      const T sum = upper[c][k] + lower[c][k];
+      const T difference = upper[c][k] - lower[c][k];
+      edge.ss[c] = sum + sums_[c][k];
+      edge.sd[c] = sum - sums_[c][k];
+      edge.ds[c] = difference + differences_[c][k];
+      edge.dd[c] = difference - differences_[c][k];
+      sums_[c][k] = sum;
+      differences_[c][k] = difference;
+    }
+    return edge;
+  }
+
+  /// The transpose of `advance`.
+  __device__ __forceinline__ void retire(int k, const Edge& force, Line& lower, Line& upper) {
+#pragma unroll
+    for (int c = 0; c < 3; ++c) {
+      const T sum = carried_sums_[c][k] + (force.ss[c] - force.sd[c]);
+      const T difference = carried_differences_[c][k] + (force.ds[c] - force.dd[c]);
+      carried_sums_[c][k] = force.ss[c] + force.sd[c];
+      carried_differences_[c][k] = force.ds[c] + force.dd[c];
+      lower[c][k] = sum - difference;
+      upper[c][k] = sum + difference;
+    }
+  }
+
+  Line sums_{}, differences_{};
+  Line carried_sums_{}, carried_differences_{};
+};
+
+}  // namespace feconv::cuda
