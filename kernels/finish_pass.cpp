@@ -12,7 +12,7 @@ struct FinishStored {
   Index stride;
 
   FECONV_HD Sums operator()(int system, Index node) const {
-    const T* at = kx + 3 * system * stride + node;
+    const T* at = kx + Index{3} * system * stride + node;
     return finish_node<kind>(pass, stride, system, node, {at[0], at[stride], at[2 * stride]});
   }
 };

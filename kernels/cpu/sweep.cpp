@@ -12,6 +12,14 @@
 #include "kernels/cpu/threads.hpp"
 
 namespace feconv::cpu {
+
+struct Tile {
+  int system;
+  Index3 begin;
+  Index3 end;
+  [[nodiscard]] int width() const { return static_cast<int>(end[0] - begin[0]); }
+};
+
 namespace {
 
 constexpr Index tile_rows = 32;
@@ -40,13 +48,6 @@ struct alignas(64) TileRows {
   Row<T> zeros;
   /// What the layer below put on this plane: [y][sum or difference along x][component].
   std::array<std::array<Triple<Row<T>>, 2>, tile_rows + 1> from_layer_below;
-};
-
-struct Tile {
-  int system;
-  Index3 begin;
-  Index3 end;
-  [[nodiscard]] int width() const { return static_cast<int>(end[0] - begin[0]); }
 };
 
 template <class T>
@@ -144,10 +145,14 @@ void cross_row(int voxels, int row, Triple<T> inverse_spacing, TileRows<T>& rows
     FECONV_UNROLL
     for (int c = 0; c < 3; ++c) {
       // Sums (s) and differences (d) along z, then along x.
-      const T near_ss = near[0][c][k + 1] + near[0][c][k], far_ss = far[0][c][k + 1] + far[0][c][k];
-      const T near_sd = near[0][c][k + 1] - near[0][c][k], far_sd = far[0][c][k + 1] - far[0][c][k];
-      const T near_ds = near[1][c][k + 1] + near[1][c][k], far_ds = far[1][c][k + 1] + far[1][c][k];
-      const T near_dd = near[1][c][k + 1] - near[1][c][k], far_dd = far[1][c][k + 1] - far[1][c][k];
+      const T near_ss = near[0][c][k + 1] + near[0][c][k];
+      const T far_ss = far[0][c][k + 1] + far[0][c][k];
+      const T near_sd = near[0][c][k + 1] - near[0][c][k];
+      const T far_sd = far[0][c][k + 1] - far[0][c][k];
+      const T near_ds = near[1][c][k + 1] + near[1][c][k];
+      const T far_ds = far[1][c][k + 1] + far[1][c][k];
+      const T near_dd = near[1][c][k + 1] - near[1][c][k];
+      const T far_dd = far[1][c][k + 1] - far[1][c][k];
       u.y[c] = far_ss - near_ss;
       u.x[c] = far_sd + near_sd;
       u.xy[c] = far_sd - near_sd;

@@ -111,7 +111,7 @@ struct PatternProduct {
     const Index node = nodes.offset(at);
     const int pattern = patterns[image * product(nodes.size) + flat_index(at, nodes.size)];
     std::array<Triple<T>, cases_together> forces{};
-    if (pattern != 0) add_forces(at, pattern, x + 3 * first * nodes.stride, count, forces);
+    if (pattern != 0) add_forces(at, pattern, x + Index{3} * first * nodes.stride, count, forces);
     FECONV_UNROLL
     for (int k = 0; k < 3 * cases_together; ++k) {
       if (k / 3 < count) out[(3 * first + k) * nodes.stride + node] = forces[k / 3][k % 3];

@@ -46,7 +46,7 @@ struct Advance {
     const auto beta = static_cast<T>(steps[system][1]);
     const auto length =
         static_cast<Solved>(sizeof(Solved) == sizeof(double) ? alpha * scales[system] : alpha);
-    const Index first = 3 * system * stride + node;
+    const Index first = Index{3} * system * stride + node;
     std::array<T, 3> direction{};
     std::array<Solved, 3> solution{};
     FECONV_UNROLL

@@ -14,7 +14,7 @@ struct ScaleByDiagonal {
   T* z;
 
   FECONV_HD void operator()(int system, Index node) const {
-    const Index first = 3 * system * stride + node;
+    const Index first = Index{3} * system * stride + node;
     const InverseDiagonal inverse = diagonal[node];
     const std::array<T, 3> values{r[first], r[first + stride], r[first + 2 * stride]};
     FECONV_UNROLL

@@ -70,7 +70,7 @@ struct PackVoxelStates {
 
 template <class T>
 Index scratch_values(const SolvedState& state) {
-  return state.model.vector_size() * static_cast<Index>(sizeof(double) / sizeof(T));
+  return state.model.vector_size() * Index{sizeof(double)} / Index{sizeof(T)};
 }
 
 template <class T>

@@ -138,6 +138,7 @@ std::vector<double> quantiles(Device& device, const GroupedValues& input, std::s
 std::vector<MaterialStatistics> Solution::statistics() const {
   const std::vector<Tally> tallies = tally_materials(state_);
   std::vector<double> sizes;
+  sizes.reserve(tallies.size());
   for (const Tally& tally : tallies) sizes.push_back(tally.voxels);
   auto fractions = percentile_levels;
   for (double& level : fractions) level /= 100;

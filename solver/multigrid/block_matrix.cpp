@@ -148,7 +148,7 @@ struct MultiplyBlocks {
   const T* values;
 
   [[nodiscard]] FECONV_INLINE Triple<T> term(int system, Index row, Index entry) const {
-    const T* x = pass.x + 3 * system * rows;
+    const T* x = pass.x + Index{3} * system * rows;
     const Index column = columns[entry];
     const T own_share = column == row ? 0 : 1;
     Triple<T> sum{};

@@ -26,7 +26,7 @@ struct RestrictNodes : NodeValues<T> {
   [[nodiscard]] FECONV_HD Triple<T> term(int system, Index /*row*/, Index entry) const {
     const Index node = entries[entry] / 8;
     const T weight = corner_weight(entries[entry] % 8, this->places[node].point);
-    const T* at = fine + 3 * system * this->fine_stride + node;
+    const T* at = fine + Index{3} * system * this->fine_stride + node;
     return {weight * at[0], weight * at[this->fine_stride], weight * at[2 * this->fine_stride]};
   }
   FECONV_HD void finish(int system, Index row, const Triple<T>& sum) const {
@@ -46,8 +46,8 @@ struct InterpolateNodes : NodeValues<T> {
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
       const T weight = corner_weight(corner, place.point);
-      const T* at =
-          coarse + 3 * system * this->coarse_stride + node_of_corner[8 * Index{place.element} + corner];
+      const T* at = coarse + Index{3} * system * this->coarse_stride +
+                    node_of_corner[8 * Index{place.element} + corner];
       for (int c = 0; c < 3; ++c) sum[c] += weight * at[c * this->coarse_stride];
     }
     for (int c = 0; c < 3; ++c) fine[(3 * system + c) * this->fine_stride + node] += sum[c];

@@ -50,7 +50,7 @@ FECONV_HD std::uint64_t solid_voxels(const ModelView& model, const CellPiece& ce
     for (int y = 0; y < cell.size[1]; ++y) {
       const Index row = model.materials.layout.offset(cell.at(0, y, z));
       for (int x = 0; x < cell.size[0]; ++x) {
-        solid |= std::uint64_t{model.materials.phase(row + x) != 0} << (x + 4 * y + 16 * z);
+        solid |= static_cast<std::uint64_t>(model.materials.phase(row + x) != 0) << (x + 4 * y + 16 * z);
       }
     }
   }

@@ -115,7 +115,7 @@ struct CombineMoments : PieceChunk {
       const double shear = factor * product_integral(own[1], a, b, j, l);
       block[3 * j + l] += factor * product_integral(own[0], a, b, j, l);
       block[3 * l + j] += shear;
-      for (int i = 0; i < 3 && j == l; ++i) block[4 * i] += shear;
+      for (int i = 0; i < 3 && j == l; ++i) block[3 * i + i] += shear;
     }
     elements[element].blocks[pair] = block;
   }

@@ -50,7 +50,7 @@ struct RestrictToPiece : PieceValues<T> {
     const Index stride = this->nodes.stride;
     std::array<Triple<T>, 4> plane{};
     for (int y = 0; owned != 0; ++y, owned >>= 5) {
-      const T* row = fine + 3 * system * stride + this->row_offset(piece, y, z);
+      const T* row = fine + Index{3} * system * stride + this->row_offset(piece, y, z);
       std::array<Triple<T>, 2> ends{};
       FECONV_UNROLL
       for (int x = 0; x <= cell_edge; ++x) {
@@ -96,8 +96,8 @@ struct InterpolateInPiece : PieceValues<T> {
       edges[k % 4][k / 4] = between(ends[0], ends[1], x * step[0]);
     }
     const Index stride = this->nodes.stride;
-    const Index column = wrap<Index>(piece.first[0] + x, this->nodes.size[0]);
-    T* field = fine + 3 * system * stride;
+    const auto column = wrap<Index>(piece.first[0] + x, this->nodes.size[0]);
+    T* field = fine + Index{3} * system * stride;
     FECONV_UNROLL
     for (int z = 0; z <= cell_edge; ++z) {
       // All loads of a line come before its stores, which could alias them and would make each wait.

@@ -18,11 +18,11 @@ constexpr double stencil_rounding = 30 * std::numeric_limits<T>::epsilon();
 
 /// One model, with its stencils and Eigen's matrix.
 struct StencilBench {
-  StencilBench(Device& on, const Model& recipe, int count)
+  StencilBench(Device& on, Model recipe, int count)
       : device(on),
         systems(count),
         reduction(on, count),
-        model(recipe),
+        model(std::move(recipe)),
         on_device(on, model, supports),
         nodes(on_device.view().nodes),
         matrix(assemble_stiffness(model) / on_device.view().force_unit) {}
@@ -125,7 +125,10 @@ void expect_passes_match(StencilBench& bench, OperatorForm form) {
     for (int c = 0; c < 3; ++c)
       inverse[3 * node + c] = inverse[n + 3 * node + c] = diagonal[c] > 0 ? 1 / diagonal[c] : 0;
   }
-  const VectorXd x = bench.random(1), rhs = bench.random(2), other = bench.random(3), kx = bench.expected(x);
+  const VectorXd x = bench.random(1);
+  const VectorXd rhs = bench.random(2);
+  const VectorXd other = bench.random(3);
+  const VectorXd kx = bench.expected(x);
   const Buffer<T> on_x = to_device<T>(device, bench.nodes, x);
   const Buffer<T> on_rhs = to_device<T>(device, bench.nodes, rhs);
   const Buffer<T> on_other = to_device<T>(device, bench.nodes, other);
@@ -175,7 +178,8 @@ TEST_P(Stencil, EveryPassDoesWhatItSays) {
 TEST_P(Stencil, TakesABatchOfImagesInUnpaddedArrays) {
   const Index3 size{37, 6, 5};
   std::vector<std::uint8_t> phases;
-  VectorXd x(0), expected(0);
+  VectorXd x(0);
+  VectorXd expected(0);
   std::unique_ptr<StencilBench> bench;
   for (unsigned image = 0; image < 2; ++image) {
     Model model = random_model({.size = size, .periodic = {false, true, false}, .solids = 1, .seed = image});
@@ -215,7 +219,9 @@ TEST_P(Stencil, ASlabReadsItsOuterPlanesFromOtherBuffers) {
   VoxelMaterials<double> materials = bench.on_device.materials<double>();
   materials.phases = static_cast<const std::uint8_t*>(materials.phases) + 3 * materials.layout.plane;
   materials.layout.size[2] = 4;
-  const Buffer<double> below = upload(2, 1), own = upload(3, 4), above = upload(7, 1);
+  const Buffer<double> below = upload(2, 1);
+  const Buffer<double> own = upload(3, 4);
+  const Buffer<double> above = upload(7, 1);
   const auto out = Buffer<double>::zeros(device(), own.size());
   const FactoredStencil<double> stencil(bench.reduction, planes(4), materials, 1, 1);
   for (const auto& [begin, end] : {std::pair{1, 3}, {0, 1}, {3, 4}}) {
