@@ -14,6 +14,13 @@ endfunction()
 # CUDA sources are left out of a CPU-only build.
 function(feconv_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PORTABLE;CUDA")
+  # CMake before 3.31 leaves CUDA out of a unity build, though nvcc gains the most from one.
+  if(CMAKE_UNITY_BUILD AND FECONV_HAS_CUDA AND arg_PORTABLE)
+    list(TRANSFORM arg_PORTABLE REPLACE "(.+)" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\1\"\n")
+    string(CONCAT includes ${arg_PORTABLE})
+    set(arg_PORTABLE ${CMAKE_CURRENT_BINARY_DIR}/${name}_portable.cu)
+    file(CONFIGURE OUTPUT ${arg_PORTABLE} CONTENT "${includes}" @ONLY)
+  endif()
   add_library(feconv_${name} STATIC ${arg_UNPARSED_ARGUMENTS} ${arg_PORTABLE})
   add_library(feconv::${name} ALIAS feconv_${name})
   feconv_configure(feconv_${name})
