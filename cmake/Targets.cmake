@@ -6,6 +6,11 @@ function(feconv_configure target)
     "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-fopenmp>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${FECONV_WERROR}>>:--Werror=all-warnings;-Xcompiler=-Werror>")
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC takes a source that is included for a header, and then objects to its file-local types.
+    target_compile_options(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-Wno-subobject-linkage)
+  endif()
   target_link_libraries(${target} PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 endfunction()
 

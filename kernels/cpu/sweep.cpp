@@ -12,14 +12,6 @@
 #include "kernels/cpu/threads.hpp"
 
 namespace feconv::cpu {
-
-struct Tile {
-  int system;
-  Index3 begin;
-  Index3 end;
-  [[nodiscard]] int width() const { return static_cast<int>(end[0] - begin[0]); }
-};
-
 namespace {
 
 constexpr Index tile_rows = 32;
@@ -48,6 +40,13 @@ struct alignas(64) TileRows {
   Row<T> zeros;
   /// What the layer below put on this plane: [y][sum or difference along x][component].
   std::array<std::array<Triple<Row<T>>, 2>, tile_rows + 1> from_layer_below;
+};
+
+struct Tile {
+  int system;
+  Index3 begin;
+  Index3 end;
+  [[nodiscard]] int width() const { return static_cast<int>(end[0] - begin[0]); }
 };
 
 template <class T>
