@@ -207,11 +207,12 @@ void finish_row(const Sweep<T>& sweep, const Tile& tile, Index y, Index z, TileR
 }
 
 /// Rows are too short, and too many, for the hardware to see what comes next.
+/// It is always inlined: GCC drops a call to a function that only prefetches.
 template <class T>
-void prefetch_rows(const Sweep<T>& sweep, const Tile& tile, Index y, Index z) {
+FECONV_INLINE void prefetch_rows(const Sweep<T>& sweep, const Tile& tile, Index y, Index z) {
   const GridLayout& nodes = sweep.nodes;
   if (y + 1 >= nodes.size[1] || z < 0 || z + 1 >= nodes.size[2]) return;
-  const auto prefetch = [&](const auto* array, Index first) {
+  const auto prefetch = [&](const auto* array, Index first) __attribute__((always_inline)) {
     if (array == nullptr) return;
     const auto* bytes = reinterpret_cast<const char*>(array + first);
     for (std::size_t k = 0; k < tile.width() * sizeof(*array); k += 64) __builtin_prefetch(bytes + k, 0, 2);

@@ -10,8 +10,9 @@ template <class T, Law law>
 using WideShape = BlockShape<wide<T>, 128, sizeof(T) == 4 && law != Law::anisotropic ? 3 : 2>;
 
 /// For arrays that others own, whose rows may start anywhere, and for GPUs with little shared memory.
-template <class T>
-using NarrowShape = BlockShape<1, 128, sizeof(T) == 4 ? 4 : 3>;
+template <class T, Law law>
+using NarrowShape =
+    BlockShape<1, sizeof(T) == 4 ? 256 : 128, sizeof(T) == 4 && law == Law::isotropic_cube ? 3 : 2>;
 
 template <class T>
 bool takes_wide_loads(const Sweep<T>& sweep) {
@@ -25,7 +26,7 @@ bool takes_wide_loads(const Sweep<T>& sweep) {
   }
   const Index strides =
       sweep.nodes.row | sweep.nodes.plane | sweep.nodes.stride | voxels.row | voxels.plane | voxels.stride;
-  return addresses % 16 == 0 && strides % wide<T> == 0;
+  return addresses % 16 == 0 && strides % wide<T> == 0 && sweep.materials.modulus_bytes * wide<T> <= 16;
 }
 
 template <class T, Law law>
@@ -33,7 +34,7 @@ Index launch_for_layout(const Device& device, const Sweep<T>& sweep) {
   const bool fits =
       sizeof(SweepMemory<T, WideShape<T, law>>) <= gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   return fits && takes_wide_loads(sweep) ? launch_sweep<T, law, WideShape<T, law>>(device, sweep)
-                                         : launch_sweep<T, law, NarrowShape<T>>(device, sweep);
+                                         : launch_sweep<T, law, NarrowShape<T, law>>(device, sweep);
 }
 
 }  // namespace

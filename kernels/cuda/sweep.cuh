@@ -44,6 +44,8 @@ class Marcher {
                 first_layer < materials.layout.size[2]);
     fetch_plane(sweep_.plane(system_, z_begin_ - 1), 0);
     fetch_plane(sweep_.plane(system_, z_begin_), 1);
+    __pipeline_commit();
+    fetch_plane(sweep_.plane(system_, z_begin_ + 1), 2);
     const T* table = place_table();
     step_ = sweep_.pass.step(system_);
     wait_for_block();
@@ -56,10 +58,10 @@ class Marcher {
     Index node = (z_begin_ - 1) * sweep_.nodes.plane + node_;
     Index next_voxel = first_image_voxel + z_begin_ * materials.layout.plane;
     const Index first_of_system = 3 * system_ * sweep_.nodes.stride;
-    const T* two_ahead = sweep_.pass.x + first_of_system + (z_begin_ + 1) * sweep_.nodes.plane;
+    const T* ahead = sweep_.pass.x + first_of_system + (z_begin_ + 2) * sweep_.nodes.plane;
     const int solid_end = min(z_end_, static_cast<int>(materials.layout.size[2]));
     const auto last = sweep_.plane(system_, z_end_);
-    int stage = 0;
+    unsigned stage = 0;
     for (int z = z_begin_ - 1; z < z_end_; ++z) {
       const bool finishes = writes_ && z >= z_begin_;
       if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(node, first_of_system + node);
@@ -68,10 +70,11 @@ class Marcher {
       read_layer(phases, moduli);
       fetch_layer(next_voxel, z + 1 < solid_end);
       read_plane(next(stage), lower, upper);
-      // With no branch from here on, the compiler fills the arithmetic's gaps with the fetch.
-      const bool inner = z + 2 < z_end_;
-      fetch_plane({inner ? two_ahead : last.first, inner ? sweep_.nodes.stride : last.component_stride},
-                  next(next(stage)));
+      __pipeline_commit();
+      if (z + 3 <= z_end_) {
+        fetch_plane(z + 3 < z_end_ ? typename Sweep<T>::Plane{ahead, sweep_.nodes.stride} : last,
+                    (stage + 3) % Memory::stages);
+      }
       voxels.cross_layer(
           lower, upper, [&](int k) { return scaled_constants<law>(table, phases[k], moduli[k]); },
           materials.inverse_spacing);
@@ -80,11 +83,11 @@ class Marcher {
       if (finishes) {
         collect(memory_.exchange[z & 1], lower);
         with_kind(sweep_.pass.kind,
-                  [&](auto kind) { finish<decltype(kind)::value>(first_of_system + node, stage, lower); });
+                  [&](auto tag) { finish<decltype(tag)::value>(first_of_system + node, stage, lower); });
       }
       stage = next(stage);
       node += sweep_.nodes.plane;
-      two_ahead += sweep_.nodes.plane;
+      ahead += sweep_.nodes.plane;
       next_voxel += materials.layout.plane;
     }
   }
@@ -94,13 +97,12 @@ class Marcher {
   }
 
  private:
-  __device__ __forceinline__ static int next(int stage) {
-    return stage + 1 == Memory::stages ? 0 : stage + 1;
-  }
+  __device__ __forceinline__ static unsigned next(unsigned stage) { return (stage + 1) % Memory::stages; }
 
+  /// For all fetches but those since the last commit.
   __device__ __forceinline__ static void wait_for_block() {
     __pipeline_commit();
-    __pipeline_wait_prior(0);
+    __pipeline_wait_prior(1);
     __syncthreads();
   }
 
@@ -143,7 +145,7 @@ class Marcher {
     return memory_.table;
   }
 
-  __device__ __forceinline__ void fetch_plane(const typename Sweep<T>::Plane& plane, int stage) const {
+  __device__ __forceinline__ void fetch_plane(const typename Sweep<T>::Plane& plane, unsigned stage) const {
     const auto fetch_node = [&](int slot, int node) {
       const T* values = plane.first + node;
 #pragma unroll
@@ -166,7 +168,7 @@ class Marcher {
   /// By a bit, since the compiler turns a comparison into an index, which moves the lines out of registers.
   [[nodiscard]] __device__ __forceinline__ bool at_seam(int k) const { return (seam_ >> k & 1) != 0; }
 
-  __device__ __forceinline__ void read_line(int stage, int slot, Line& line) const {
+  __device__ __forceinline__ void read_line(unsigned stage, int slot, Line& line) const {
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
       const Values values = memory_.x[stage][c][slot];
@@ -176,7 +178,7 @@ class Marcher {
     }
   }
 
-  __device__ __forceinline__ void read_plane(int stage, Line& lower, Line& upper) const {
+  __device__ __forceinline__ void read_plane(unsigned stage, Line& lower, Line& upper) const {
     read_line(stage, slot_, lower);
     read_line(stage, slot_ + tiling_.x.threads + 1, upper);
     if (seam_ == 0) return;
@@ -204,7 +206,7 @@ class Marcher {
     const Packet<Stored, width> packet =
         static_cast<const Packet<Stored, width>*>(from)[(layer_voxel_ & (count - 1)) / width];
 #pragma unroll
-    for (int k = 0; k < width; ++k) values[k] = packet.lane[k];
+    for (int k = 0; k < width; ++k) values[k] = static_cast<Value>(packet.lane[k]);
   }
 
   __device__ __forceinline__ void fetch_layer(Index voxel, bool exists) {
@@ -220,7 +222,7 @@ class Marcher {
     if (materials.phase_bytes == 2) fetch_voxels<std::uint16_t>(phases, materials.phases, voxel);
     if (materials.phase_bytes == 4) fetch_voxels<std::uint32_t>(phases, materials.phases, voxel);
     if (materials.modulus_bytes == 4) fetch_voxels<float>(moduli, materials.moduli, voxel);
-    if (materials.modulus_bytes == 8) fetch_voxels<T>(moduli, materials.moduli, voxel);
+    if (materials.modulus_bytes == 8) fetch_voxels<typename Memory::Modulus>(moduli, materials.moduli, voxel);
   }
 
   __device__ __forceinline__ void read_layer(std::uint32_t (&phases)[width], T (&moduli)[width]) const {
@@ -235,7 +237,8 @@ class Marcher {
     if (materials.phase_bytes == 4) read_voxels<std::uint32_t>(&memory_.phases[threadIdx.x], phases);
     if (!inside_) return;
     if (materials.modulus_bytes == 4) read_voxels<float>(&memory_.moduli[threadIdx.x], moduli);
-    if (materials.modulus_bytes == 8) read_voxels<T>(&memory_.moduli[threadIdx.x], moduli);
+    if (materials.modulus_bytes == 8)
+      read_voxels<typename Memory::Modulus>(&memory_.moduli[threadIdx.x], moduli);
   }
 
   __device__ __forceinline__ void move_seam_to_edge(Line& forces) const {
@@ -276,7 +279,7 @@ class Marcher {
   }
 
   template <PassKind kind>
-  __device__ __forceinline__ void finish(Index first, int stage, const Line& kx) {
+  __device__ __forceinline__ void finish(Index first, unsigned stage, const Line& kx) {
     const Pass<T>& pass = sweep_.pass;
     Packet<InverseDiagonal, width> diagonal{};
     if constexpr (reads_diagonal(kind)) diagonal = memory_.diagonal[threadIdx.x];

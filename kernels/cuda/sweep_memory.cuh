@@ -40,8 +40,10 @@ __device__ __forceinline__ void store(T* to, const Packet<T, width>& values) {
 template <class T, class Shape>
 struct SweepMemory {
   using Values = Packet<T, Shape::width>;
-  /// The plane that is being finished, the one above it, and the one on its way.
-  static constexpr int stages = 3;
+  /// The widest that one instruction can fetch.
+  using Modulus = std::conditional_t<Shape::width <= 2, double, float>;
+  /// The plane that is being finished, the one above it, and the two on their way.
+  static constexpr int stages = 4;
   /// A tile's nodes, with one more row and column than it has threads. No side is over a quarter of those.
   static constexpr int slots = Shape::threads + Shape::threads / 4 + 5;
 
@@ -55,7 +57,7 @@ struct SweepMemory {
 
   /// The next layer's voxels, in whatever type they are stored.
   Packet<std::uint32_t, Shape::width> phases[Shape::threads];
-  Values moduli[Shape::threads];
+  Packet<Modulus, Shape::width> moduli[Shape::threads];
 
   /// The materials' table, if it fits. Loads from global memory return in order, so even one that hits the
   /// cache would wait for the fetches before it.

@@ -50,7 +50,7 @@ struct VoxelMaterials {
   /// With 0 bytes, every voxel is phase 0.
   const void* phases = nullptr;
   int phase_bytes = 0;
-  /// Floats, or of the type T. With 0 bytes, every modulus is 1.
+  /// Floats or doubles. With 0 bytes, every modulus is 1.
   const void* moduli = nullptr;
   int modulus_bytes = 0;
 

@@ -6,9 +6,6 @@
 namespace feconv {
 namespace {
 
-/// A thread applies each block to so many load cases, to pay for loading it.
-constexpr int cases_together = 6;
-
 /// The forces at all corners when one component of one corner moves, for each corner and component.
 std::array<Triple<Corners<double>>, 8> element_columns(Device& device,
                                                        const VoxelMaterials<double>& materials, Index phase) {
@@ -88,7 +85,8 @@ Buffer<std::uint8_t> find_patterns(Device& device, const Index3 nodes, const Vox
   return buffer;
 }
 
-template <class T>
+/// A thread applies each block to `together` load cases, to pay for loading it.
+template <class T, int together>
 struct PatternProduct {
   using Block = typename PatternStencil<T>::Block;
 
@@ -96,7 +94,6 @@ struct PatternProduct {
   ContiguousIndex<5> places;
   GridLayout nodes;
   int cases;
-  int systems;
   const Block* blocks;
   Triple<const std::array<Index, 3>*> neighbours;
   const std::uint8_t* patterns;
@@ -106,25 +103,24 @@ struct PatternProduct {
   FECONV_HD void operator()(Index thread) const {
     const auto [ix, iy, iz, group, image] = places(thread);
     const Index3 at{ix, iy, iz};
-    const int first = static_cast<int>(image * cases + group * cases_together);
-    const int count = std::min(systems, static_cast<int>(image + 1) * cases) - first;
+    const Index first = image * cases + group * together;
     const Index node = nodes.offset(at);
     const int pattern = patterns[image * product(nodes.size) + flat_index(at, nodes.size)];
-    std::array<Triple<T>, cases_together> forces{};
-    if (pattern != 0) add_forces(at, pattern, x + Index{3} * first * nodes.stride, count, forces);
+    std::array<Triple<T>, together> forces{};
+    if (pattern != 0) add_forces(at, pattern, x + Index{3} * first * nodes.stride, forces);
     FECONV_UNROLL
-    for (int k = 0; k < 3 * cases_together; ++k) {
-      if (k / 3 < count) out[(3 * first + k) * nodes.stride + node] = forces[k / 3][k % 3];
+    for (int k = 0; k < 3 * together; ++k) {
+      out[(3 * first + k) * nodes.stride + node] = forces[k / 3][k % 3];
     }
   }
 
   /// A row of K adds up to zero, so it may act on differences: a translation then cancels exactly.
-  FECONV_INLINE void add_forces(const Index3& at, int pattern, const T* fields, int count,
-                                std::array<Triple<T>, cases_together>& forces) const {
-    std::array<Triple<T>, cases_together> centre{};
+  FECONV_INLINE void add_forces(const Index3& at, int pattern, const T* fields,
+                                std::array<Triple<T>, together>& forces) const {
+    std::array<Triple<T>, together> centre{};
     FECONV_UNROLL
-    for (int k = 0; k < 3 * cases_together; ++k) {
-      if (k / 3 < count) centre[k / 3][k % 3] = fields[k * nodes.stride + nodes.offset(at)];
+    for (int k = 0; k < 3 * together; ++k) {
+      centre[k / 3][k % 3] = fields[k * nodes.stride + nodes.offset(at)];
     }
     for (int neighbour = 0; neighbour < 27; ++neighbour) {
       const Index dx = neighbours[0][at[0]][neighbour % 3];
@@ -133,8 +129,7 @@ struct PatternProduct {
       if (neighbour == 13 || (dx | dy | dz) < 0) continue;
       const Block block = blocks[neighbour * 256 + pattern];
       FECONV_UNROLL
-      for (int k = 0; k < 3 * cases_together; ++k) {
-        if (k / 3 >= count) continue;
+      for (int k = 0; k < 3 * together; ++k) {
         const T difference = fields[k * nodes.stride + dx + dy + dz] - centre[k / 3][k % 3];
         FECONV_UNROLL
         for (int c = 0; c < 3; ++c) forces[k / 3][c] += block.values[3 * c + k % 3] * difference;
@@ -165,19 +160,26 @@ PatternStencil<T>::PatternStencil(Reduction& reduction, const GridLayout& nodes,
 template <class T>
 void PatternStencil<T>::apply(const Pass<T>& pass) const {
   const bool direct = pass.kind == PassKind::product;
-  const ContiguousIndex<5> places({nodes_.size[0], nodes_.size[1], nodes_.size[2],
-                                   divide_up(std::min(cases_, pass.systems), cases_together),
-                                   divide_up(pass.systems, cases_)});
-  for_each(reduction_.device(), places.count(),
-           PatternProduct<T>{places,
-                             nodes_,
-                             cases_,
-                             pass.systems,
-                             blocks_.data(),
-                             {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
-                             patterns_.data(),
-                             pass.x,
-                             direct ? pass.out : product_.data()});
+  const int cases = std::min(cases_, pass.systems);
+  const auto multiply = [&]<int together>() {
+    const ContiguousIndex<5> places(
+        {nodes_.size[0], nodes_.size[1], nodes_.size[2], cases / together, pass.systems / cases});
+    for_each(
+        reduction_.device(), places.count(),
+        PatternProduct<T, together>{places,
+                                    nodes_,
+                                    cases,
+                                    blocks_.data(),
+                                    {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
+                                    patterns_.data(),
+                                    pass.x,
+                                    direct ? pass.out : product_.data()});
+  };
+  if (cases % 6 == 0) {
+    multiply.template operator()<6>();
+  } else {
+    multiply.template operator()<1>();
+  }
   if (!direct) finish_pass(reduction_, pass, product_.data(), nodes_.stride);
 }
 

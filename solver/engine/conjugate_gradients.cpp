@@ -106,6 +106,12 @@ class ConjugateGradients final : public Iteration {
                       ConvertValues<double, T, false>{1 / norm, scratch(), r() + system * length});
   }
 
+  void give_residual(int system) override {
+    const Index length = 3 * shape_.stride;
+    for_each_in_batch(*shape_.device, 1, length,
+                      ConvertValues<T, double, false>{scales_[system], r() + system * length, scratch()});
+  }
+
   void restart() override {
     shape_.device->fill_bytes(p(), 0, shape_.size() * sizeof(T));
     sums_.zero();

@@ -24,6 +24,8 @@ class Iteration {
 
   /// Makes what `scratch` holds the system's residual. With a norm of 0, the system rests.
   virtual void take_residual(int system, double norm) = 0;
+  /// The other way: puts the residual that CG holds into `scratch`.
+  virtual void give_residual(int system) = 0;
   /// Forgets the search directions.
   virtual void restart() = 0;
   /// One step for every system.

@@ -68,6 +68,8 @@ class Equilibrium::Implementation {
     Stopping stopping;
     /// Under single precision the true residual waits until the batch is done, since it needs CG's memory.
     bool resting;
+    /// The relative residual when it was last freed of rigid motions.
+    double projected_at = 1;
   };
 
   [[nodiscard]] bool single() const { return options_.precision == Precision::single_precision; }
@@ -148,6 +150,16 @@ class Equilibrium::Implementation {
     return imbalance.norm;
   }
 
+  /// Rounding leaves a net force on a free body, which no step can remove and which in the end drives CG
+  /// away. The other precisions lose it whenever they recompute the residual.
+  void project_residual(Case& of) {
+    if (of.stopping.residual() > 1e-2 * of.projected_at) return;
+    of.projected_at = of.stopping.residual();
+    iteration_->give_residual(of.system);
+    motions_.remove_from(iteration_->scratch());
+    iteration_->take_residual(of.system, of.load_norm);
+  }
+
   void iterate(std::deque<Case>& cases, const std::function<void(int, double)>& monitor) {
     const auto active = [](const Case& of) { return !of.resting; };
     for (int iteration = 1; std::ranges::any_of(cases, active) || promote(cases); ++iteration) {
@@ -159,6 +171,7 @@ class Equilibrium::Implementation {
           of.resting = single() || of.stopping.verdict() != Verdict::go_on;
           iteration_->take_residual(of.system, of.resting ? 0 : norm);
         }
+        if (single() && !of.resting) project_residual(of);
         worst = std::max(worst, of.stopping.residual());
       }
       monitor(iteration, worst);

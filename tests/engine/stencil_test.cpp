@@ -81,7 +81,8 @@ TEST_P(Stencil, MatchesEigenAtAnySizeAndUnderEveryLaw) {
       StencilBench(device(),
                    random_model({size, periodic_axes(periodic), law, solids, 0.3, seed % 4 == 0, seed}), 2)
           .expect_products_match(OperatorForm::factored);
-      StencilBench(device(), random_model({size, periodic_axes(periodic), law, 1, 0.4, false, seed}), 7)
+      StencilBench(device(), random_model({size, periodic_axes(periodic), law, 1, 0.4, false, seed}),
+                   seed % 2 == 0 ? 6 : 2)
           .expect_products_match(OperatorForm::pattern);
     }
   }

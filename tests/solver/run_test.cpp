@@ -59,6 +59,15 @@ TEST_P(Runs, ConvergeWithTheRightForceOnLayersAMillionApart) {
   EXPECT_LT(recorded(misfit(test_of(solved(layers, problem)).stiffness, 30 / (9 + 13e-6))), 1e-4);
 }
 
+TEST_P(Runs, InSinglePrecisionOutlastTheRoundingThatDrivesAFreeCell) {
+  Problem problem = ordinary(GetParam(), Homogenization{.cases = {0}});
+  problem.solver.precision = Precision::single_precision;
+  problem.solver.tolerance = 1e-12;
+  const Result result = solved(gyroid_image(24), problem);
+  EXPECT_LT(result.cases[0].convergence.iterations, 30);
+  EXPECT_LT(result.cases[0].convergence.residual, 1e-4);
+}
+
 TEST_P(Runs, EndSoonAtAToleranceOutOfReach) {
   for (const Precision precision : {Precision::mixed, Precision::double_precision}) {
     Problem problem = ordinary(GetParam(), MechanicalTest{});
