@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 import feconv
+
+# A shell starts background jobs with Ctrl-C ignored, and Python would then leave it so.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=["cpu", "cuda"])
