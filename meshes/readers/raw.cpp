@@ -8,7 +8,9 @@ namespace {
 
 LoadedImage read_raw(const MeshSource& source) {
   if (!source.size) {
-    refuse("a raw file does not say its size. Give mesh.size: [x, y, z], and mesh.dtype unless it is uint8.");
+    refuse(
+        "a raw file does not say its size. Give mesh.size: [x, y, z], and mesh.dtype unless it is uint8. If "
+        "it has a header (.hdr, .mhd, .nhdr), name that in mesh.file.");
   }
   const Index offset = source.offset.value_or(0);
   if (offset < 0) refuse("mesh.offset counts the bytes before the voxels, and cannot be {}.", offset);

@@ -6,10 +6,12 @@
 #include <vtkInformation.h>
 #include <vtkInformationVector.h>
 #include <vtkNew.h>
+#include <vtkObjectFactory.h>
 #include <vtkPointData.h>
 #include <vtkRectilinearGrid.h>
 #include <vtkStreamingDemandDrivenPipeline.h>
 #include <vtkStringOutputWindow.h>
+#include <vtkXMLDataParser.h>
 #include <vtkXMLImageDataReader.h>
 
 #include <algorithm>
@@ -37,6 +39,27 @@ class VtkMessages {
 
  private:
   vtkNew<vtkStringOutputWindow> window_;
+};
+
+/// Expat 2.6 and later may put off parsing a tag. VTK 9.1 and 9.2 then miss the start of the appended data,
+/// and go on to parse it as XML. This parser stops once the tag has been read.
+class AppendedDataParser : public vtkXMLDataParser {
+ public:
+  static AppendedDataParser* New() { VTK_STANDARD_NEW_BODY(AppendedDataParser); }
+
+ protected:
+  int ParsingComplete() override {
+    constexpr std::string_view tag = "<AppendedData";
+    return AppendedDataMatched == std::ssize(tag) ? 1 : vtkXMLDataParser::ParsingComplete();
+  }
+};
+
+class VtiReader : public vtkXMLImageDataReader {
+ public:
+  static VtiReader* New() { VTK_STANDARD_NEW_BODY(VtiReader); }
+
+ protected:
+  void CreateXMLParser() override { XMLParser = AppendedDataParser::New(); }
 };
 
 Index3 points_in(std::span<const int, 6> extent) {
@@ -208,7 +231,7 @@ LoadedImage read_vtk(const MeshSource& source) {
     // unset.
     if (file_tail(source.file, 4096).find("</VTKFile>") == std::string::npos)
       refuse_damaged("it does not end with </VTKFile>");
-    const vtkNew<vtkXMLImageDataReader> reader;
+    const vtkNew<VtiReader> reader;
     reader->SetFileName(source.file.c_str());
     run_vtk_reader(*reader, source.file, true);
     return image_of(reader->GetOutput(), source);

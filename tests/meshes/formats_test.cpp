@@ -214,6 +214,20 @@ void check_real_scan(const fs::path& data, const RealScan& scan) {
   }
 }
 
+TEST(Formats, AppendedDataIsNotParsedAsXml) {
+  // The data must reach past the first 4096 bytes, which VTK reads at once.
+  const std::string header = R"(<VTKFile type="ImageData" byte_order="LittleEndian">
+<ImageData WholeExtent="0 32 0 16 0 16"><Piece Extent="0 32 0 16 0 16"><CellData>
+<DataArray type="UInt8" Name="data" format="appended" offset="0"/>
+</CellData></Piece></ImageData><AppendedData encoding="raw">_)";
+  const std::string length{0, 0x20, 0, 0};
+  ScratchFolder folder;
+  const fs::path file =
+      folder.write("long.vti", header + length + std::string(8192, '<') + "</AppendedData></VTKFile>");
+  expect_same_voxels(load_image({.file = file}).image,
+                     image_from({32, 16, 16}, [](Index, Index, Index) { return 60; }));
+}
+
 TEST(Formats, RealScansHaveTheirKnownSizeCountAndCentre) {
   const char* const data = std::getenv("FECONV_DATA_DIR");
   if (data == nullptr) GTEST_SKIP() << "FECONV_DATA_DIR is not set";
