@@ -8,6 +8,7 @@
 
 #include "kernels/errors.hpp"
 #include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/cell.hpp"
 #include "solver/analyses/plates.hpp"
 #include "solver/analyses/small_system.hpp"
 #include "solver/analyses/study.hpp"
@@ -16,6 +17,9 @@ namespace feconv::analyses {
 namespace {
 
 constexpr double radians_per_degree = std::numbers::pi / 180;
+/// A mechanism's stiffness is rounding, under this share of the solid's own. A slender strut's is far above
+/// it.
+constexpr double mechanism_share = 1e-10;
 
 bool plate_turns(TestKind kind) { return kind == TestKind::bending || kind == TestKind::torsion; }
 
@@ -84,6 +88,8 @@ class TestStudy final : public Study {
     plates_ = std::make_unique<Plates>(specimen, *test_, warnings);
     const Vector3 box = position_of(specimen.model().size, specimen.model().spacing);
     section_ = box[0] * box[1] * box[2] / box[test_->axis];
+    least_stiffness_ = stiffness_noise(specimen, {.tolerance = mechanism_share}) * section_ /
+                       plates_->length() * (plate_turns(test_->kind) ? section_ : 1);
     const bool along_axis = test_->kind != TestKind::shear && test_->kind != TestKind::bending;
     const Vector3 direction = unit_vector(along_axis ? test_->axis : test_->direction);
     if (plate_turns(test_->kind)) {
@@ -147,9 +153,11 @@ class TestStudy final : public Study {
 
   [[nodiscard]] double scale_to_force(const StoredSolution& trial, const Convergence& convergence) const {
     const double force = plates_->work(trial.reactions, unit_motion_);
-    if (force > 0) return test_->amount / force;
+    if (force > least_stiffness_ * first_travel()) return test_->amount / force;
     if (!convergence.converged) return 1;
-    throw InputError("Nothing resists the test's force: the specimen has no stiffness in that direction.");
+    throw InputError(
+        "Nothing resists the test's force: the specimen has no stiffness in that direction. Check that "
+        "solid, and not only a fluid, joins the plates.");
   }
 
   /// The translation of the upper plate that takes the net force off it.
@@ -175,8 +183,19 @@ class TestStudy final : public Study {
       CaseResult& entry = runner.report("solution", convergence, solution);
       entry.reactions = plates_->set().totals(reactions);
       entry.load_shares = load_shares(solution);
-      runner.result().test =
-          test_result(travel, plates_->work(reactions, unit_motion_), failure_factor(solution));
+      const double effort = plates_->work(reactions, unit_motion_);
+      const bool resists = !convergence.converged || effort / travel > least_stiffness_;
+      const std::optional<double> failure = resists ? failure_factor(solution) : std::nullopt;
+      runner.result().test = test_result(travel, effort, failure);
+      if (!resists) {
+        runner.result().warnings.emplace_back(
+            "The specimen has no stiffness in this test, and the figures are rounding. Check that solid, and "
+            "not only a fluid, joins the plates.");
+      } else if (!failure) {
+        runner.result().warnings.emplace_back(
+            "There is no failure load, because less than 'critical_volume' of the solid that it looks at is "
+            "strained. Check 'failure.materials', and that the solid lies between the plates.");
+      }
     };
   }
 
@@ -224,6 +243,8 @@ class TestStudy final : public Study {
   /// The upper plate's motion for a travel of one.
   RigidMotion unit_motion_;
   double section_ = 0;
+  /// The stiffness that cannot be told from none.
+  double least_stiffness_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/errors.hpp"
+#include "solver/elasticity.hpp"
 #include "tests/solver/fixtures.hpp"
 
 namespace feconv::fixtures {
@@ -62,6 +64,30 @@ TEST_P(BetweenPlates, TheSofterLayerFailsFirst) {
   EXPECT_LT(recorded(misfit(failure_load({.materials = {"m2"}}), -0.007 * 30 * 6)), 1e-6);
   EXPECT_LT(recorded(misfit(failure_load({.critical_strain = 0.01, .critical_volume = 0.5}), -0.01 * 30 * 6)),
             1e-6);
+}
+
+TEST_P(BetweenPlates, AMissingFailureLoadIsExplained) {
+  const Result result = tested(GetParam(), block_image({3, 3, 3}), {.failure = {.materials = {"m2"}}});
+  EXPECT_FALSE(test_of(result).failure_load);
+  EXPECT_THAT(result.warnings, testing::Contains(testing::HasSubstr("no failure load")));
+}
+
+TEST_P(BetweenPlates, AFluidLayerPassesOnNoShear) {
+  const Image layers = make_image({4, 4, 8}, [](Index, Index, Index z) { return z == 3 || z == 4 ? 2 : 1; });
+  Material fluid = isotropic(2, 1, 0);
+  fluid.stiffness = stiffness_from_bulk(2, 0);
+  const auto problem = [&](TestDrive drive) {
+    const MechanicalTest test{.kind = TestKind::shear,
+                              .direction = 0,
+                              .drive = drive,
+                              .amount = 1,
+                              .periodic = {true, true, false}};
+    return make_problem(GetParam(), {isotropic(1, 10, 0.3), fluid}, test, 1e-6);
+  };
+  const Result moved = solved(layers, problem(TestDrive::displacement));
+  EXPECT_THAT(moved.warnings, testing::Contains(testing::HasSubstr("no stiffness")));
+  EXPECT_FALSE(test_of(moved).failure_load);
+  EXPECT_THROW(solved(layers, problem(TestDrive::force)), InputError);
 }
 
 TEST_P(BetweenPlates, MaterialsShareTheLoadByStiffness) {
