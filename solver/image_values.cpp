@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <string>
 
 #include "solver/voxel_tally.hpp"
@@ -77,9 +78,7 @@ double shortest_decimal(double value) {
   return value;
 }
 
-}  // namespace
-
-ValueListing list_values(const Image& image, std::size_t max_rows, const ValueFilter& wanted) {
+ValueListing list_rows(const Image& image, std::size_t max_rows, const ValueFilter& wanted) {
   max_rows = std::max<std::size_t>(max_rows, 1);
   const DistinctValues found = tally_values(image, DistinctValues{.wanted = &wanted, .limit = max_rows});
   ValueListing listing{.banded = found.counts.size() > max_rows,
@@ -99,6 +98,35 @@ ValueListing list_values(const Image& image, std::size_t max_rows, const ValueFi
     for (double* end : {&row.low, &row.high})
       *end = (holds_floats(image) ? shortest_decimal(*end) : *end) + 0.0;
   }
+  return listing;
+}
+
+/// A sample finds the candidates, which are then counted.
+std::vector<ValueCount> common_values(const Image& image) {
+  constexpr Index samples = 4096;
+  constexpr Index one_in = 50;
+  const Index voxels = product(image.size);
+  std::map<double, Index> candidates;
+  for (Index i = 0; i < samples; ++i) {
+    // Steps of the golden ratio fall in with no period of the image.
+    const double place = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
+    const auto voxel = static_cast<Index>(place * static_cast<double>(voxels));
+    const double value =
+        std::visit([&](const auto& values) -> double { return values[voxel]; }, image.values);
+    if (!std::isnan(value)) ++candidates[value];
+  }
+  std::erase_if(candidates, [](const auto& found) { return 2 * one_in * found.second < samples; });
+  std::vector<ValueCount> rows =
+      list_rows(image, candidates.size(), [&](double value) { return candidates.contains(value); }).rows;
+  std::erase_if(rows, [&](const ValueCount& row) { return one_in * row.voxels < voxels; });
+  return rows;
+}
+
+}  // namespace
+
+ValueListing list_values(const Image& image, std::size_t max_rows, const ValueFilter& wanted) {
+  ValueListing listing = list_rows(image, max_rows, wanted);
+  if (listing.banded && !wanted) listing.common = common_values(image);
   return listing;
 }
 

@@ -21,6 +21,8 @@ struct ValueListing {
   std::vector<ValueCount> rows{};
   /// Whether there were too many values to list each.
   bool banded = false;
+  /// If there were and all are wanted: those that 2 % of the voxels have, such as a background or end caps.
+  std::vector<ValueCount> common{};
   Index nan_voxels = 0;
   Index masked_voxels = 0;
 };

@@ -62,6 +62,8 @@ std::string value_rows(const ValueListing& listing, Index total) {
   }
   add("NaN", listing.nan_voxels);
   add("masked", listing.masked_voxels);
+  if (!listing.common.empty()) text += "\nCommon values among these\n";
+  for (const ValueCount& count : listing.common) add(fmt::format("{}", count.low), count.voxels);
   return text +
          fmt::format(
              "\nThe config has no materials yet. Give each value one, as in\n\nmaterials:\n{}",

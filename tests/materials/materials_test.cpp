@@ -195,5 +195,14 @@ TEST(ImageValues, BandsThemWhenTheyAreMany) {
   }
 }
 
+TEST(ImageValues, NamesTheCommonOnesThatBandsWouldHide) {
+  std::vector<float> values(1000, 0);
+  std::iota(values.begin(), values.begin() + 500, 1.0F);
+  std::fill_n(values.begin() + 500, 20, 250.1F);
+  std::fill_n(values.begin() + 520, 19, 300.1F);
+  EXPECT_THAT(list_values(row_image(values)).common,
+              ElementsAre(FieldsAre(0, 0, 461), FieldsAre(250.1, 250.1, 20)));
+}
+
 }  // namespace
 }  // namespace feconv
