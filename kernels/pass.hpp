@@ -48,7 +48,8 @@ enum class PassKind {
   product,
   /// out = rhs - step K x where free, else 0. Sums: out.out, x.Kx.
   residual,
-  /// out = keep x - momentum other + weight (rhs - K x) / diagonal.
+  /// out = keep x - momentum other + weight (rhs - K x) / diagonal. At a node with no free unknown, x, other
+  /// and out must be zero already, so that a back end may pass it by.
   smooth,
   /// Writes nothing. Sums: x.Kx, other.Kx, x.rhs, other.rhs.
   probe,

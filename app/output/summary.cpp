@@ -95,6 +95,7 @@ Json case_json(const CaseResult& result, const std::vector<Material>& materials)
   if (!convergence.converged) json["reason"] = convergence.reason;
   json["iterations"] = convergence.iterations;
   json["residual"] = convergence.residual;
+  if (convergence.promoted) json["finished_in_double"] = true;
   json["mean_strain"] = result.mean_strain;
   json["mean_stress"] = result.mean_stress;
   for (const auto& [name, force] : result.reactions) json["reactions"][name] = force;

@@ -63,8 +63,12 @@ class Marcher {
     const auto last = sweep_.plane(system_, z_end_);
     unsigned stage = 0;
     for (int z = z_begin_ - 1; z < z_end_; ++z) {
-      const bool finishes = writes_ && z >= z_begin_;
-      if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(node, first_of_system + node);
+      bool finishes = writes_ && z >= z_begin_;
+      if (reads_diagonal(sweep_.pass.kind) && writes_) {
+        if (finishes && sweep_.pass.kind == PassKind::smooth) finishes = any_free(z);
+        if (z + 1 < z_end_) fetch(diagonal_at(z + 1), sweep_.pass.diagonal + node + sweep_.nodes.plane);
+      }
+      if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(first_of_system + node);
       std::uint32_t phases[width];
       T moduli[width];
       read_layer(phases, moduli);
@@ -83,7 +87,7 @@ class Marcher {
       if (finishes) {
         collect(memory_.exchange[z & 1], lower);
         with_kind(sweep_.pass.kind,
-                  [&](auto tag) { finish<decltype(tag)::value>(first_of_system + node, stage, lower); });
+                  [&](auto tag) { finish<decltype(tag)::value>(first_of_system + node, z, stage, lower); });
       }
       stage = next(stage);
       node += sweep_.nodes.plane;
@@ -155,9 +159,21 @@ class Marcher {
     if (rim_slot_ >= 0) fetch_node(rim_slot_, rim_node_);
   }
 
-  __device__ __forceinline__ void fetch_operands(Index node, Index first) const {
+  __device__ __forceinline__ Packet<InverseDiagonal, width>& diagonal_at(int z) const {
+    return memory_.diagonal[z & 1][threadIdx.x];
+  }
+
+  /// The diagonal comes a step early, so that a smoother moves nothing else for the void.
+  [[nodiscard]] __device__ __forceinline__ bool any_free(int z) const {
+    const Packet<InverseDiagonal, width> diagonal = diagonal_at(z);
+    std::uint32_t bits = 0;
+#pragma unroll
+    for (int k = 0; k < width; ++k) bits |= diagonal.lane[k].bits;
+    return bits != 0;
+  }
+
+  __device__ __forceinline__ void fetch_operands(Index first) const {
     const Pass<T>& pass = sweep_.pass;
-    if (reads_diagonal(pass.kind)) fetch(memory_.diagonal[threadIdx.x], pass.diagonal + node);
 #pragma unroll
     for (int c = 0; c < 3; ++c, first += sweep_.nodes.stride) {
       fetch(memory_.rhs[c][threadIdx.x], pass.rhs + first);
@@ -279,10 +295,10 @@ class Marcher {
   }
 
   template <PassKind kind>
-  __device__ __forceinline__ void finish(Index first, unsigned stage, const Line& kx) {
+  __device__ __forceinline__ void finish(Index first, int z, unsigned stage, const Line& kx) {
     const Pass<T>& pass = sweep_.pass;
     Packet<InverseDiagonal, width> diagonal{};
-    if constexpr (reads_diagonal(kind)) diagonal = memory_.diagonal[threadIdx.x];
+    if constexpr (reads_diagonal(kind)) diagonal = diagonal_at(z);
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
       Values x{}, rhs{}, other{}, out;

@@ -53,7 +53,7 @@ struct SweepMemory {
   /// The rest of what a pass reads. Each thread has its own entries.
   Values rhs[3][Shape::threads];
   Values other[3][Shape::threads];
-  Packet<InverseDiagonal, Shape::width> diagonal[Shape::threads];
+  Packet<InverseDiagonal, Shape::width> diagonal[2][Shape::threads];
 
   /// The next layer's voxels, in whatever type they are stored.
   Packet<std::uint32_t, Shape::width> phases[Shape::threads];

@@ -18,10 +18,12 @@ struct StepScalars {
   /// Alpha, beta and the gain.
   Sums* steps;
   double* alphas;
+  double rounding;
 
   FECONV_HD void operator()(Index system) const {
-    const ConjugateStep step =
-        scales[system] > 0 ? ConjugateStep::from(probes[system], updates[system][1]) : ConjugateStep{};
+    const ConjugateStep step = scales[system] > 0
+                                   ? ConjugateStep::from(probes[system], updates[system][1], rounding)
+                                   : ConjugateStep{};
     steps[system] = {step.alpha, step.beta, step.gain};
     alphas[system] = step.alpha;
   }
@@ -149,7 +151,8 @@ class ConjugateGradients final : public Iteration {
                     .other = p(),
                     .diagonal = shape_.diagonal,
                     .sums = probes});
-    for_each(*shape_.device, systems, StepScalars{scales, probes, updates, steps, alphas});
+    for_each(*shape_.device, systems,
+             StepScalars{scales, probes, updates, steps, alphas, 8 * std::numeric_limits<T>::epsilon()});
     for_each_in_batch(*shape_.device, systems, shape_.stride,
                       Advance<T, Solved>{shape_.stride, shape_.diagonal, scales, steps, z(), p(), u});
     matrix_->apply({.kind = PassKind::residual,

@@ -15,12 +15,13 @@ struct ConjugateStep {
   /// How far the square of the error's energy norm falls.
   double gain = 0;
 
-  /// `probe` holds z.Kz, p.Kz, z.r and p.r, and `curvature` is p.Kp. All is zero if there is no sound step.
-  static FECONV_INLINE ConjugateStep from(const Sums& probe, double curvature) {
+  /// `probe` holds z.Kz, p.Kz, z.r and p.r, and `curvature` is p.Kp. `rounding` is their relative error. All
+  /// is zero if there is no sound step.
+  static FECONV_INLINE ConjugateStep from(const Sums& probe, double curvature, double rounding) {
     const auto [zkz, pkz, zr, pr] = probe;
     double beta = curvature > 0 ? -pkz / curvature : 0;
     // If z is p again, what is left of it is rounding.
-    if (!(zkz + beta * pkz > 1e-4 * zkz)) beta = 0;
+    if (!(zkz + beta * pkz > rounding * zkz)) beta = 0;
     const double slope = zr + beta * pr;
     const double alpha = slope / (zkz + beta * pkz);
     if (!(zkz > 0 && alpha * slope < std::numeric_limits<double>::max())) return {};

@@ -110,7 +110,7 @@ FECONV_INLINE double inner_curvature(const Sums& probe) {
 
 FECONV_INLINE ConjugateStep inner_step(Sums probe, double curvature) {
   probe[0] = inner_curvature(probe);
-  ConjugateStep step = ConjugateStep::from(probe, curvature);
+  ConjugateStep step = ConjugateStep::from(probe, curvature, 1e-4);
   step.alpha = fmax(-longest_inner_step, fmin(step.alpha, longest_inner_step));
   return step;
 }

@@ -68,6 +68,17 @@ TEST_P(Runs, InSinglePrecisionOutlastTheRoundingThatDrivesAFreeCell) {
   EXPECT_LT(result.cases[0].convergence.residual, 1e-4);
 }
 
+// Jacobi leaves the stiff layers' motion to CG, whose directions then have next to no curvature. Float may
+// stall.
+TEST_P(Runs, FindTheSoftestModesWithoutMultigrid) {
+  const Image layers = make_image({5, 6, 24}, [](Index, Index, Index z) { return z % 8 < 4 ? 2 : 1; });
+  Problem problem =
+      make_problem(GetParam(), {isotropic(1, 1, 0), isotropic(2, 1e8, 0)}, MechanicalTest{}, 1e-6);
+  problem.solver.preconditioner = Preconditioning::jacobi;
+  problem.solver.max_iterations = 50000;
+  EXPECT_LT(misfit(test_of(solved(layers, problem)).stiffness, 5 * 6 / (12 + 12e-8)), 1e-4);
+}
+
 TEST_P(Runs, EndSoonAtAToleranceOutOfReach) {
   for (const Precision precision : {Precision::mixed, Precision::double_precision}) {
     Problem problem = ordinary(GetParam(), MechanicalTest{});
