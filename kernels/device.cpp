@@ -41,6 +41,7 @@ std::unique_ptr<Device> Device::cuda() {
 }
 std::unique_ptr<Device> Device::cuda(int /*ordinal*/, Stream /*stream*/) { return cuda(); }
 bool Device::cuda_available() { return false; }
+int Device::choose_gpu(int /*turn*/) { return 0; }
 #endif
 
 }  // namespace feconv

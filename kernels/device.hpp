@@ -21,6 +21,9 @@ class Device {
   static std::unique_ptr<Device> cuda(int ordinal, Stream stream);
   /// Whether cuda() would succeed. It also starts the driver, which is slow: call it early, on any thread.
   static bool cuda_available();
+  /// Makes one of the machine's GPUs the calling thread's current one, taking them in turn. Returns how many
+  /// there are, which may be none.
+  static int choose_gpu(int turn);
 
   Device() = default;
   Device(const Device&) = delete;

@@ -11,7 +11,8 @@ struct FinishStored {
   const T* kx;
   Index stride;
 
-  FECONV_HD Sums operator()(int system, Index node) const {
+  FECONV_HD Sums operator()(int system, Index row) const {
+    const Index node = pass.rows.begin + row;
     const T* at = kx + Index{3} * system * stride + node;
     return finish_node<kind>(pass, stride, system, node, {at[0], at[stride], at[2 * stride]});
   }
@@ -21,13 +22,14 @@ struct FinishStored {
 
 template <class T>
 void finish_pass(Reduction& reduction, const Pass<T>& pass, const T* kx, Index stride) {
+  const Index rows = pass.rows.within(stride).count();
   with_kind(pass.kind, [&](auto kind) {
     constexpr PassKind known = decltype(kind)::value;
     const FinishStored<known, T> body{pass, kx, stride};
     if constexpr (sum_count(known) > 0) {
-      if (pass.sums) return sum_each(reduction, pass.systems, stride, body, pass.sums);
+      if (pass.sums) return sum_each(reduction, pass.systems, rows, body, pass.sums);
     }
-    if constexpr (writes_out(known)) for_each_in_batch(reduction.device(), pass.systems, stride, body);
+    if constexpr (writes_out(known)) for_each_in_batch(reduction.device(), pass.systems, rows, body);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "kernels/portable.hpp"
@@ -31,7 +32,6 @@ struct InverseDiagonal {
     }
     return {bits};
   }
-  static constexpr InverseDiagonal all_free() { return {~0U}; }
 
   [[nodiscard]] FECONV_INLINE bool is_free(int component) const { return (bits & field(component)) != 0; }
   FECONV_INLINE void hold(int component) { bits &= ~field(component); }
@@ -55,6 +55,15 @@ enum class PassKind {
   probe,
 };
 
+/// The nodes at the offsets [begin, end) of a vector. On a grid, they are whole planes.
+struct NodeRange {
+  Index begin = 0;
+  Index end = std::numeric_limits<Index>::max();
+
+  [[nodiscard]] constexpr Index count() const { return end - begin; }
+  [[nodiscard]] constexpr NodeRange within(Index nodes) const { return {begin, std::min(end, nodes)}; }
+};
+
 /// All vectors are on the device, as [system][component][node]. `out` may be `rhs` or `other`, but not `x`.
 template <class T>
 struct Pass {
@@ -74,7 +83,18 @@ struct Pass {
   T weight = 1;
   /// One a system, on the device; null if the sums are not wanted.
   Sums* sums = nullptr;
+  /// Those that are written and summed. There must be one.
+  NodeRange rows{};
+  /// Unless it is 0, the product of one system goes to a vector of its own shape: its first row to out[0],
+  /// and its components so far apart.
+  Index out_stride = 0;
 
+  /// Where component c goes of the node that lies at `first` in x, whose components are `stride` apart.
+  template <PassKind known>
+  [[nodiscard]] FECONV_INLINE T* out_at(Index first, int c, Index stride) const {
+    const bool apart = known == PassKind::product && out_stride != 0;
+    return out + (first + (apart ? c * out_stride - rows.begin : c * stride));
+  }
   [[nodiscard]] FECONV_INLINE T step(int system) const {
     return steps ? static_cast<T>(steps[system]) : T{1};
   }
@@ -136,7 +156,7 @@ FECONV_INLINE Sums finish_node(const Pass<T>& pass, Index stride, int system, In
     if constexpr (reads_other(kind)) in.other = pass.other ? pass.other[at] : T{0};
     if constexpr (reads_diagonal(kind)) in.inverse_diagonal = pass.diagonal[node][c];
     const PassOutput<T> result = finish_unknown<kind>(pass, pass.step(system), in);
-    if constexpr (writes_out(kind)) pass.out[at] = result.out;
+    if constexpr (writes_out(kind)) *pass.template out_at<kind>(at - c * stride, c, stride) = result.out;
     for (int k = 0; k < sum_count(kind); ++k) sums[k] += result.terms[k];
   }
   return sums;

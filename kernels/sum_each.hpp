@@ -41,12 +41,4 @@ void sum_each(Reduction& reduction, int systems, Index count, const Term& term, 
   reduction.finish(reduction.parts(), part_count, systems, totals);
 }
 
-/// The same for one system, brought to the host. It allocates, so it is not for use inside an iteration.
-template <class Term>
-Sums sum_to_host(Reduction& reduction, Index count, const Term& term) {
-  const Buffer<Sums> total(reduction.device(), 1);
-  sum_each(reduction, 1, count, term, total.data());
-  return total.read(0);
-}
-
 }  // namespace feconv

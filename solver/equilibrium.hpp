@@ -1,4 +1,4 @@
-// Finds the displacements of a supported model under loads, on one device.
+// Finds the displacements of a supported model under loads, on a device for each rank.
 #pragma once
 
 #include <cstddef>
@@ -45,11 +45,11 @@ class Equilibrium {
   std::unique_ptr<Implementation> implementation_;
 };
 
-/// An estimate of the most device memory that an Equilibrium takes.
+/// An estimate of the most device memory that an Equilibrium takes on this rank.
 std::size_t equilibrium_bytes(Backend backend, const Model& model, const SolverOptions& options,
                               std::size_t load_count);
 
-/// Throws InputError unless the model can be solved with these options.
+/// Throws InputError unless the model can be solved with these options. All ranks call it.
 void check_options(const Model& model, const SolverOptions& options);
 
 }  // namespace feconv

@@ -1,4 +1,5 @@
 // Supports and loads as the equations see them: on numbered nodes, in the user's units.
+// Numbers are those of the whole image, and a rank lists only nodes of its slab.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,8 @@
 namespace feconv {
 
 struct Supports {
-  /// Nodes of the solid, ascending, each once.
+  /// Nodes of the solid, ascending, each once. Two ranks list the plane that they share alike, on whichever
+  /// side a node's solid is.
   std::vector<Index> nodes{};
   /// For each of them, bit c is set where component c is held.
   std::vector<std::uint8_t> held{};
@@ -22,7 +24,7 @@ struct Load {
   Vector6 strain{};
   /// The unknown at each of Supports::nodes, zero in the components that are not held. Empty for all zero.
   std::vector<Vector3> displacements{};
-  /// A node may stand here many times, once for each face that loads it; its forces add up.
+  /// A node may stand here many times, once for each face that loads it; its forces add up, over ranks too.
   std::vector<Index> loaded_nodes{};
   std::vector<Vector3> forces{};
   /// Per unit of solid volume.
@@ -40,8 +42,9 @@ struct NodeRun {
 };
 
 /// Voxels that hang together through their nodes, and the rigid motions that nothing stops them from making.
+/// All ranks have the same bodies and motions, in the same order.
 struct FreeBody {
-  /// Each node of the body once.
+  /// Each node of the body once, on one of the ranks that have it.
   std::vector<NodeRun> runs{};
   /// Each is {t, w}, the displacement t + w x position. They are orthonormal over the body's nodes.
   std::vector<Vector6> motions{};

@@ -1,4 +1,6 @@
 // One load case's displacement on the device, and what follows from it. All is in the user's units.
+// All ranks must ask the same questions. Unknowns, reactions and fields cover the slab, and the rest the
+// whole.
 #pragma once
 
 #include <span>
@@ -16,13 +18,16 @@ class Solution {
  public:
   explicit Solution(const SolvedState& state) : state_(state) {}
 
-  /// [node][component], without the load's uniform strain and without free rigid motions.
+  /// [node][component] over Model::slab_nodes, without the load's uniform strain and without free rigid
+  /// motions.
   [[nodiscard]] std::vector<double> unknowns() const;
 
-  /// The force that the supports put on each of Supports::nodes; zero in a component that is not held.
+  /// The force that the supports put on each of Supports::nodes; zero in a component that is not held,
+  /// and in a plane that this rank does not own.
   [[nodiscard]] std::vector<Vector3> reactions() const;
 
   /// For each material, the work of its voxels' nodal forces when each of `nodes` moves by its `motion`.
+  /// They are listed as Supports::nodes are.
   [[nodiscard]] std::vector<double> work_by_material(std::span<const Index> nodes,
                                                      std::span<const Vector3> motion) const;
 

@@ -52,13 +52,13 @@ struct Tile {
 template <class T>
 void load_inputs(const Sweep<T>& sweep, const Tile& tile, Index y, Index z,
                  std::array<Triple<Row<T>>, 2>& to) {
-  const auto below = sweep.plane(tile.system, z);
-  const auto above = sweep.plane(tile.system, z + 1);
+  const T* below = sweep.plane(tile.system, z);
+  const T* above = sweep.plane(tile.system, z + 1);
   const Index row = wrap(y, sweep.nodes.size[1]) * sweep.nodes.row;
   const int width = tile.width();
   for (int c = 0; c < 3; ++c) {
-    const T* lower = below.first + c * below.component_stride + row;
-    const T* upper = above.first + c * above.component_stride + row;
+    const T* lower = below + c * sweep.nodes.stride + row;
+    const T* upper = above + c * sweep.nodes.stride + row;
     const auto load = [&](int k, Index x) {
       to[0][c][k] = upper[x] + lower[x];
       to[1][c][k] = upper[x] - lower[x];
@@ -194,13 +194,16 @@ void finish_row(const Sweep<T>& sweep, const Tile& tile, Index y, Index z, TileR
   for (int c = 0; c < 3; ++c) {
     const Index first = (3 * tile.system + c) * sweep.nodes.stride + node;
     const T* other = pass.other ? pass.other + first : rows.zeros.data();
+    T* out = writes_out(kind)
+                 ? pass.template out_at<kind>(first - c * sweep.nodes.stride, c, sweep.nodes.stride)
+                 : nullptr;
     FECONV_INDEPENDENT
     for (int k = 0; k < width; ++k) {
       PassInput<T> in{rows.right[c][k] + rows.left[c][k + 1], pass.x[first + k], 0, other[k], 0};
       if constexpr (reads_rhs(kind)) in.rhs = pass.rhs[first + k];
       if constexpr (reads_diagonal(kind)) in.inverse_diagonal = pass.diagonal[node + k][c];
       const PassOutput<T> result = finish_unknown<kind>(pass, step, in);
-      if constexpr (writes_out(kind)) pass.out[first + k] = result.out;
+      if constexpr (writes_out(kind)) out[k] = result.out;
       for (int term = 0; term < sum_count(kind); ++term) rows.terms[term][k] += result.terms[term];
     }
   }
@@ -225,7 +228,7 @@ FECONV_INLINE void prefetch_rows(const Sweep<T>& sweep, const Tile& tile, Index 
     prefetch(pass.x, first + nodes.row + nodes.plane);
     prefetch(pass.rhs, first);
     prefetch(pass.other, first);
-    if (pass.out != pass.rhs && pass.out != pass.other) prefetch(pass.out, first);
+    if (pass.out != pass.rhs && pass.out != pass.other && pass.out_stride == 0) prefetch(pass.out, first);
   }
 }
 
@@ -266,8 +269,8 @@ Sums march(const Sweep<T>& sweep, const Tile& tile, TileRows<T>& rows) {
 
 template <class T>
 Index run_sweep(const Sweep<T>& sweep) {
-  const Index3 first{0, 0, sweep.slab.begin};
-  const Index3 size{sweep.nodes.size[0], sweep.nodes.size[1], sweep.slab.end - sweep.slab.begin};
+  const Index3 first{0, 0, sweep.first_plane};
+  const Index3 size{sweep.nodes.size[0], sweep.nodes.size[1], sweep.end_plane - sweep.first_plane};
   // The cuts depend on the grid alone, so that the sums do not change with the number of threads.
   const Index planes = product(size) < (Index{1} << 22) ? tile_planes / 4 : tile_planes;
   Index3 cuts{divide_up(size[0], tile_width<T> + lanes<T>), divide_up(size[1], tile_rows), 1};

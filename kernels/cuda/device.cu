@@ -104,6 +104,14 @@ class CudaDevice final : public Device {
 
 bool Device::cuda_available() { return start_gpu() == cudaSuccess; }
 
+int Device::choose_gpu(int turn) {
+  int count = 0;
+  // A GPU that cannot be had is reported by whoever asks for it next.
+  if (cudaGetDeviceCount(&count) != cudaSuccess || cudaSetDevice(turn % count) != cudaSuccess) count = 0;
+  static_cast<void>(cudaGetLastError());
+  return count;
+}
+
 std::unique_ptr<Device> Device::cuda() {
   if (const cudaError_t status = start_gpu(); status != cudaSuccess) {
     throw ResourceError(std::string("no GPU answers (") + cudaGetErrorString(status) +

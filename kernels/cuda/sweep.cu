@@ -19,13 +19,13 @@ bool takes_wide_loads(const Sweep<T>& sweep) {
   const Pass<T>& pass = sweep.pass;
   const GridLayout& voxels = sweep.materials.layout;
   std::uintptr_t addresses = 0;
-  for (const void* array : std::initializer_list<const void*>{
-           pass.x, pass.rhs, pass.other, pass.out, pass.diagonal, sweep.slab.below, sweep.slab.above,
-           sweep.materials.phases, sweep.materials.moduli}) {
+  for (const void* array :
+       std::initializer_list<const void*>{pass.x, pass.rhs, pass.other, pass.out, pass.diagonal,
+                                          sweep.materials.phases, sweep.materials.moduli}) {
     addresses |= reinterpret_cast<std::uintptr_t>(array);
   }
-  const Index strides =
-      sweep.nodes.row | sweep.nodes.plane | sweep.nodes.stride | voxels.row | voxels.plane | voxels.stride;
+  const Index strides = sweep.nodes.row | sweep.nodes.plane | sweep.nodes.stride | voxels.row | voxels.plane |
+                        voxels.stride | pass.out_stride;
   return addresses % 16 == 0 && strides % wide<T> == 0 && sweep.materials.modulus_bytes * wide<T> <= 16;
 }
 

@@ -29,8 +29,8 @@ class Marcher {
     const int tile_y = block % tiling.y.count;
     block /= tiling.y.count;
     system_ = block / tiling.layers;
-    z_begin_ = sweep.slab.begin + block % tiling.layers * tiling.planes_per_layer;
-    z_end_ = min(z_begin_ + tiling.planes_per_layer, static_cast<int>(sweep.slab.end));
+    z_begin_ = sweep.first_plane + block % tiling.layers * tiling.planes_per_layer;
+    z_end_ = min(z_begin_ + tiling.planes_per_layer, static_cast<int>(sweep.end_plane));
     locate(tile_x * (tiling.x.threads - tiling.x.halo) - tiling.x.halo,
            tile_y * (tiling.y.threads - tiling.y.halo) - tiling.y.halo);
   }
@@ -60,7 +60,7 @@ class Marcher {
     const Index first_of_system = 3 * system_ * sweep_.nodes.stride;
     const T* ahead = sweep_.pass.x + first_of_system + (z_begin_ + 2) * sweep_.nodes.plane;
     const int solid_end = min(z_end_, static_cast<int>(materials.layout.size[2]));
-    const auto last = sweep_.plane(system_, z_end_);
+    const T* last = sweep_.plane(system_, z_end_);
     unsigned stage = 0;
     for (int z = z_begin_ - 1; z < z_end_; ++z) {
       bool finishes = writes_ && z >= z_begin_;
@@ -76,8 +76,7 @@ class Marcher {
       read_plane(next(stage), lower, upper);
       __pipeline_commit();
       if (z + 3 <= z_end_) {
-        fetch_plane(z + 3 < z_end_ ? typename Sweep<T>::Plane{ahead, sweep_.nodes.stride} : last,
-                    (stage + 3) % Memory::stages);
+        fetch_plane(z + 3 < z_end_ ? ahead : last, (stage + 3) % Memory::stages);
       }
       voxels.cross_layer(
           lower, upper, [&](int k) { return scaled_constants<law>(table, phases[k], moduli[k]); },
@@ -149,11 +148,11 @@ class Marcher {
     return memory_.table;
   }
 
-  __device__ __forceinline__ void fetch_plane(const typename Sweep<T>::Plane& plane, unsigned stage) const {
+  __device__ __forceinline__ void fetch_plane(const T* plane, unsigned stage) const {
     const auto fetch_node = [&](int slot, int node) {
-      const T* values = plane.first + node;
+      const T* values = plane + node;
 #pragma unroll
-      for (int c = 0; c < 3; ++c, values += plane.component_stride) fetch(memory_.x[stage][c][slot], values);
+      for (int c = 0; c < 3; ++c, values += sweep_.nodes.stride) fetch(memory_.x[stage][c][slot], values);
     };
     if (in_tile_) fetch_node(slot_, node_);
     if (rim_slot_ >= 0) fetch_node(rim_slot_, rim_node_);
@@ -315,7 +314,7 @@ class Marcher {
 #pragma unroll
         for (int term = 0; term < sum_count(kind); ++term) terms_[term] += result.terms[term];
       }
-      if constexpr (writes_out(kind)) store(pass.out + first + c * sweep_.nodes.stride, out);
+      if constexpr (writes_out(kind)) store(pass.template out_at<kind>(first, c, sweep_.nodes.stride), out);
     }
   }
 
@@ -370,7 +369,7 @@ Index launch_sweep(const Device& device, const Sweep<T>& sweep) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
         "sizing a block");
   const Tiling tiling = choose_tiling(divide_up(sweep.nodes.size[0], Shape::width), sweep.nodes.size[1],
-                                      sweep.slab.end - sweep.slab.begin, Shape::threads, sweep.pass.systems,
+                                      sweep.end_plane - sweep.first_plane, Shape::threads, sweep.pass.systems,
                                       multiprocessors * Shape::blocks, sweep.max_tiles);
   kernel<<<tiling.count() * sweep.pass.systems, Shape::threads, shared_bytes, stream_of(device)>>>(sweep,
                                                                                                    tiling);

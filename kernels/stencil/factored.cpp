@@ -22,8 +22,9 @@ FactoredStencil<T>::FactoredStencil(Reduction& reduction, const GridLayout& node
       parts_(reduction.device(), max_tiles(nodes.size) * images * cases) {}
 
 template <class T>
-void FactoredStencil<T>::apply(const Pass<T>& pass, const Slab<T>& slab) const {
-  const Sweep<T> sweep{nodes_, materials_, pass, slab, cases_, parts_.data(), max_tiles(nodes_.size)};
+void FactoredStencil<T>::apply(const Pass<T>& pass) const {
+  const auto [first, end] = nodes_.planes_of(pass.rows);
+  const Sweep<T> sweep{nodes_, materials_, pass, first, end, cases_, parts_.data(), max_tiles(nodes_.size)};
 #ifdef FECONV_HAS_CUDA
   const Device& device = reduction_.device();
   const Index tiles = device.is_cuda() ? cuda::run_sweep(device, sweep) : cpu::run_sweep(sweep);

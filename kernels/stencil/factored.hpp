@@ -14,8 +14,7 @@ class FactoredStencil final : public LinearOperator<T> {
   FactoredStencil(Reduction& reduction, const GridLayout& nodes, const VoxelMaterials<T>& materials,
                   int images, int cases);
 
-  void apply(const Pass<T>& pass) const override { apply(pass, {0, nodes_.size[2]}); }
-  void apply(const Pass<T>& pass, const Slab<T>& slab) const;
+  void apply(const Pass<T>& pass) const override;
 
  private:
   Reduction& reduction_;

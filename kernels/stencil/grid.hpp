@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/indexing.hpp"
+#include "kernels/pass.hpp"
 #include "kernels/stencil/element.hpp"
 
 namespace feconv {
@@ -33,6 +34,10 @@ struct GridLayout {
   }
   /// From a point's number in a dense array to its offset here.
   [[nodiscard]] StridedIndex<3> offsets() const { return {size, {1, row, plane}}; }
+  /// The first plane of a range, and the one after its last.
+  [[nodiscard]] std::array<Index, 2> planes_of(const NodeRange& range) const {
+    return {range.begin / plane, std::min(range.end / plane, size[2])};
+  }
 };
 
 /// A voxel's constants are a row of a table, times a modulus of its own.
@@ -74,16 +79,5 @@ FECONV_INLINE Constants<law, T> scaled_constants(const T* table, std::uint32_t p
   for (int k = 0; k < count; ++k) values[k] = modulus * table[Index{phase} * count + k];
   return values;
 }
-
-/// The planes of nodes that one application covers. Where the grid is a slab of a larger one, the planes
-/// next to it come from buffers of their own, and z does not wrap.
-template <class T>
-struct Slab {
-  Index begin = 0;
-  Index end = 0;
-  /// [system][component][y][x]. With them, the materials must also have a layer of voxels at z = -1.
-  const T* below = nullptr;
-  const T* above = nullptr;
-};
 
 }  // namespace feconv

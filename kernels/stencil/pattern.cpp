@@ -97,20 +97,21 @@ struct PatternProduct {
   const Block* blocks;
   Triple<const std::array<Index, 3>*> neighbours;
   const std::uint8_t* patterns;
-  const T* x;
-  T* out;
+  Index first_plane;
+  Pass<T> pass;
 
   FECONV_HD void operator()(Index thread) const {
     const auto [ix, iy, iz, group, image] = places(thread);
-    const Index3 at{ix, iy, iz};
+    const Index3 at{ix, iy, first_plane + iz};
     const Index first = image * cases + group * together;
     const Index node = nodes.offset(at);
     const int pattern = patterns[image * product(nodes.size) + flat_index(at, nodes.size)];
     std::array<Triple<T>, together> forces{};
-    if (pattern != 0) add_forces(at, pattern, x + Index{3} * first * nodes.stride, forces);
+    if (pattern != 0) add_forces(at, pattern, pass.x + Index{3} * first * nodes.stride, forces);
     FECONV_UNROLL
     for (int k = 0; k < 3 * together; ++k) {
-      out[(3 * first + k) * nodes.stride + node] = forces[k / 3][k % 3];
+      *pass.template out_at<PassKind::product>(3 * first * nodes.stride + node, k, nodes.stride) =
+          forces[k / 3][k % 3];
     }
   }
 
@@ -161,9 +162,10 @@ template <class T>
 void PatternStencil<T>::apply(const Pass<T>& pass) const {
   const bool direct = pass.kind == PassKind::product;
   const int cases = std::min(cases_, pass.systems);
+  const std::array<Index, 2> planes = nodes_.planes_of(pass.rows);
   const auto multiply = [&]<int together>() {
     const ContiguousIndex<5> places(
-        {nodes_.size[0], nodes_.size[1], nodes_.size[2], cases / together, pass.systems / cases});
+        {nodes_.size[0], nodes_.size[1], planes[1] - planes[0], cases / together, pass.systems / cases});
     for_each(
         reduction_.device(), places.count(),
         PatternProduct<T, together>{places,
@@ -172,8 +174,8 @@ void PatternStencil<T>::apply(const Pass<T>& pass) const {
                                     blocks_.data(),
                                     {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
                                     patterns_.data(),
-                                    pass.x,
-                                    direct ? pass.out : product_.data()});
+                                    planes[0],
+                                    direct ? pass : Pass<T>{.x = pass.x, .out = product_.data()}});
   };
   if (cases % 6 == 0) {
     multiply.template operator()<6>();

@@ -12,29 +12,21 @@ struct Sweep {
   GridLayout nodes;
   VoxelMaterials<T> materials;
   Pass<T> pass;
-  Slab<T> slab;
+  /// The pass's rows, as planes of nodes.
+  Index first_plane;
+  Index end_plane;
   int cases;
   /// [system][tile], with room for `max_tiles` a system.
   Sums* parts;
   Index max_tiles;
 
-  struct Plane {
-    const T* first;
-    Index component_stride;
-  };
-
   /// The pass's x in the plane z, which may be one outside the grid.
-  [[nodiscard]] FECONV_INLINE Plane plane(int system, Index z) const {
-    if (slab.below != nullptr && (z < 0 || z == nodes.size[2])) {
-      return {(z < 0 ? slab.below : slab.above) + 3 * nodes.plane * system, nodes.plane};
-    }
-    return {pass.x + 3 * nodes.stride * system + wrap(z, nodes.size[2]) * nodes.plane, nodes.stride};
+  [[nodiscard]] FECONV_INLINE const T* plane(int system, Index z) const {
+    return pass.x + 3 * nodes.stride * system + layer(z) * nodes.plane;
   }
 
   /// The layer of voxels above the plane z. It is void if it is past the materials' last.
-  [[nodiscard]] FECONV_INLINE Index layer(Index z) const {
-    return slab.below != nullptr ? z : wrap(z, nodes.size[2]);
-  }
+  [[nodiscard]] FECONV_INLINE Index layer(Index z) const { return wrap(z, nodes.size[2]); }
 };
 
 // Each returns the number of tiles.

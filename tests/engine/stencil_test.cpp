@@ -206,30 +206,21 @@ TEST_P(Stencil, TakesABatchOfImagesInUnpaddedArrays) {
   }
 }
 
-TEST_P(Stencil, ASlabReadsItsOuterPlanesFromOtherBuffers) {
-  StencilBench bench(device(), random_model({.size = {9, 5, 10}}), 1);
+TEST_P(Stencil, AProductOfSomePlanesMayGoToAVectorOfItsOwn) {
+  StencilBench bench(device(), random_model({.size = {9, 5, 10}, .solids = 1}), 1);
   const GridLayout& whole = bench.nodes;
-  const VectorXd x = bench.random(1);
+  const GridLayout part{{whole.size[0], whole.size[1], 4}, whole.row, whole.plane, 4 * whole.plane};
   const Index per_plane = 3 * whole.size[0] * whole.size[1];
-  const auto planes = [&](Index count) {
-    return GridLayout{{whole.size[0], whole.size[1], count}, whole.row, whole.plane, count * whole.plane};
-  };
-  const auto upload = [&](Index first, Index count) {
-    return to_device<double>(device(), planes(count), x.segment(first * per_plane, count * per_plane));
-  };
-  VoxelMaterials<double> materials = bench.on_device.materials<double>();
-  materials.phases = static_cast<const std::uint8_t*>(materials.phases) + 3 * materials.layout.plane;
-  materials.layout.size[2] = 4;
-  const Buffer<double> below = upload(2, 1);
-  const Buffer<double> own = upload(3, 4);
-  const Buffer<double> above = upload(7, 1);
-  const auto out = Buffer<double>::zeros(device(), own.size());
-  const FactoredStencil<double> stencil(bench.reduction, planes(4), materials, 1, 1);
-  for (const auto& [begin, end] : {std::pair{1, 3}, {0, 1}, {3, 4}}) {
-    stencil.apply({.x = own.data(), .out = out.data()}, {begin, end, below.data(), above.data()});
+  const VectorXd x = bench.random(1);
+  for (const OperatorForm form : {OperatorForm::factored, OperatorForm::pattern}) {
+    const auto out = Buffer<double>::zeros(device(), 3 * part.stride);
+    bench.stencil<double>(form)->apply({.x = to_device<double>(device(), whole, x).data(),
+                                        .out = out.data(),
+                                        .rows = {3 * whole.plane, 7 * whole.plane},
+                                        .out_stride = part.stride});
+    const VectorXd expected = bench.expected(x).segment(3 * per_plane, 4 * per_plane);
+    EXPECT_LT(relative_difference(from_device(part, out), expected), stencil_rounding<double>);
   }
-  const VectorXd expected = bench.expected(x).segment(3 * per_plane, 4 * per_plane);
-  EXPECT_LT(relative_difference(from_device(planes(4), out), expected), stencil_rounding<double>);
 }
 
 }  // namespace
