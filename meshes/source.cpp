@@ -66,7 +66,7 @@ void apply_mask(Image& image, const MeshSource& source) {
   }
 }
 
-LoadedImage transformed(LoadedImage loaded, const MeshSource& source) {
+LoadedImage transformed(LoadedImage loaded, const MeshSource& source, const Ranks& ranks) {
   Image& image = loaded.image;
   for (const std::string& name : source.directions) {
     if (image.directions.contains(name)) continue;
@@ -84,19 +84,29 @@ LoadedImage transformed(LoadedImage loaded, const MeshSource& source) {
         "mesh.coarsen: {} voxels do not divide by {}, so those left at the upper faces are dropped.",
         describe(fine), source.coarsen));
   }
+  loaded.partition = {image.size, ranks};
+  if (ranks.count() > image.size[2]) {
+    throw InputError(fmt::format("{} ranks cannot share an image of {} layers along z. Use at most {}.",
+                                 ranks.count(), image.size[2], image.size[2]));
+  }
+  const Slab slab = loaded.partition.slab();
+  const Crop own{{0, 0, slab.begin}, {image.size[0], image.size[1], slab.layers()}};
+  const Vector3 origin = image.origin;
+  image = crop_image(std::move(image), own);
+  image.origin = origin;
   return loaded;
 }
 
 }  // namespace
 
-LoadedImage load_image(const MeshSource& source) {
+LoadedImage load_image(const MeshSource& source, const Ranks& ranks) {
   if (source.file.empty() != source.generate.has_value()) {
     throw InputError("mesh needs either file or generate, and not both.");
   }
   check_transforms(source);
-  if (!source.generate) return transformed(read_image_file(source), source);
+  if (!source.generate) return transformed(read_image_file(source), source, ranks);
   refuse_foreign_keys(source, {.name = "a generated image"});
-  return transformed({generate_image(*source.generate)}, source);
+  return transformed({generate_image(*source.generate)}, source, ranks);
 }
 
 LoadedImage prepare_image(Image image, const MeshSource& source) {
@@ -104,7 +114,7 @@ LoadedImage prepare_image(Image image, const MeshSource& source) {
   check_transforms(source);
   refuse_foreign_keys(source, {.name = "an array", .takes_order = true});
   if (source.order == AxisOrder::xyz) image = swap_x_and_z(std::move(image));
-  return transformed({std::move(image)}, source);
+  return transformed({std::move(image)}, source, {});
 }
 
 }  // namespace feconv

@@ -9,6 +9,7 @@
 
 #include "meshes/generators.hpp"
 #include "meshes/image.hpp"
+#include "meshes/partition.hpp"
 #include "meshes/transforms.hpp"
 #include "meshes/voxel_type.hpp"
 
@@ -48,10 +49,12 @@ struct LoadedImage {
   SpacingSource spacing_source = SpacingSource::unit;
   /// What the user should know about how the image was read.
   std::vector<std::string> warnings{};
+  /// `image` is this rank's slab of it.
+  Partition partition{};
 };
 
 /// Reads or generates the image, then prepares it. Throws an InputError or a ResourceError.
-LoadedImage load_image(const MeshSource& source);
+LoadedImage load_image(const MeshSource& source, const Ranks& ranks = {});
 
 /// Applies `order`, `spacing`, `mask`, `crop`, and `refine` or `coarsen`, in that order, to an image in
 /// memory.
