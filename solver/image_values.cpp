@@ -8,6 +8,7 @@
 #include <map>
 #include <numbers>
 #include <string>
+#include <utility>
 
 #include "solver/voxel_tally.hpp"
 
@@ -21,6 +22,10 @@ void join(ValueCount& band, const ValueCount& more) {
   band = band.voxels == 0 ? more
                           : ValueCount{std::min(band.low, more.low), std::max(band.high, more.high),
                                        band.voxels + more.voxels};
+}
+
+void join_ranks(ValueCount& band, const Ranks& ranks) {
+  for (const ValueCount& part : ranks.each(std::exchange(band, {}))) join(band, part);
 }
 
 /// Counts each value until there are more than `limit`, and finds the span of them all.
@@ -51,6 +56,16 @@ struct DistinctValues {
     nan += other.nan;
     unmasked += other.unmasked;
   }
+
+  void merge_ranks(const Ranks& ranks) {
+    std::vector<ValueCount> own;
+    for (const auto& [value, voxels] : std::exchange(counts, {})) own.push_back({value, value, voxels});
+    for (const ValueCount& row : ranks.joined(own)) counts[row.low] += row.voxels;
+    join_ranks(finite, ranks);
+    for (ValueCount& side : infinite) join_ranks(side, ranks);
+    nan = ranks.sum(nan);
+    unmasked = ranks.sum(unmasked);
+  }
 };
 
 struct ValueBands {
@@ -70,6 +85,10 @@ struct ValueBands {
   void merge(const ValueBands& other) {
     for (std::size_t band = 0; band < bands.size(); ++band) join(bands[band], other.bands[band]);
   }
+
+  void merge_ranks(const Ranks& ranks) {
+    for (ValueCount& band : bands) join_ranks(band, ranks);
+  }
 };
 
 double shortest_decimal(double value) {
@@ -78,15 +97,18 @@ double shortest_decimal(double value) {
   return value;
 }
 
-ValueListing list_rows(const Image& image, std::size_t max_rows, const ValueFilter& wanted) {
+ValueListing list_rows(const Image& image, const Partition& partition, std::size_t max_rows,
+                       const ValueFilter& wanted) {
   max_rows = std::max<std::size_t>(max_rows, 1);
-  const DistinctValues found = tally_values(image, DistinctValues{.wanted = &wanted, .limit = max_rows});
+  const DistinctValues found =
+      tally_values(image, partition.ranks, DistinctValues{.wanted = &wanted, .limit = max_rows});
   ValueListing listing{.banded = found.counts.size() > max_rows,
                        .nan_voxels = found.nan,
-                       .masked_voxels = product(image.size) - found.unmasked};
+                       .masked_voxels = product(partition.size) - found.unmasked};
   if (listing.banded) {
-    listing.rows =
-        tally_values(image, ValueBands{&wanted, found.finite, std::vector<ValueCount>(max_rows)}).bands;
+    listing.rows = tally_values(image, partition.ranks,
+                                ValueBands{&wanted, found.finite, std::vector<ValueCount>(max_rows)})
+                       .bands;
   } else {
     for (const auto& [value, voxels] : found.counts) listing.rows.push_back({value, value, voxels});
   }
@@ -102,31 +124,37 @@ ValueListing list_rows(const Image& image, std::size_t max_rows, const ValueFilt
 }
 
 /// A sample finds the candidates, which are then counted.
-std::vector<ValueCount> common_values(const Image& image) {
+std::vector<ValueCount> common_values(const Image& image, const Partition& partition) {
   constexpr Index samples = 4096;
   constexpr Index one_in = 50;
-  const Index voxels = product(image.size);
-  std::map<double, Index> candidates;
+  const Index voxels = product(partition.size);
+  const Index first_voxel = flat_index({0, 0, partition.slab().begin}, partition.size);
+  std::vector<double> sample;
   for (Index i = 0; i < samples; ++i) {
     // Steps of the golden ratio fall in with no period of the image.
     const double place = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
-    const auto voxel = static_cast<Index>(place * static_cast<double>(voxels));
-    const double value =
-        std::visit([&](const auto& values) -> double { return values[voxel]; }, image.values);
+    const auto voxel = static_cast<Index>(place * static_cast<double>(voxels)) - first_voxel;
+    if (voxel < 0 || voxel >= product(image.size)) continue;
+    std::visit([&](const auto& values) { sample.push_back(values[voxel]); }, image.values);
+  }
+  std::map<double, Index> candidates;
+  for (const double value : partition.ranks.joined(sample)) {
     if (!std::isnan(value)) ++candidates[value];
   }
   std::erase_if(candidates, [](const auto& found) { return 2 * one_in * found.second < samples; });
-  std::vector<ValueCount> rows =
-      list_rows(image, candidates.size(), [&](double value) { return candidates.contains(value); }).rows;
+  std::vector<ValueCount> rows = list_rows(image, partition, candidates.size(), [&](double value) {
+                                   return candidates.contains(value);
+                                 }).rows;
   std::erase_if(rows, [&](const ValueCount& row) { return one_in * row.voxels < voxels; });
   return rows;
 }
 
 }  // namespace
 
-ValueListing list_values(const Image& image, std::size_t max_rows, const ValueFilter& wanted) {
-  ValueListing listing = list_rows(image, max_rows, wanted);
-  if (listing.banded && !wanted) listing.common = common_values(image);
+ValueListing list_values(const Image& slab, const Partition& partition, std::size_t max_rows,
+                         const ValueFilter& wanted) {
+  ValueListing listing = list_rows(slab, partition, max_rows, wanted);
+  if (listing.banded && !wanted) listing.common = common_values(slab, partition);
   return listing;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "meshes/image.hpp"
+#include "meshes/partition.hpp"
 
 namespace feconv {
 
@@ -30,7 +31,12 @@ struct ValueListing {
 /// Lists the voxels outside the mask's void in at most `max_rows` rows (2 more for infinite values). A
 /// float is given as the shortest decimal that reads back as it: 0.1, not 0.10000000149.
 /// If `wanted` is given, only the values that it accepts have rows. It is called from several threads.
-ValueListing list_values(const Image& image, std::size_t max_rows = 32,
+/// All ranks call it, and get the listing of the whole image.
+ValueListing list_values(const Image& slab, const Partition& partition, std::size_t max_rows = 32,
                          const std::function<bool(double)>& wanted = {});
+
+inline ValueListing list_values(const Image& image, std::size_t max_rows = 32) {
+  return list_values(image, Partition{image.size}, max_rows);
+}
 
 }  // namespace feconv

@@ -34,6 +34,11 @@ struct Census {
     for (std::size_t index = 0; index < voxels.size(); ++index) voxels[index] += other.voxels[index];
     faulty += other.faulty;
   }
+
+  void merge_ranks(const Ranks& ranks) {
+    ranks.add_up(voxels);
+    faulty = ranks.sum(faulty);
+  }
 };
 
 std::string voxels_in_words(Index count) { return fmt::format("{} voxel{}", count, count == 1 ? "" : "s"); }
@@ -55,10 +60,10 @@ std::string values_in_words(const ValueListing& listing) {
 
 constexpr std::size_t values_in_a_message = 8;
 
-[[noreturn]] void explain_faulty_voxels(const Image& image, std::span<const Material> materials,
-                                        const MaterialMap& map) {
+[[noreturn]] void explain_faulty_voxels(const Image& image, const Partition& partition,
+                                        std::span<const Material> materials, const MaterialMap& map) {
   const auto claimed_as = [&](const Claim& claim, const auto& also) {
-    return list_values(image, values_in_a_message,
+    return list_values(image, partition, values_in_a_message,
                        [&](double value) { return map.claim(value) == claim && also(value); });
   };
   const auto any = [](double) { return true; };
@@ -78,7 +83,7 @@ constexpr std::size_t values_in_a_message = 8;
     const Claim claim = map.claim(value);
     return !claim.unique() || !std::isfinite(map.modulus(claim.first, value));
   };
-  const double lowest = list_values(image, 1, unusable).rows.front().low;
+  const double lowest = list_values(image, partition, 1, unusable).rows.front().low;
   const Claim claim = map.claim(holds_floats(image) ? static_cast<float>(lowest) : lowest);
   const std::string values = values_in_words(claimed_as(claim, unusable));
   if (claim.unique()) {
@@ -150,15 +155,16 @@ void check_material(const Material& material) {
   }
 }
 
-std::vector<Index> count_voxels(const Image& image, std::span<const Material> materials,
-                                const MaterialMap& map) {
+std::vector<Index> count_voxels(const Image& image, const Partition& partition,
+                                std::span<const Material> materials, const MaterialMap& map) {
   Census census = tally_values(
-      image, Census{.map = &map, .materials = materials, .voxels = std::vector<Index>(materials.size())});
-  if (census.faulty > 0) explain_faulty_voxels(image, materials, map);
+      image, partition.ranks,
+      Census{.map = &map, .materials = materials, .voxels = std::vector<Index>(materials.size())});
+  if (census.faulty > 0) explain_faulty_voxels(image, partition, materials, map);
   for (std::size_t index = 0; index < materials.size(); ++index) {
     if (materials[index].stiffness && census.voxels[index] > 0) return std::move(census.voxels);
   }
-  const ValueListing listing = list_values(image, values_in_a_message);
+  const ValueListing listing = list_values(image, partition, values_in_a_message);
   if (listing.rows.empty()) throw InputError("the image is all void: the mask is 0 everywhere");
   throw InputError(
       fmt::format("the image is all void: {}it holds only {}; check which values `materials` makes solid",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "meshes/image.hpp"
+#include "meshes/partition.hpp"
 #include "solver/material_map.hpp"
 
 namespace feconv {
@@ -18,7 +19,7 @@ void check_material(const Material& material);
 
 /// As Assignment::voxel_counts. Throws InputError unless every unmasked voxel has one material, with a
 /// finite modulus, and some voxel is solid.
-std::vector<Index> count_voxels(const Image& image, std::span<const Material> materials,
-                                const MaterialMap& map);
+std::vector<Index> count_voxels(const Image& image, const Partition& partition,
+                                std::span<const Material> materials, const MaterialMap& map);
 
 }  // namespace feconv

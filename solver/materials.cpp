@@ -122,11 +122,12 @@ const float* orientation_array(const Image& image, const Material& material) {
   return is_isotropic(material) ? nullptr : found->second.data();
 }
 
-/// Fills `block.axes` from the material's `voxels` voxels.
-void find_axes(const KindReader& reader, const Material& material, int index, Index voxels,
-               PhaseBlock& block) {
-  require_host_bytes(static_cast<double>(voxels) * sizeof(Vector3), "sorting the fibres' directions");
-  block.axes.reserve(voxels);
+/// Fills `block.axes` from the slab's part of the material's `voxels` voxels.
+void find_axes(const KindReader& reader, const Model& model, const Material& material, int index,
+               Index voxels, PhaseBlock& block) {
+  const Index most_axes = std::min(voxels, product(model.slab_size())) + 1;
+  require_host_bytes(static_cast<double>(most_axes) * sizeof(Vector3), "sorting the fibres' directions");
+  block.axes.reserve(most_axes);
   Index undirected = 0;
   reader.for_each_row([&](Index first, std::span<const VoxelKind> kinds) {
     std::set<Vector3> axes;
@@ -140,6 +141,7 @@ void find_axes(const KindReader& reader, const Material& material, int index, In
       undirected += missing;
     }
   });
+  undirected = model.ranks.sum(undirected);
   if (undirected > 0) {
     throw InputError(
         fmt::format("{}: the array \"{}\" is zero or not finite in {} of its {} voxels; give them a "
@@ -147,6 +149,9 @@ void find_axes(const KindReader& reader, const Material& material, int index, In
                     "and an isotropic material of their own",
                     material_title(material), material.orientation, undirected, voxels));
   }
+  // All ranks take the image's least axis, so that a slab without the material still has a phase of it.
+  block.axes.push_back(
+      model.ranks.min(block.axes.empty() ? Vector3{INFINITY} : std::ranges::min(block.axes)));
   std::sort(block.axes.begin(), block.axes.end());
   block.axes.erase(std::unique(block.axes.begin(), block.axes.end()), block.axes.end());
 }
@@ -179,7 +184,7 @@ PhaseImage narrowest_image(std::size_t phases) {
 template <class Number>
 void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, bool graded,
                  std::vector<Number>& phase_of_voxel, Model& model) {
-  const Index voxels = product(model.size);
+  const Index voxels = product(model.slab_size());
   require_host_bytes(static_cast<double>(voxels * (sizeof(Number) + (graded ? sizeof(float) : 0))),
                      "giving each voxel its material");
   phase_of_voxel.resize(voxels);
@@ -197,18 +202,19 @@ void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, b
 
 }  // namespace
 
-Assignment assign_materials(const Image& image, std::span<const Material> materials,
-                            const Periodic& periodic) {
+Assignment assign_materials(const Image& slab, const Partition& partition,
+                            std::span<const Material> materials, const Periodic& periodic) {
   for (const Material& material : materials) check_material(material);
-  const MaterialMap map(materials, holds_floats(image));
-  const KindReader reader(image, map);
-  Assignment assignment{.model = {.size = image.size,
-                                  .spacing = image.spacing,
-                                  .origin = image.origin,
+  const MaterialMap map(materials, holds_floats(slab));
+  const KindReader reader(slab, map);
+  Assignment assignment{.model = {.size = partition.size,
+                                  .spacing = slab.spacing,
+                                  .origin = slab.origin,
                                   .periodic = periodic,
                                   .phases = {Phase{}},
-                                  .material_count = static_cast<int>(materials.size())},
-                        .voxel_counts = count_voxels(image, materials, map)};
+                                  .material_count = static_cast<int>(materials.size()),
+                                  .ranks = partition.ranks},
+                        .voxel_counts = count_voxels(slab, partition, materials, map)};
   Model& model = assignment.model;
 
   std::vector<PhaseBlock> blocks(materials.size() + 1);
@@ -217,11 +223,11 @@ Assignment assign_materials(const Image& image, std::span<const Material> materi
     const Material& material = materials[index];
     const Index voxels = assignment.voxel_counts[index];
     PhaseBlock& block = blocks[index + 1];
-    block.orientation = orientation_array(image, material);
+    block.orientation = orientation_array(slab, material);
     if (!material.stiffness || voxels == 0) continue;
     block.first = static_cast<std::uint32_t>(model.phases.size());
     if (block.orientation != nullptr) {
-      find_axes(reader, material, index, voxels, block);
+      find_axes(reader, model, material, index, voxels, block);
       require_host_bytes(static_cast<double>((block.first + block.axes.size()) * sizeof(Phase)),
                          "a stiffness for each of the fibres' directions");
     }

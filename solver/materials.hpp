@@ -11,6 +11,7 @@
 
 namespace feconv {
 
+/// The counts are of the whole image.
 struct Assignment {
   Model model{};
   /// The voxels of each material, in the order given. Masked voxels belong to none, nor do those that a
@@ -22,8 +23,14 @@ struct Assignment {
 
 /// Labels come before ranges, and masked voxels are void whatever their value. Throws InputError for a value
 /// with no material or with two, NaN, a material that could give negative energy, or an image that is all
-/// void; ResourceError if the model would not fit in memory.
-Assignment assign_materials(const Image& image, std::span<const Material> materials,
-                            const Periodic& periodic);
+/// void; ResourceError if the model would not fit in memory. All ranks call it, and each gets a phase of
+/// every solid that the whole image holds.
+Assignment assign_materials(const Image& slab, const Partition& partition,
+                            std::span<const Material> materials, const Periodic& periodic);
+
+inline Assignment assign_materials(const Image& image, std::span<const Material> materials,
+                                   const Periodic& periodic) {
+  return assign_materials(image, Partition{image.size}, materials, periodic);
+}
 
 }  // namespace feconv

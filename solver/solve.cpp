@@ -1,5 +1,3 @@
-#include "solver/solve.hpp"
-
 #include <utility>
 
 #include "kernels/errors.hpp"
@@ -9,6 +7,7 @@
 #include "solver/analyses/vectors.hpp"
 #include "solver/analyses/warnings.hpp"
 #include "solver/materials.hpp"
+#include "solver/solve_across.hpp"
 #include "solver/stopwatch.hpp"
 
 namespace feconv {
@@ -46,7 +45,8 @@ void describe_pieces(const analyses::Specimen& specimen, Survey& survey) {
   survey.removed_pieces = specimen.removed_pieces();
 }
 
-Preparation prepare(const Image& image, const Problem& problem, OnShortage on_shortage) {
+Preparation prepare(const Image& slab, const Partition& partition, const Problem& problem,
+                    OnShortage on_shortage) {
   Preparation prepared;
   Survey& survey = prepared.survey;
   prepared.study =
@@ -54,7 +54,7 @@ Preparation prepare(const Image& image, const Problem& problem, OnShortage on_sh
   const analyses::Workload workload = prepared.study->workload();
   survey.case_names = workload.case_names;
 
-  Assignment assignment = assign_materials(image, problem.materials, workload.periodic);
+  Assignment assignment = assign_materials(slab, partition, problem.materials, workload.periodic);
   describe_materials(problem, assignment, survey);
   if (problem.validate) require_eigen_check_fits(assignment.model);
 
@@ -63,7 +63,7 @@ Preparation prepare(const Image& image, const Problem& problem, OnShortage on_sh
   prepared.start_seconds = starting.seconds();
   survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
   survey.device = prepared.device->description();
-  const auto need = analyses::estimate_memory(image, assignment.model, problem, workload, survey.backend);
+  const auto need = analyses::estimate_memory(slab, assignment.model, problem, workload, survey.backend);
   survey.device_bytes = need.device;
   survey.case_field_bytes = need.case_fields;
   survey.host_bytes = need.host_taken + need.host_more;
@@ -82,13 +82,14 @@ Preparation prepare(const Image& image, const Problem& problem, OnShortage on_sh
 
 }  // namespace
 
-Survey survey(const Image& image, const Problem& problem) {
-  return prepare(image, problem, OnShortage::warn).survey;
+Survey survey(const Image& slab, const Partition& partition, const Problem& problem) {
+  return prepare(slab, partition, problem, OnShortage::warn).survey;
 }
 
-Result solve(const Image& image, const Problem& problem, const Callbacks& callbacks) {
+Result solve(const Image& slab, const Partition& partition, const Problem& problem,
+             const Callbacks& callbacks) {
   const Stopwatch watch;
-  const Preparation prepared = prepare(image, problem, OnShortage::refuse);
+  const Preparation prepared = prepare(slab, partition, problem, OnShortage::refuse);
   Result result{.survey = prepared.survey,
                 .warnings = prepared.survey.warnings,
                 .start_seconds = prepared.start_seconds,
@@ -99,6 +100,14 @@ Result solve(const Image& image, const Problem& problem, const Callbacks& callba
   prepared.study->run(runner);
   result.peak_device_bytes = prepared.device->peak_bytes();
   return result;
+}
+
+Survey survey(const Image& image, const Problem& problem) {
+  return survey(image, Partition{image.size}, problem);
+}
+
+Result solve(const Image& image, const Problem& problem, const Callbacks& callbacks) {
+  return solve(image, Partition{image.size}, problem, callbacks);
 }
 
 }  // namespace feconv

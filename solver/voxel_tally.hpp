@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "kernels/ranks.hpp"
 #include "meshes/image.hpp"
 
 namespace feconv {
@@ -49,9 +50,10 @@ struct Histogram {
   }
 };
 
-/// Shows every unmasked voxel to a tally, which has add(value, voxels) and merge(tally).
+/// Shows every unmasked voxel of the ranks' slabs to a tally, which has add(value, voxels), merge(tally) and
+/// merge_ranks(ranks).
 template <class Tally>
-Tally tally_values(const Image& image, Tally tally) {
+Tally tally_values(const Image& image, const Ranks& ranks, Tally tally) {
   const auto pass = [&]<class Value>(const std::vector<Value>& values) {
     if constexpr (TabulatedValue<Value>) {
       const Histogram histogram =
@@ -65,6 +67,7 @@ Tally tally_values(const Image& image, Tally tally) {
     }
   };
   std::visit(pass, image.values);
+  tally.merge_ranks(ranks);
   return tally;
 }
 
