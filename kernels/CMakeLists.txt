@@ -2,10 +2,11 @@
 feconv_library(base host_memory.cpp)
 
 feconv_library(kernels
-  device.cpp cpu/device.cpp cpu/pages.cpp cpu/simd.cpp cpu/sweep.cpp cpu/threads.cpp stencil/factored.cpp
+  device.cpp cpu/device.cpp cpu/pages.cpp cpu/simd.cpp cpu/sweep.cpp cpu/threads.cpp seams.cpp
+  slab_operator.cpp stencil/factored.cpp
   PORTABLE finish_pass.cpp gather_scatter.cpp order_statistics.cpp reduction.cpp scan.cpp split.cpp
     stencil/pattern.cpp union_find.cpp
-  CUDA cuda/device.cu cuda/sweep.cu)
+  CUDA cuda/device.cu cuda/staging.cu cuda/sweep.cu)
 target_link_libraries(feconv_kernels PUBLIC feconv::base)
 # Nothing reads the floating-point flags, and without this promise a loop with a choice in it stays scalar.
 set(feconv_vector_flags

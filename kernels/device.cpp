@@ -6,6 +6,7 @@
 
 #include "kernels/errors.hpp"
 #include "kernels/host_memory.hpp"
+#include "kernels/staging.hpp"
 
 namespace feconv {
 
@@ -14,7 +15,8 @@ void* Device::allocate(std::size_t bytes) {
   if (memory == nullptr) {
     throw ResourceError(fmt::format(
         "out of memory on {}: {} are in use and {} more are needed, but {} are available. Crop or "
-        "coarsen the image (mesh.crop, mesh.coarsen), or set solver.precision to single.",
+        "coarsen the image (mesh.crop, mesh.coarsen), set solver.precision to single, or use more GPUs or "
+        "machines.",
         description(), format_bytes(static_cast<double>(bytes_)), format_bytes(static_cast<double>(bytes)),
         format_bytes(static_cast<double>(available_bytes()))));
   }
@@ -36,12 +38,14 @@ void Device::release(void* memory, std::size_t bytes) noexcept {
 std::unique_ptr<Device> Device::cuda() {
   throw ResourceError(
       "this build of feconv has no CUDA back end. Use the cpu back end, or install the CUDA Toolkit and "
-      "build "
-      "again.");
+      "build again.");
 }
 std::unique_ptr<Device> Device::cuda(int /*ordinal*/, Stream /*stream*/) { return cuda(); }
 bool Device::cuda_available() { return false; }
 int Device::choose_gpu(int /*turn*/) { return 0; }
+std::unique_ptr<Staging> Staging::open(const Device& /*device*/, std::size_t /*pinned_bytes*/) {
+  return nullptr;
+}
 #endif
 
 }  // namespace feconv

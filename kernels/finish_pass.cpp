@@ -8,24 +8,25 @@ namespace {
 template <PassKind kind, class T>
 struct FinishStored {
   Pass<T> pass;
-  const T* kx;
   Index stride;
+  const T* kx;
+  Index kx_stride;
 
   FECONV_HD Sums operator()(int system, Index row) const {
-    const Index node = pass.rows.begin + row;
-    const T* at = kx + Index{3} * system * stride + node;
-    return finish_node<kind>(pass, stride, system, node, {at[0], at[stride], at[2 * stride]});
+    const T* at = kx + Index{3} * system * kx_stride + row;
+    return finish_node<kind>(pass, stride, system, pass.rows.begin + row,
+                             {at[0], at[kx_stride], at[2 * kx_stride]});
   }
 };
 
 }  // namespace
 
 template <class T>
-void finish_pass(Reduction& reduction, const Pass<T>& pass, const T* kx, Index stride) {
+void finish_pass(Reduction& reduction, const Pass<T>& pass, Index stride, const T* kx, Index kx_stride) {
   const Index rows = pass.rows.within(stride).count();
   with_kind(pass.kind, [&](auto kind) {
     constexpr PassKind known = decltype(kind)::value;
-    const FinishStored<known, T> body{pass, kx, stride};
+    const FinishStored<known, T> body{pass, stride, kx, kx_stride};
     if constexpr (sum_count(known) > 0) {
       if (pass.sums) return sum_each(reduction, pass.systems, rows, body, pass.sums);
     }
@@ -33,7 +34,7 @@ void finish_pass(Reduction& reduction, const Pass<T>& pass, const T* kx, Index s
   });
 }
 
-template void finish_pass(Reduction&, const Pass<float>&, const float*, Index);
-template void finish_pass(Reduction&, const Pass<double>&, const double*, Index);
+template void finish_pass(Reduction&, const Pass<float>&, Index, const float*, Index);
+template void finish_pass(Reduction&, const Pass<double>&, Index, const double*, Index);
 
 }  // namespace feconv

@@ -5,8 +5,9 @@
 
 namespace feconv {
 
-/// `kx` holds K x, laid out as the pass's vectors are: `stride` values a component, padding included.
+/// The pass's vectors have `stride` values a component. `kx` holds K x from the pass's first row on, with
+/// `kx_stride` a component.
 template <class T>
-void finish_pass(Reduction& reduction, const Pass<T>& pass, const T* kx, Index stride);
+void finish_pass(Reduction& reduction, const Pass<T>& pass, Index stride, const T* kx, Index kx_stride);
 
 }  // namespace feconv

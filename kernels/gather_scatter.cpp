@@ -52,6 +52,30 @@ struct ScatterCopies {
   }
 };
 
+template <class T>
+struct PackItems {
+  const Index* items;
+  Columns<const T> field;
+  Columns<T> buffer;
+
+  FECONV_HD void operator()(int component, Index k) const {
+    buffer[{k, component}] = field[{items[k], component}];
+  }
+};
+
+template <class T>
+struct UnpackItems {
+  const Index* items;
+  Combine how;
+  Columns<const T> buffer;
+  Columns<T> field;
+
+  FECONV_HD void operator()(int component, Index k) const {
+    T& value = field[{items[k], component}];
+    value = combined(how, value, buffer[{k, component}]);
+  }
+};
+
 /// Shell's sort: lists are short and arrive nearly in order, but one may be long.
 FECONV_HD void sort_list(std::int32_t* list, Index length) {
   Index gap = 1;
@@ -118,20 +142,14 @@ void GatherScatter::scatter(Columns<const T> unknowns, Columns<T> copies) const 
 
 template <class T>
 void PackList::pack(Columns<const T> field, Columns<T> buffer) const {
-  const Index* list = items();
-  for_each(*device_, size(), [=] FECONV_HD(Index k) {
-    for (Index c = 0; c < field.extents[1]; ++c) buffer[{k, c}] = field[{list[k], c}];
-  });
+  for_each_in_batch<Vectors::no>(*device_, component_count(field), size(),
+                                 PackItems<T>{items(), field, buffer});
 }
 
 template <class T>
 void PackList::unpack(Combine how, Columns<const T> buffer, Columns<T> field) const {
-  const Index* list = items();
-  for_each(*device_, size(), [=] FECONV_HD(Index k) {
-    for (Index c = 0; c < field.extents[1]; ++c) {
-      field[{list[k], c}] = combined(how, field[{list[k], c}], buffer[{k, c}]);
-    }
-  });
+  for_each_in_batch<Vectors::no>(*device_, component_count(field), size(),
+                                 UnpackItems<T>{items(), how, buffer, field});
 }
 
 template void GatherScatter::gather(Combine, Columns<const float>, Columns<float>) const;

@@ -14,12 +14,12 @@ constexpr Index histogram_budget = Index{1} << 22;
 
 struct CountDigits {
   GroupedValues input;
-  int ranks_per_group;
+  int positions_per_group;
   /// The digit is the `bits` bits from `shift` up; those above it are settled.
   int shift;
   int bits;
   const std::uint32_t* settled;
-  /// [replica][rank][digit]. Replicas keep threads from queueing at one counter.
+  /// [replica][position][digit]. Replicas keep threads from queueing at one counter.
   std::uint32_t* histograms;
   Index replica_size;
   int replica_shift;
@@ -29,17 +29,18 @@ struct CountDigits {
     const Index group = input.groups[i];
     if (group < 0) return;
     const std::uint32_t key = (same_bits<std::uint32_t>(input.values[i]) & 0x7fffffffU) >> shift;
-    for (Index rank = group * ranks_per_group; rank < (group + 1) * ranks_per_group; ++rank) {
-      if (settled[rank] != key >> bits) continue;
+    for (Index position = group * positions_per_group; position < (group + 1) * positions_per_group;
+         ++position) {
+      if (settled[position] != key >> bits) continue;
       const Index replica = i >> replica_shift & replica_mask;
-      atomic_add(histograms + replica * replica_size + (rank << bits) + (key & ((1U << bits) - 1)), 1);
-      return;  // Ranks that agree so far share the first one's histogram.
+      atomic_add(histograms + replica * replica_size + (position << bits) + (key & ((1U << bits) - 1)), 1);
+      return;  // Positions that agree so far share the first one's histogram.
     }
   }
 };
 
-std::vector<std::uint32_t> count_digits(Device& device, const GroupedValues& input,
-                                        const std::vector<std::uint32_t>& settled, int shift, int bits) {
+std::vector<Index> count_digits(Device& device, const GroupedValues& input,
+                                const std::vector<std::uint32_t>& settled, int shift, int bits) {
   const Index size = std::ssize(settled) << bits;
   const auto replicas = static_cast<Index>(std::bit_floor<std::uint64_t>(
       std::clamp<Index>(std::min(histogram_budget, input.count) / size, 1, 32)));
@@ -55,31 +56,33 @@ std::vector<std::uint32_t> count_digits(Device& device, const GroupedValues& inp
   });
   std::vector<std::uint32_t> counts(size);
   buffer.download(counts);
-  return counts;
+  return {counts.begin(), counts.end()};
 }
 
 }  // namespace
 
-std::vector<float> select_ranks(Device& device, const GroupedValues& input, std::span<const Index> ranks) {
-  const Index total = std::ssize(ranks);
+std::vector<float> select_sorted(Device& device, const GroupedValues& input, std::span<const Index> positions,
+                                 const Ranks& ranks) {
+  const Index total = std::ssize(positions);
   const Index per_group = total / input.group_count;
   int max_bits = 11;
   while (max_bits > 2 && total << max_bits > histogram_budget) --max_bits;
 
-  std::vector<Index> remaining(ranks.begin(), ranks.end());
+  std::vector<Index> remaining(positions.begin(), positions.end());
   std::vector<std::uint32_t> settled(total);
   for (int shift = 31; shift > 0;) {
     const int bits = std::min(max_bits, shift);
     shift -= bits;
-    const std::vector<std::uint32_t> counts = count_digits(device, input, settled, shift, bits);
-    for (Index rank = total - 1; rank >= 0; --rank) {
-      Index first = rank / per_group * per_group;
-      while (settled[first] != settled[rank]) ++first;
+    std::vector<Index> counts = count_digits(device, input, settled, shift, bits);
+    ranks.add_up(counts);
+    for (Index position = total - 1; position >= 0; --position) {
+      Index first = position / per_group * per_group;
+      while (settled[first] != settled[position]) ++first;
       std::uint32_t digit = 0;
-      for (; digit + 1 < 1U << bits && remaining[rank] >= counts[(first << bits) + digit]; ++digit) {
-        remaining[rank] -= counts[(first << bits) + digit];
+      for (; digit + 1 < 1U << bits && remaining[position] >= counts[(first << bits) + digit]; ++digit) {
+        remaining[position] -= counts[(first << bits) + digit];
       }
-      settled[rank] = settled[rank] << bits | digit;
+      settled[position] = settled[position] << bits | digit;
     }
   }
   std::vector<float> values(total);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/device.hpp"
-#include "kernels/types.hpp"
+#include "kernels/ranks.hpp"
 
 namespace feconv {
 
@@ -18,7 +18,9 @@ struct GroupedValues {
   Index group_count;
 };
 
-/// `ranks` is [group][k]. Returns the value that would stand at each rank if its group were sorted.
-std::vector<float> select_ranks(Device& device, const GroupedValues& input, std::span<const Index> ranks);
+/// `positions` is [group][k]. Returns the value that would stand at each if its group's values, those of all
+/// ranks, were sorted.
+std::vector<float> select_sorted(Device& device, const GroupedValues& input, std::span<const Index> positions,
+                                 const Ranks& ranks = {});
 
 }  // namespace feconv

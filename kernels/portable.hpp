@@ -44,6 +44,10 @@ constexpr I wrap(I index, I period) {
   return index < period ? index : index - period;
 }
 
+constexpr Vector3 cross(const Vector3& a, const Vector3& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
 template <class To, class From>
 FECONV_INLINE To same_bits(From from) {
   static_assert(sizeof(To) == sizeof(From));

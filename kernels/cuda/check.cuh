@@ -20,6 +20,12 @@ inline void check(cudaError_t status, const char* action) {
 
 inline cudaStream_t stream_of(const Device& device) { return static_cast<cudaStream_t>(device.stream()); }
 
+inline void copy_and_wait(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
+  if (bytes == 0) return;
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying");
+  check(cudaStreamSynchronize(stream), "waiting for the GPU");
+}
+
 template <class... Parameters, class... Arguments>
 void launch(const Device& device, void (*kernel)(Parameters...), dim3 blocks, int threads,
             const Arguments&... arguments) {

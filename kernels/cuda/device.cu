@@ -1,30 +1,11 @@
-#include <cstdint>
-#include <cstdio>
-#include <limits>
-#include <type_traits>
-
-#include "kernels/cuda/check.cuh"
+#include "kernels/cuda/owner.cuh"
 #include "kernels/device.hpp"
 
 namespace feconv {
 namespace {
 
 using cuda::check;
-
-/// A destructor cannot throw. The fault stays with the context, and the next checked call reports it.
-void check_release(cudaError_t status) noexcept {
-  if (status == cudaErrorCudartUnloading) static_cast<void>(cudaGetLastError());
-}
-
-template <auto destroy>
-struct Destroy {
-  template <class Handle>
-  void operator()(Handle handle) const noexcept {
-    check_release(destroy(handle));
-  }
-};
-template <class Handle, auto destroy>
-using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
+using cuda::check_release;
 
 __global__ void nothing() {}
 
@@ -38,8 +19,9 @@ cudaError_t start_gpu() {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int ordinal, cudaStream_t stream, bool owns_stream)
-      : ordinal_(ordinal), stream_(stream), own_stream_(owns_stream ? stream : nullptr) {}
+  CudaDevice(int ordinal, cudaStream_t stream) : ordinal_(ordinal), stream_(stream) {}
+  explicit CudaDevice(int ordinal)
+      : ordinal_(ordinal), own_stream_(cuda::make_stream()), stream_(own_stream_.get()) {}
 
   [[nodiscard]] bool is_cuda() const override { return true; }
   [[nodiscard]] std::string description() const override {
@@ -56,9 +38,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] Stream stream() const override { return stream_; }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    if (bytes == 0) return;
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying");
-    synchronize();
+    cuda::copy_and_wait(to, from, bytes, stream_);
   }
   void fill_bytes(void* to, int byte, std::size_t bytes) override {
     check(cudaMemsetAsync(to, byte, bytes, stream_), "filling memory");
@@ -75,10 +55,10 @@ class CudaDevice final : public Device {
       throw;
     }
     check(cudaStreamEndCapture(stream_, &captured), "ending a graph");
-    const Owner<cudaGraph_t, cudaGraphDestroy> graph(captured);
+    const cuda::Owner<cudaGraph_t, cudaGraphDestroy> graph(captured);
     cudaGraphExec_t instance = nullptr;
     check(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "instantiating a graph");
-    const std::shared_ptr<CUgraphExec_st> replay(instance, Destroy<cudaGraphExecDestroy>());
+    const std::shared_ptr<CUgraphExec_st> replay(instance, cuda::Destroy<cudaGraphExecDestroy>());
     return [replay, stream = stream_] { check(cudaGraphLaunch(replay.get(), stream), "launching a graph"); };
   }
 
@@ -96,8 +76,8 @@ class CudaDevice final : public Device {
   void deallocate(void* memory) noexcept override { check_release(cudaFree(memory)); }
 
   int ordinal_;
+  cuda::OwnedStream own_stream_;
   cudaStream_t stream_;
-  Owner<cudaStream_t, cudaStreamDestroy> own_stream_;
 };
 
 }  // namespace
@@ -119,14 +99,12 @@ std::unique_ptr<Device> Device::cuda() {
   }
   int ordinal = 0;
   check(cudaGetDevice(&ordinal), "finding the GPU");
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
-  return std::make_unique<CudaDevice>(ordinal, stream, true);
+  return std::make_unique<CudaDevice>(ordinal);
 }
 
 std::unique_ptr<Device> Device::cuda(int ordinal, Stream stream) {
   check(cudaSetDevice(ordinal), "choosing the GPU");
-  return std::make_unique<CudaDevice>(ordinal, static_cast<cudaStream_t>(stream), false);
+  return std::make_unique<CudaDevice>(ordinal, static_cast<cudaStream_t>(stream));
 }
 
 }  // namespace feconv

@@ -140,6 +140,18 @@ FECONV_INLINE Modes<T> modal_forces(const Modes<T>& u, const Constants<law, T>& 
   }
 }
 
+/// The work that modal forces do on modal displacements.
+template <class T>
+FECONV_INLINE T modal_work(const Modes<T>& f, const Modes<T>& u) {
+  T sum = 0;
+  FECONV_UNROLL
+  for (int c = 0; c < 3; ++c) {
+    sum += f.x[c] * u.x[c] + f.y[c] * u.y[c] + f.z[c] * u.z[c] + f.xy[c] * u.xy[c] + f.xz[c] * u.xz[c] +
+           f.yz[c] * u.yz[c] + f.xyz[c] * u.xyz[c];
+  }
+  return sum;
+}
+
 /// Values at a voxel's corners. The corner at (x, y, z) in {0, 1}^3 is x + 2 y + 4 z.
 template <class T>
 using Corners = std::array<Triple<T>, 8>;

@@ -182,7 +182,7 @@ void PatternStencil<T>::apply(const Pass<T>& pass) const {
   } else {
     multiply.template operator()<1>();
   }
-  if (!direct) finish_pass(reduction_, pass, product_.data(), nodes_.stride);
+  if (!direct) finish_pass(reduction_, pass, nodes_.stride, product_.data() + pass.rows.begin, nodes_.stride);
 }
 
 template class PatternStencil<float>;

@@ -71,16 +71,4 @@ FECONV_INLINE Modes<T> modes_in(const T* field, const GridLayout& nodes, const I
   return modes_of(values);
 }
 
-/// The work that modal forces do on modal displacements.
-template <class T>
-FECONV_INLINE T modal_work(const Modes<T>& f, const Modes<T>& u) {
-  T sum = 0;
-  FECONV_UNROLL
-  for (int c = 0; c < 3; ++c) {
-    sum += f.x[c] * u.x[c] + f.y[c] * u.y[c] + f.z[c] * u.z[c] + f.xy[c] * u.xy[c] + f.xz[c] * u.xz[c] +
-           f.yz[c] * u.yz[c] + f.xyz[c] * u.xyz[c];
-  }
-  return sum;
-}
-
 }  // namespace feconv::python

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "kernels/types.hpp"
+#include "kernels/portable.hpp"
 
 namespace feconv::analyses {
 
@@ -15,9 +15,6 @@ constexpr Vector3 operator-(const Vector3& a, const Vector3& b) {
 }
 constexpr Vector3 operator*(double s, const Vector3& a) { return {s * a[0], s * a[1], s * a[2]}; }
 constexpr double dot(const Vector3& a, const Vector3& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-constexpr Vector3 cross(const Vector3& a, const Vector3& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
 inline double norm(const Vector3& a) { return std::sqrt(dot(a, a)); }
 
 constexpr Vector3 unit_vector(int axis) {

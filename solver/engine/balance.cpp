@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/sum_each.hpp"
+#include "solver/engine/voxel_operator.hpp"
 
 namespace feconv {
 namespace {
@@ -40,13 +41,7 @@ struct VoxelEnergy {
     if (matter.phase == 0) return {};
     Modes<double> u = model.modes(displacement, voxel);
     strain.add_to(u, model.traits[matter.phase], model.spacing);
-    const Modes<double> f = model.forces(u, matter);
-    double work = 0;
-    for (int c = 0; c < 3; ++c) {
-      work += u.x[c] * f.x[c] + u.y[c] * f.y[c] + u.z[c] * f.z[c] + u.xy[c] * f.xy[c] + u.xz[c] * f.xz[c] +
-              u.yz[c] * f.yz[c] + u.xyz[c] * f.xyz[c];
-    }
-    return {work};
+    return {modal_work(model.forces(u, matter), u)};
   }
 };
 
@@ -55,15 +50,15 @@ struct VoxelEnergy {
 Balance::Balance(const DeviceModel& model, Reduction& reduction)
     : model_(model),
       reduction_(reduction),
-      stencil_(reduction, model.view().nodes, model.materials<double>(), 1, 1),
+      stencil_(voxel_operator<double>(reduction, model, OperatorForm::factored, 1)),
       totals_(model.device(), 1) {}
 
 Imbalance Balance::residual(const DeviceLoad& load, const double* displacement, double* out) const {
   const ModelView& view = model_.view();
   const double load_magnitude = load.assemble(reduction_, out);
-  stencil_.apply(
+  stencil_->apply(
       {.kind = PassKind::residual, .x = displacement, .rhs = out, .out = out, .diagonal = view.diagonal});
-  sum_each(reduction_, 1, view.nodes.stride,
+  sum_each(reduction_, 1, model_.seams().owned(),
            MeasureImbalance{view.diagonal, view.nodes.stride, displacement, out}, totals_.data());
   const Sums sums = totals_.read(0);
   return {.norm = std::sqrt(sums[0]),
@@ -82,7 +77,7 @@ double Balance::twice_energy(const DeviceLoad& load, const double* displacement)
 std::vector<Vector3> Balance::reactions(const DeviceLoad& load, const double* displacement,
                                         double* scratch) const {
   const PackList& supported = model_.support_list();
-  if (supported.size() == 0) return {};
+  if (model_.ranks().all(supported.size() == 0)) return {};
   const Buffer<Vector3> packed(model_.device(), supported.size());
   const auto at_supports = [&] {
     supported.pack(model_.view().columns(scratch).read_only(),
@@ -91,7 +86,7 @@ std::vector<Vector3> Balance::reactions(const DeviceLoad& load, const double* di
   };
   load.assemble(reduction_, scratch);
   const std::vector<Vector3> loads = at_supports();
-  stencil_.apply({.x = displacement, .out = scratch});
+  stencil_->apply({.x = displacement, .out = scratch});
   std::vector<Vector3> forces = at_supports();
   for (std::size_t k = 0; k < forces.size(); ++k) {
     for (int c = 0; c < 3; ++c) {

@@ -1,7 +1,6 @@
 // How far a displacement is from equilibrium, found in double.
 #pragma once
 
-#include "kernels/stencil/factored.hpp"
 #include "solver/engine/device_load.hpp"
 #include "solver/engine/stopping.hpp"
 
@@ -17,14 +16,14 @@ class Balance {
   /// u.K u, with the load's strains. It is summed from each voxel's strain, so nothing cancels.
   [[nodiscard]] double twice_energy(const DeviceLoad& load, const double* displacement) const;
 
-  /// What Solution::reactions returns.
+  /// As Solution::reactions, but on both copies of a shared node.
   [[nodiscard]] std::vector<Vector3> reactions(const DeviceLoad& load, const double* displacement,
                                                double* scratch) const;
 
  private:
   const DeviceModel& model_;
   Reduction& reduction_;
-  FactoredStencil<double> stencil_;
+  std::unique_ptr<LinearOperator<double>> stencil_;
   Buffer<Sums> totals_;
 };
 

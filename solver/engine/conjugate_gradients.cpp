@@ -91,7 +91,10 @@ class ConjugateGradients final : public Iteration {
         host_sums_(sums_.size()),
         scales_(shape.systems),
         reports_(shape.systems),
-        launch_(shape.device->record([this, solutions] { queue_step(solutions); })) {}
+        launch_([this, solutions] { queue_step(solutions); }) {
+    // A graph cannot hold the host's part in an exchange.
+    if (shape.seams->ranks().alone()) launch_ = shape.device->record(launch_);
+  }
 
   double* scratch() override {
     scratch_used_ = true;

@@ -93,7 +93,7 @@ DeviceLoad::DeviceLoad(const DeviceModel& model, FreeMotions& motions, const Loa
       strain_{load.strain, load.temperature_change},
       total_(model.device(), 1) {
   const bool weighs = load.body_force != Vector3{} || load.gravity != Vector3{};
-  external_ = weighs || !load.loaded_nodes.empty();
+  external_ = weighs || model.ranks().any(!load.loaded_nodes.empty());
   if (weighs || load.strain != Vector6{} || load.temperature_change != 0) {
     phase_loads_ = phase_loads(model.device(), model.view(), load);
   }
@@ -117,6 +117,7 @@ double DeviceLoad::assemble(Reduction& reduction, double* forces) const {
     magnitude = std::sqrt(total_.read(0)[0]);
   }
   if (loaded_nodes_) loaded_nodes_->unpack(Combine::add, read_triples(nodal_forces_), view.columns(forces));
+  model_.seams().join(forces, view.nodes.stride);
   // Stresses balance by themselves; outside forces do so only to the digits that the user gave.
   if (external_) motions_.remove_from(forces);
   return magnitude;

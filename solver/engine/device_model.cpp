@@ -5,12 +5,13 @@
 
 #include "kernels/for_each.hpp"
 #include "solver/elasticity.hpp"
+#include "solver/engine/voxel_seams.hpp"
 
 namespace feconv {
 namespace {
 
-/// Of the solid's voxels, each by the largest entry of its stiffness.
-ModulusRange modulus_range(const Model& model) {
+/// Of the slab's solid voxels, each by the largest entry of its stiffness.
+ModulusRange slab_modulus_range(const Model& model) {
   std::vector<double> of_phase(model.phases.size());
   for (std::size_t phase = 0; phase < of_phase.size(); ++phase) {
     for (int i = 0; i < 6; ++i)
@@ -33,6 +34,11 @@ ModulusRange modulus_range(const Model& model) {
   };
   std::visit(visit, model.phase_of_voxel);
   return {least, most};
+}
+
+ModulusRange modulus_range(const Model& model) {
+  const auto [least, most] = slab_modulus_range(model);
+  return {model.ranks.min(least), model.ranks.max(most)};
 }
 
 std::vector<double> constants_table(const Model& model, Law law, double stress_unit) {
@@ -75,6 +81,10 @@ struct FindDiagonal {
 
   FECONV_HD void operator()(Index number) const {
     const Index3 node = places(number);
+    diagonal[model.nodes.offset(node)] = InverseDiagonal::from(entries(node));
+  }
+
+  [[nodiscard]] FECONV_INLINE Vector3 entries(const Index3& node) const {
     Vector3 sum{};
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
@@ -85,11 +95,37 @@ struct FindDiagonal {
         sum[c] += matter.modulus * of_phase[matter.phase][c];
       }
     }
-    diagonal[model.nodes.offset(node)] = InverseDiagonal::from(sum);
+    return sum;
   }
 };
 
-Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, const PackList& supported,
+/// A shared node has voxels on two ranks.
+void join_diagonal(Device& device, const Seams& seams, const FindDiagonal own) {
+  if (seams.ranks().alone()) return;
+  const GridLayout nodes = own.model.nodes;
+  const Index area = nodes.size[0] * nodes.size[1];
+  const auto buffer = Buffer<double>::zeros(device, 6 * nodes.plane);
+  Sides<Columns<double>> sums{};
+  for (int side = 0; side < 2; ++side) {
+    sums[side] = Columns<double>::dense(buffer.data() + 3 * nodes.plane * side, {nodes.plane, 3});
+  }
+  for_each(device, 2 * area, [=] FECONV_HD(Index k) {
+    const auto [x, y, side] = own.places(k);
+    const Vector3 entries = own.entries({x, y, side * (nodes.size[2] - 1)});
+    for (int c = 0; c < 3; ++c) sums[side][{nodes.offset({x, y, 0}), c}] = entries[c];
+  });
+  seams.start_join(sums);
+  seams.finish_join(sums);
+  for_each(device, 2 * nodes.plane, [=] FECONV_HD(Index k) {
+    const Index side = k / nodes.plane;
+    const Index node = k % nodes.plane;
+    own.diagonal[side * (nodes.size[2] - 1) * nodes.plane + node] =
+        InverseDiagonal::from({sums[side][{node, 0}], sums[side][{node, 1}], sums[side][{node, 2}]});
+  });
+}
+
+Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, const Seams& seams,
+                                         const PackList& supported,
                                          std::span<const std::uint8_t> held_components) {
   const Buffer<Vector3> phase_buffer(device, model.materials.phase_count);
   Vector3* of_phase = phase_buffer.data();
@@ -108,7 +144,9 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
   auto buffer = Buffer<InverseDiagonal>::zeros(device, model.nodes.stride);
   InverseDiagonal* diagonal = buffer.data();
   const ContiguousIndex<3> places(model.nodes.size);
-  for_each(device, places.count(), FindDiagonal{model, places, of_phase, diagonal});
+  const FindDiagonal find{model, places, of_phase, diagonal};
+  for_each(device, places.count(), find);
+  join_diagonal(device, seams, find);
 
   const Buffer<std::uint8_t> held_buffer(device, held_components);
   const std::uint8_t* held = held_buffer.data();
@@ -123,8 +161,8 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
 
 ModelView measure(const Model& model, double stress_unit) {
   ModelView view{};
-  view.nodes = GridLayout::padded(model.nodes());
-  view.materials.layout = GridLayout::padded(model.size);
+  view.nodes = GridLayout::padded(model.slab_nodes());
+  view.materials.layout = GridLayout::padded(model.slab_size());
   view.materials.law = law_of(model);
   view.spacing = model.spacing;
   const double shortest = *std::min_element(model.spacing.begin(), model.spacing.end());
@@ -150,10 +188,11 @@ DeviceModel::DeviceModel(Device& device, const Model& model, const Supports& sup
       supports_(supports),
       moduli_range_(modulus_range(model)),
       view_(measure(model, moduli_range_.most)),
+      seams_(voxel_seams(device, model, view_.nodes)),
       support_list_(pack_list(supports.nodes)) {
   upload_phases();
   upload_voxels();
-  diagonal_ = inverse_diagonal(device, view_, support_list_, supports.held);
+  diagonal_ = inverse_diagonal(device, view_, seams_, support_list_, supports.held);
   view_.diagonal = diagonal_.data();
 }
 
@@ -203,7 +242,9 @@ VoxelMaterials<float> DeviceModel::materials() const {
 
 PackList DeviceModel::pack_list(std::span<const Index> nodes) const {
   std::vector<Index> offsets(nodes.size());
-  std::transform(nodes.begin(), nodes.end(), offsets.begin(), view_.nodes.offsets());
+  const NodePlaces places(model_);
+  std::transform(nodes.begin(), nodes.end(), offsets.begin(),
+                 [&](Index number) { return view_.nodes.offset(places(number)); });
   return {device_, offsets};
 }
 

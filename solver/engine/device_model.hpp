@@ -1,8 +1,7 @@
 // The model and its supports on the device, in units in which the largest entries of K are near 1.
 #pragma once
 
-#include "kernels/gather_scatter.hpp"
-#include "kernels/pass.hpp"
+#include "kernels/seams.hpp"
 #include "kernels/stencil/grid.hpp"
 #include "solver/loading.hpp"
 #include "solver/model.hpp"
@@ -23,8 +22,9 @@ struct VoxelMatter {
   double modulus;
 };
 
-/// The model as a kernel sees it. Displacements are in the user's units; stresses are in `stress_unit`s and
-/// forces in `force_unit`s, so that neither float's range nor the iterations depend on the user's.
+/// The model's slab as a kernel sees it. Displacements are in the user's units; stresses are in
+/// `stress_unit`s and forces in `force_unit`s, so that neither float's range nor the iterations depend on the
+/// user's.
 struct ModelView {
   GridLayout nodes;
   VoxelMaterials<double> materials;
@@ -97,6 +97,21 @@ struct ModelView {
   }
 };
 
+/// From a node's number in the whole image to its place in the slab.
+struct NodePlaces {
+  ContiguousIndex<3> in_image;
+  Index first_layer;
+  Index planes;
+
+  explicit NodePlaces(const Model& model)
+      : in_image(model.nodes()), first_layer(model.slab().begin), planes(model.nodes()[2]) {}
+
+  FECONV_INLINE Index3 operator()(Index number) const {
+    const Index3 place = in_image(number);
+    return {place[0], place[1], wrap(place[2] - first_layer, planes)};
+  }
+};
+
 /// Triples that lie one after the other, by [triple, component].
 template <class T>
 Columns<T> triple_columns(T* first, Index count) {
@@ -120,6 +135,8 @@ class DeviceModel {
   [[nodiscard]] const Model& host() const { return model_; }
   [[nodiscard]] const Supports& supports() const { return supports_; }
   [[nodiscard]] const ModelView& view() const { return view_; }
+  [[nodiscard]] const Seams& seams() const { return seams_; }
+  [[nodiscard]] const Ranks& ranks() const { return model_.ranks; }
   /// The stiffest voxel over the softest.
   [[nodiscard]] double contrast() const { return moduli_range_.most / moduli_range_.least; }
   /// The nodes of `supports()`.
@@ -142,6 +159,7 @@ class DeviceModel {
   const Supports& supports_;
   ModulusRange moduli_range_;
   ModelView view_{};
+  Seams seams_;
   PackList support_list_;
   Buffer<double> table_;
   Buffer<float> float_table_;

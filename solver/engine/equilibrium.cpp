@@ -5,11 +5,11 @@
 #include <deque>
 
 #include "kernels/errors.hpp"
-#include "kernels/stencil/pattern.hpp"
 #include "solver/engine/balance.hpp"
 #include "solver/engine/conjugate_gradients.hpp"
 #include "solver/engine/planning.hpp"
 #include "solver/engine/solved_state.hpp"
+#include "solver/engine/voxel_operator.hpp"
 #include "solver/multigrid/multigrid.hpp"
 
 namespace feconv {
@@ -20,7 +20,7 @@ class Equilibrium::Implementation {
                  std::span<const FreeBody> bodies, const SolverOptions& options, std::size_t load_count)
       : options_(options),
         batch_(batch_size(device.is_cuda() ? Backend::cuda : Backend::cpu, model, load_count)),
-        reduction_(device, batch_),
+        reduction_(device, batch_, model.ranks),
         model_(device, model, supports),
         motions_(model_, bodies),
         balance_(model_, reduction_) {
@@ -56,8 +56,7 @@ class Equilibrium::Implementation {
     const Imbalance initial = balance_.residual(device_load, u, iteration_->scratch());
     upload_unknowns(model_, unknowns, iteration_->scratch(), u);
     const Imbalance left = balance_.residual(device_load, u, iteration_->scratch());
-    const bool unloaded = Stopping(options_, model_.contrast(), initial, 0).verdict() == Verdict::converged;
-    hand_over(0, {.residual = unloaded ? 0 : left.norm / initial.norm}, device_load, u, sink);
+    hand_over(0, {.residual = initial.is_rounding() ? 0 : left.norm / initial.norm}, device_load, u, sink);
   }
 
  private:
@@ -78,17 +77,12 @@ class Equilibrium::Implementation {
   template <class T, class Solved>
   void start_iteration(Buffer<Solved>& solutions) {
     const ModelView& view = model_.view();
-    const VectorShape shape{&model_.device(), batch_, view.nodes.stride, view.diagonal};
-    std::unique_ptr<LinearOperator<T>> matrix;
-    if (options_.form == OperatorForm::pattern) {
-      matrix = std::make_unique<PatternStencil<T>>(reduction_, view.nodes, view.materials, 1, 1, batch_);
-    } else {
-      matrix = std::make_unique<FactoredStencil<T>>(reduction_, view.nodes, model_.materials<T>(), 1, batch_);
-    }
+    const VectorShape shape{&model_.device(), batch_, view.nodes.stride, view.diagonal, &model_.seams()};
+    std::unique_ptr<LinearOperator<T>> matrix = voxel_operator<T>(reduction_, model_, options_.form, batch_);
     // The multigrid's set-up comes before the vectors, so that the two never need memory at once.
     std::unique_ptr<Preconditioner<T>> preconditioner;
     if (options_.preconditioner == Preconditioning::multigrid) {
-      preconditioner = multigrid_preconditioner(reduction_, view, *matrix, batch_);
+      preconditioner = multigrid_preconditioner(reduction_, model_, *matrix, shape);
     } else {
       preconditioner = options_.preconditioner == Preconditioning::jacobi ? jacobi_preconditioner<T>(shape)
                                                                           : identity_preconditioner<T>(shape);
@@ -181,17 +175,24 @@ class Equilibrium::Implementation {
     }
   }
 
+  bool start_in_double() {
+    const bool fits = promotion_bytes(model_.host(), options_, batch_) <= model_.device().available_bytes();
+    if (!model_.ranks().all(fits)) return false;
+    try {
+      start_iteration<double>(displacements_);
+    } catch (const ResourceError&) {
+      // The estimate was too low. Other ranks would be waiting in the middle of their set-up.
+      if (!model_.ranks().alone()) throw;
+    }
+    return in_double_;
+  }
+
   /// Where float work has stalled, goes on in double if there is room. Returns whether it does.
   bool promote(std::deque<Case>& cases) {
     const auto stalled = [](const Case& of) { return of.stopping.verdict() == Verdict::stalled; };
     if (in_double_ || single() || std::ranges::none_of(cases, stalled)) return false;
     iteration_.reset();
-    try {
-      if (promotion_bytes(model_.host(), options_, batch_) > model_.device().available_bytes()) {
-        throw ResourceError("no room for double");
-      }
-      start_iteration<double>(displacements_);
-    } catch (const ResourceError&) {
+    if (!start_in_double()) {
       start_iteration<float>(displacements_);
       return false;
     }

@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t runs_per_group = 32;
 
-FECONV_INLINE Vector3 cross(const Vector3& a, const Vector3& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
 struct RunField {
   const FreeMotions::Run* runs;
   double* field;
@@ -57,7 +53,7 @@ struct SubtractMotion : RunField {
 }  // namespace
 
 FreeMotions::FreeMotions(const DeviceModel& model, std::span<const FreeBody> bodies) : model_(model) {
-  const StridedIndex<3> offsets = model.view().nodes.offsets();
+  const NodePlaces places(model.host());
   std::vector<Run> runs;
   runs.reserve(std::accumulate(bodies.begin(), bodies.end(), std::size_t{0},
                                [](std::size_t sum, const FreeBody& body) { return sum + body.runs.size(); }));
@@ -67,8 +63,8 @@ FreeMotions::FreeMotions(const DeviceModel& model, std::span<const FreeBody> bod
     for (std::size_t k = 0; k < body.runs.size(); ++k) {
       if (k % runs_per_group == 0) starts.push_back(std::ssize(runs));
       const NodeRun& run = body.runs[k];
-      runs.push_back({offsets(run.first_node), run.position, static_cast<std::int32_t>(run.length),
-                      static_cast<std::int32_t>(starts.size() - 1)});
+      runs.push_back({model.view().nodes.offset(places(run.first_node)), run.position,
+                      static_cast<std::int32_t>(run.length), static_cast<std::int32_t>(starts.size() - 1)});
     }
     bodies_.push_back({first_group, std::ssize(starts), body.motions});
   }
@@ -87,20 +83,26 @@ void FreeMotions::remove_from(double* field) {
   const RunField runs{runs_.data(), field, view.nodes.stride, view.spacing[0], screws_.data()};
   sum_rows(model_.device(), 1, screws_.size(), group_starts_.data(), SumScrews{runs});
   screws_.download(host_screws_);
-  for (const Body& body : bodies_) {
-    Vector6 total{};
-    for (Index group = body.first_group; group < body.end_group; ++group) {
-      for (int k = 0; k < 6; ++k) total[k] += host_screws_[group][k];
+  std::vector<double> totals(6 * bodies_.size());
+  for (std::size_t b = 0; b < bodies_.size(); ++b) {
+    for (Index group = bodies_[b].first_group; group < bodies_[b].end_group; ++group) {
+      for (int k = 0; k < 6; ++k) totals[6 * b + k] += host_screws_[group][k];
     }
+  }
+  model_.ranks().add_up(totals);
+  for (std::size_t b = 0; b < bodies_.size(); ++b) {
+    const Body& body = bodies_[b];
     Vector6 removed{};
     for (const Vector6& motion : body.motions) {
-      const double amount = std::inner_product(motion.begin(), motion.end(), total.begin(), 0.0);
+      const double amount = std::inner_product(motion.begin(), motion.end(), &totals[6 * b], 0.0);
       for (int k = 0; k < 6; ++k) removed[k] += amount * motion[k];
     }
     std::fill(host_screws_.begin() + body.first_group, host_screws_.begin() + body.end_group, removed);
   }
   screws_.upload(host_screws_);
+  model_.seams().split(field, view.nodes.stride);
   for_each(model_.device(), runs_.size() * SubtractMotion::lanes, SubtractMotion{runs});
+  model_.seams().join(field, view.nodes.stride);
 }
 
 }  // namespace feconv

@@ -7,6 +7,7 @@
 #include "kernels/errors.hpp"
 #include "solver/engine/device_model.hpp"
 #include "solver/equilibrium.hpp"
+#include "solver/multigrid/voxel_cells.hpp"
 
 namespace feconv {
 namespace {
@@ -19,23 +20,25 @@ constexpr Index max_plane_nodes = Index{1} << 30;
 constexpr Index max_nodes = 4'000'000'000;
 
 double stored_nodes(const Model& model) {
-  return static_cast<double>(GridLayout::padded(model.nodes()).stride);
+  return static_cast<double>(GridLayout::padded(model.slab_nodes()).stride);
 }
 
-/// The first coarse level has a cell for each 4 x 4 x 4 voxels, and the void has none.
+/// Of the first coarse level, in which the void has none.
 double solid_cells(const Model& model) {
-  const Index3 cells{divide_up(model.size[0], 4), divide_up(model.size[1], 4), divide_up(model.size[2], 4)};
+  const Index3 size = model.slab_size();
+  const auto last_in_cell = [&](Index first, int axis) {
+    return std::min(first + cell_edge, size[axis]) - 1;
+  };
   Index count = 0;
   const auto visit = [&](const auto& phases) {
 #pragma omp parallel for collapse(2) reduction(+ : count)
-    for (Index z = 0; z < cells[2]; ++z) {
-      for (Index y = 0; y < cells[1]; ++y) {
-        // Two of a cell's sixteen rows are enough for an estimate.
-        const auto* first = &phases[flat_index({0, 4 * y, 4 * z}, model.size)];
-        const auto* last = &phases[flat_index(
-            {0, std::min(4 * y + 3, model.size[1] - 1), std::min(4 * z + 3, model.size[2] - 1)}, model.size)];
-        for (Index x = 0; x < model.size[0]; x += 4) {
-          const Index end = std::min(x + 3, model.size[0] - 1);
+    for (Index z = 0; z < size[2]; z += cell_edge) {
+      for (Index y = 0; y < size[1]; y += cell_edge) {
+        // Two of a cell's rows are enough for an estimate.
+        const auto* first = &phases[flat_index({0, y, z}, size)];
+        const auto* last = &phases[flat_index({0, last_in_cell(y, 1), last_in_cell(z, 2)}, size)];
+        for (Index x = 0; x < size[0]; x += cell_edge) {
+          const Index end = last_in_cell(x, 0);
           count += (first[x] | first[end] | last[x] | last[end]) != 0 ? 1 : 0;
         }
       }
@@ -60,7 +63,7 @@ double iteration_bytes(const Model& model, const SolverOptions& options, int bat
 
 int batch_size(Backend backend, const Model& model, std::size_t load_count) {
   const Index loads = std::max<Index>(1, static_cast<Index>(load_count));
-  if (backend == Backend::cpu) return 1;
+  if (backend == Backend::cpu || !model.ranks.alone()) return 1;
   const Index most = std::max<Index>(1, batched_nodes / product(model.nodes()));
   return static_cast<int>(divide_up(loads, divide_up(loads, most)));
 }
@@ -85,28 +88,34 @@ std::size_t equilibrium_bytes(Backend backend, const Model& model, const SolverO
                             solution_bytes * batch;
   const double table_bytes = 12.0 * constant_count(law_of(model)) + sizeof(PhaseTraits) + 80.0 * batch;
   const double real_bytes = options.precision == Precision::double_precision ? 8 : 4;
+  // Each node of two seams has a place in a list, two products, and room for a message each way.
+  const double seam_bytes =
+      model.ranks.alone()
+          ? 0
+          : 2.0 * (8 + 24 + 12 + 48) * static_cast<double>(model.nodes()[0] * model.nodes()[1]);
   // The set-up's and the statistics' scratch, which stops growing with the image.
   const double scratch_bytes = std::min(64e6, 1e6 + 60 * stored_nodes(model));
-  return static_cast<std::size_t>(scratch_bytes + node_bytes * stored_nodes(model) +
+  return static_cast<std::size_t>(scratch_bytes + seam_bytes + node_bytes * stored_nodes(model) +
                                   table_bytes * static_cast<double>(model.phases.size()) +
                                   iteration_bytes(model, options, batch, real_bytes));
 }
 
 void check_options(const Model& model, const SolverOptions& options) {
-  const GridLayout nodes = GridLayout::padded(model.nodes());
+  const GridLayout nodes = GridLayout::padded(model.slab_nodes());
   if (nodes.plane > max_plane_nodes || product(nodes.size) > max_nodes) {
     throw InputError(
-        fmt::format("the image is past the limit of {} nodes, or {} in a plane. Crop or coarsen it.",
+        fmt::format("the image is past the limit of {} nodes a rank, or {} in a plane. Crop or coarsen it, "
+                    "or use more ranks.",
                     max_nodes, max_plane_nodes));
   }
   if (options.form != OperatorForm::pattern) return;
-  const auto like_first = [&](const Phase& phase) { return phase.stiffness == model.phases[1].stiffness; };
+  const Matrix6 first = model.ranks.each(model.phases[1].stiffness).front();
+  const auto like_first = [&](const Phase& phase) { return phase.stiffness == first; };
   if (!model.modulus_of_voxel.empty() ||
       !std::all_of(model.phases.begin() + 1, model.phases.end(), like_first)) {
     throw InputError(
         "solver.operator: pattern serves images of one material and void, and this image has solids that "
-        "differ "
-        "in stiffness. Use operator: factored.");
+        "differ in stiffness. Use operator: factored.");
   }
 }
 

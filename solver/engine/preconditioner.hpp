@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "kernels/pass.hpp"
+#include "kernels/seams.hpp"
 
 namespace feconv {
 
@@ -13,6 +13,7 @@ struct VectorShape {
   int systems;
   Index stride;
   const InverseDiagonal* diagonal;
+  const Seams* seams;
 
   [[nodiscard]] Index size() const { return 3 * stride * systems; }
 };

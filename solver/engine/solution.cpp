@@ -38,14 +38,20 @@ std::vector<double> Solution::unknowns() const {
 }
 
 std::vector<Vector3> Solution::reactions() const {
-  return state_.balance.reactions(state_.load, state_.displacement, state_.scratch);
+  std::vector<Vector3> forces = state_.reactions();
+  const Model& model = state_.model.host();
+  const ContiguousIndex<3> places(model.nodes());
+  for (std::size_t k = 0; k < forces.size(); ++k) {
+    if (!model.owns_plane(places(state_.model.supports().nodes[k])[2])) forces[k] = {};
+  }
+  return forces;
 }
 
 std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
                                                std::span<const Vector3> motion) const {
   Device& device = state_.model.device();
   const SolutionView solution = state_.view();
-  const ContiguousIndex<3> places(solution.model.nodes.size);
+  const NodePlaces places(state_.model.host());
   const Buffer<Index> node_buffer(device, nodes);
   const Buffer<Vector3> motion_buffer(device, motion);
   const Buffer<CornerWork> work_buffer(device, 8 * node_buffer.size());
@@ -68,6 +74,7 @@ std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
   for (const CornerWork& part : work_buffer.download()) {
     if (part.material >= 0) totals[part.material] += part.work;
   }
+  state_.model.ranks().add_up(totals);
   return totals;
 }
 

@@ -1,4 +1,4 @@
-// A solution's fields and slices, computed on the device a slab at a time.
+// A solution's fields and slices, computed on the device a part at a time.
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
@@ -30,6 +30,7 @@ template <class T>
 struct TotalDisplacement {
   SolutionView solution;
   ContiguousIndex<3> places;
+  Index first_layer;
   Index first;
   T* packed;
 
@@ -41,7 +42,8 @@ struct TotalDisplacement {
     for (int c = 0; c < 3; ++c) {
       double value = solution.displacement[c * model.nodes.stride + model.nodes.offset(node)];
       for (int axis = 0; axis < 3; ++axis) {
-        const double position = static_cast<double>(place[axis]) * model.spacing[axis];
+        const double position =
+            static_cast<double>(place[axis] + (axis == 2 ? first_layer : 0)) * model.spacing[axis];
         value += (axis == c ? 1 : 0.5) * solution.imposed.uniform[voigt(c, axis)] * position;
       }
       packed[3 * k + c] = static_cast<T>(value);
@@ -75,32 +77,35 @@ Index scratch_values(const SolvedState& state) {
 
 template <class T>
 void add_displacement(const SolvedState& state, std::vector<Field>& fields) {
-  T* values = add_field<T>(fields, "displacement", true, state.model.host().size, 3);
+  T* values = add_field<T>(fields, "displacement", true, state.model.view().voxels(), 3);
   const ContiguousIndex<3> places(fields.back().size);
-  const Index slab = scratch_values<T>(state) / 3;
+  const Index part = scratch_values<T>(state) / 3;
   T* packed = reinterpret_cast<T*>(state.scratch);
-  for (Index first = 0; first < places.count(); first += slab) {
-    const Index count = std::min(slab, places.count() - first);
-    for_each(state.model.device(), count, TotalDisplacement<T>{state.view(), places, first, packed});
+  for (Index first = 0; first < places.count(); first += part) {
+    const Index count = std::min(part, places.count() - first);
+    for_each(state.model.device(), count,
+             TotalDisplacement<T>{state.view(), places, state.model.host().slab().begin, first, packed});
     state.model.device().copy(values + 3 * first, packed, 3 * count * sizeof(T));
   }
 }
 
 /// Of a periodic node's copies only the first gets the reaction, so that sums over the field are right.
 template <class T>
-void add_reaction(const SolvedState& state, const std::vector<Vector3>& reactions,
-                  std::vector<Field>& fields) {
-  T* values = add_field<T>(fields, "reaction", true, state.model.host().size, 3);
-  const GridLayout written = GridLayout::dense(fields.back().size);
-  const StridedIndex<3> offsets(state.model.host().nodes(), {1, written.row, written.plane});
+void add_reaction(const SolvedState& state, std::vector<Field>& fields) {
+  const std::vector<Vector3> reactions = state.reactions();
+  T* values = add_field<T>(fields, "reaction", true, state.model.view().voxels(), 3);
+  const Model& model = state.model.host();
+  const NodePlaces places(model);
   for (std::size_t k = 0; k < reactions.size(); ++k) {
-    std::copy_n(reactions[k].begin(), 3, values + 3 * offsets(state.model.supports().nodes[k]));
+    const Index3 place = places(state.model.supports().nodes[k]);
+    if (model.slab().begin + place[2] == model.nodes()[2]) continue;
+    std::copy_n(reactions[k].begin(), 3, values + 3 * flat_index(place, fields.back().size));
   }
 }
 
 template <class T>
 void add_voxel_fields(const SolvedState& state, const FieldChoice& choice, std::vector<Field>& fields) {
-  const Index3 voxels = state.model.host().size;
+  const Index3 voxels = state.model.view().voxels();
   std::vector<T*> targets;
   std::vector<SplitOutput> outputs;
   Index width = 0;
@@ -116,15 +121,15 @@ void add_voxel_fields(const SolvedState& state, const FieldChoice& choice, std::
   add(choice.energy_density, "energy_density", 1);
   if (width == 0) return;
 
-  const Index slab = scratch_values<T>(state) / (2 * width);
+  const Index part = scratch_values<T>(state) / (2 * width);
   T* packed = reinterpret_cast<T*>(state.scratch);
-  T* next = packed + slab * width;
-  for (SplitOutput& output : outputs) output.data = std::exchange(next, next + slab * output.width);
+  T* next = packed + part * width;
+  for (SplitOutput& output : outputs) output.data = std::exchange(next, next + part * output.width);
 
   Device& device = state.model.device();
   const ContiguousIndex<3> places(voxels);
-  for (Index first = 0; first < places.count(); first += slab) {
-    const Index count = std::min(slab, places.count() - first);
+  for (Index first = 0; first < places.count(); first += part) {
+    const Index count = std::min(part, places.count() - first);
     for_each(device, count, PackVoxelStates<T>{state.view(), places, choice, first, width, packed});
     split(device, packed, count, 1, sizeof(T), outputs);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
@@ -135,10 +140,10 @@ void add_voxel_fields(const SolvedState& state, const FieldChoice& choice, std::
 }
 
 template <class T>
-std::vector<Field> fields_in(const Solution& solution, const SolvedState& state, const FieldChoice& choice) {
+std::vector<Field> fields_in(const SolvedState& state, const FieldChoice& choice) {
   std::vector<Field> fields;
   if (choice.displacement) add_displacement<T>(state, fields);
-  if (choice.reaction) add_reaction<T>(state, solution.reactions(), fields);
+  if (choice.reaction) add_reaction<T>(state, fields);
   add_voxel_fields<T>(state, choice, fields);
   return fields;
 }
@@ -146,30 +151,32 @@ std::vector<Field> fields_in(const Solution& solution, const SolvedState& state,
 }  // namespace
 
 std::vector<Field> Solution::fields(const FieldChoice& choice) const {
-  return state_.precision == Precision::double_precision ? fields_in<double>(*this, state_, choice)
-                                                         : fields_in<float>(*this, state_, choice);
+  return state_.precision == Precision::double_precision ? fields_in<double>(state_, choice)
+                                                         : fields_in<float>(state_, choice);
 }
 
 std::array<Slice, 3> Solution::slices() const {
   const SolutionView solution = state_.view();
-  const Index3 voxels = solution.model.voxels();
+  const Model& model = state_.model.host();
   auto* pixels = reinterpret_cast<float*>(state_.scratch);
   std::array<Slice, 3> slices;
   for (int axis = 0; axis < 3; ++axis) {
-    Index3 extents = voxels;
+    Index3 extents = model.slab_size();
     extents[axis] = 1;
     const ContiguousIndex<3> places(extents);
-    const Index middle = voxels[axis] / 2;
-    for_each(state_.model.device(), places.count(), [=] FECONV_HD(Index pixel) {
+    const Index middle = model.size[axis] / 2;
+    const Index in_slab = middle - (axis == 2 ? model.slab().begin : 0);
+    std::vector<float> own(axis < 2 || model.slab().holds(middle) ? places.count() : 0);
+    for_each(state_.model.device(), std::ssize(own), [=] FECONV_HD(Index pixel) {
       Index3 voxel = places(pixel);
-      voxel[axis] = middle;
+      voxel[axis] = in_slab;
       const VoxelState state = solution.at(voxel);
       pixels[pixel] =
           state.material < 0 ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(state.von_mises);
     });
-    slices[axis] = {axis, middle, voxels[axis == 0 ? 1 : 0], voxels[axis == 2 ? 1 : 2],
-                    std::vector<float>(places.count())};
-    state_.model.device().copy(slices[axis].von_mises.data(), pixels, places.count() * sizeof(float));
+    state_.model.device().copy(own.data(), pixels, own.size() * sizeof(float));
+    slices[axis] = {axis, middle, model.size[axis == 0 ? 1 : 0], model.size[axis == 2 ? 1 : 2],
+                    model.ranks.joined(own)};
   }
   return slices;
 }

@@ -51,8 +51,8 @@ struct VoxelSamples {
 
   explicit VoxelSamples(const SolvedState& state)
       : materials(reinterpret_cast<std::int32_t*>(state.scratch)),
-        values{reinterpret_cast<float*>(state.scratch) + product(state.model.host().size),
-               reinterpret_cast<float*>(state.scratch) + 2 * product(state.model.host().size)} {}
+        values{reinterpret_cast<float*>(state.scratch) + product(state.model.view().voxels()),
+               reinterpret_cast<float*>(state.scratch) + 2 * product(state.model.view().voxels())} {}
 };
 
 /// Each lane has tallies of its own, so no sum depends on the threads' order.
@@ -91,7 +91,7 @@ struct TallyVoxels {
 std::vector<Tally> tally_materials(const SolvedState& state) {
   Device& device = state.model.device();
   const Index materials = state.model.host().material_count;
-  const ContiguousIndex<3> places(state.model.host().size);
+  const ContiguousIndex<3> places(state.model.view().voxels());
   const Index run = device.is_cuda() ? 1 : 256;
   const Index wanted = std::min<Index>(divide_up(places.count(), 32 * run), device.is_cuda() ? 32768 : 4096);
   const Index lanes = std::clamp<Index>((Index{1} << 19) / materials, 1, wanted);
@@ -111,22 +111,26 @@ std::vector<Tally> tally_materials(const SolvedState& state) {
   const Buffer<Tally> totals(device, materials);
   Tally* first = totals.data();
   for_each(device, materials, [=] FECONV_HD(Index material) { first[material] = tallies[material * lanes]; });
-  return totals.download();
+  std::vector<Tally> all = state.model.ranks().joined(totals.download());
+  for (Index k = materials; k < std::ssize(all); ++k) all[k % materials].add(all[k]);
+  all.resize(materials);
+  return all;
 }
 
 /// [group][fraction], interpolated between the two nearest values.
-std::vector<double> quantiles(Device& device, const GroupedValues& input, std::span<const double> group_sizes,
-                              std::span<const double> fractions) {
-  std::vector<Index> ranks;
+std::vector<double> quantiles(const DeviceModel& model, const GroupedValues& input,
+                              std::span<const double> group_sizes, std::span<const double> fractions) {
+  std::vector<Index> positions;
   std::vector<double> weights;
   for (const double size : group_sizes) {
     for (const double fraction : fractions) {
       const double position = fraction * std::max(0.0, size - 1);
-      ranks.insert(ranks.end(), {static_cast<Index>(position), static_cast<Index>(std::ceil(position))});
+      positions.insert(positions.end(),
+                       {static_cast<Index>(position), static_cast<Index>(std::ceil(position))});
       weights.push_back(position - std::floor(position));
     }
   }
-  const std::vector<float> values = select_ranks(device, input, ranks);
+  const std::vector<float> values = select_sorted(model.device(), input, positions, model.ranks());
   for (std::size_t k = 0; k < weights.size(); ++k) {
     weights[k] = (1 - weights[k]) * values[2 * k] + weights[k] * values[2 * k + 1];
   }
@@ -146,9 +150,9 @@ std::vector<MaterialStatistics> Solution::statistics() const {
   const VoxelSamples samples(state_);
   std::array<std::vector<double>, 2> percentiles;
   for (int k = 0; k < 2; ++k) {
-    const GroupedValues input{samples.values[k], samples.materials, product(state_.model.host().size),
+    const GroupedValues input{samples.values[k], samples.materials, product(state_.model.view().voxels()),
                               std::ssize(sizes)};
-    percentiles[k] = quantiles(state_.model.device(), input, sizes, fractions);
+    percentiles[k] = quantiles(state_.model, input, sizes, fractions);
   }
 
   std::vector<MaterialStatistics> all(tallies.size());
@@ -186,11 +190,12 @@ double Solution::equivalent_strain_quantile(const std::vector<bool>& chosen, dou
   const Buffer<std::int32_t> group_buffer(device, group_of_material);
   const std::int32_t* groups = group_buffer.data();
   const VoxelSamples samples(state_);
-  const Index voxels = product(state_.model.host().size);
+  const Index voxels = product(state_.model.view().voxels());
   for_each(device, voxels, [=] FECONV_HD(Index voxel) {
     if (samples.materials[voxel] >= 0) samples.materials[voxel] = groups[samples.materials[voxel]];
   });
-  return quantiles(device, {samples.values[1], samples.materials, voxels, 1}, {&size, 1}, {&fraction, 1})[0];
+  return quantiles(state_.model, {samples.values[1], samples.materials, voxels, 1}, {&size, 1},
+                   {&fraction, 1})[0];
 }
 
 }  // namespace feconv

@@ -67,6 +67,9 @@ struct SolvedState {
   Precision precision;
 
   [[nodiscard]] SolutionView view() const { return {model.view(), load.strain(), displacement}; }
+  [[nodiscard]] std::vector<Vector3> reactions() const {
+    return balance.reactions(load, displacement, scratch);
+  }
 };
 
 /// From the form of Solution::unknowns to a field on the device.

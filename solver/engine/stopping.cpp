@@ -36,7 +36,7 @@ Stopping::Stopping(const SolverOptions& options, double contrast, const Imbalanc
   if (!std::isfinite(initial.norm)) {
     convergence_.residual = 1;
     end(Verdict::given_up, "the load overflows double precision. Check its size and the units.");
-  } else if (initial.norm <= 16 * initial.rounding) {
+  } else if (initial.is_rounding()) {
     residual_ = 0;
     end(Verdict::converged);
   }
@@ -70,7 +70,7 @@ double Stopping::error_estimate() const {
 
 bool Stopping::energy_settled(const Imbalance& imbalance, double twice_energy) {
   // Nothing more can be learnt at rounding, which is fine unless it hides all that the softest voxels do.
-  const bool exact = imbalance.norm <= 16 * imbalance.rounding;
+  const bool exact = imbalance.is_rounding();
   if (contrast_ < resolved_contrast && (exact || twice_energy <= no_energy * total_gain_)) return true;
 
   const double energy_goal = options_.tolerance * twice_energy;
@@ -94,10 +94,10 @@ void Stopping::judge(const Imbalance& imbalance, const std::function<double()>& 
   }
   if (convergence_.iterations >= options_.max_iterations) {
     return end(Verdict::given_up,
-               fmt::format("{} after {} iterations. Raise solver.max_iterations.",
+               fmt::format("{} after {} iteration{}. Raise solver.max_iterations.",
                            residual < tolerance ? "the energy had not settled"
                                                 : fmt::format("the residual was still {:.1e}", residual),
-                           convergence_.iterations));
+                           convergence_.iterations, convergence_.iterations == 1 ? "" : "s"));
   }
   if (!single && imbalance.norm <= imbalance.rounding) {
     return end(Verdict::given_up, residual < tolerance

@@ -17,6 +17,8 @@ struct Imbalance {
   double rounding = 0;
   /// u.r, which is the error in the work of the reactions.
   double work = 0;
+
+  [[nodiscard]] bool is_rounding() const { return norm <= 16 * rounding; }
 };
 
 /// What one step of CG says of itself.

@@ -1,6 +1,5 @@
 #include "solver/multigrid/block_matrix.hpp"
 
-#include "kernels/finish_pass.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/scan.hpp"
 
@@ -81,7 +80,7 @@ struct GatherBlocks {
   const std::int32_t* columns;
   Index blocks;
   T* values;
-  InverseDiagonal* inverse_diagonal;
+  Columns<double> diagonal;
 
   FECONV_HD void operator()(Index entry) const {
     const Index row = rows[entry];
@@ -99,24 +98,20 @@ struct GatherBlocks {
     FECONV_UNROLL
     for (int k = 0; k < 9; ++k) values[k * blocks + entry] = static_cast<T>(block[k]);
     // Where a periodic element meets itself, the true diagonal may cancel to rounding. This one cannot.
-    if (column == row) inverse_diagonal[row] = InverseDiagonal::from({own[0], own[4], own[8]});
+    for (Index c = 0; c < 3 && column == row; ++c) diagonal[{row, c}] = own[4 * c];
   }
 };
 
-/// The corners of a sliver have nearly the same shape function, and over the plain diagonal a few such nodes
-/// would set the largest eigenvalue for the whole level. So each entry is weighted by the sum of squares of
-/// its row in the diagonally scaled matrix, which is about the number of unknowns that act alike.
+/// For each component of a row, the sum of squares of its other blocks over the diagonal; then its own block.
 template <class T>
-struct WeightDiagonal {
-  const Index* starts;
+struct SumRow {
   const std::int32_t* columns;
   Index blocks;
   const T* values;
   const InverseDiagonal* plain;
-  InverseDiagonal* weighted;
+  Columns<double> totals;
 
   [[nodiscard]] FECONV_HD std::array<double, 12> term(int /*system*/, Index row, Index entry) const {
-    // The last nine add up to the diagonal block.
     std::array<double, 12> sums{};
     const Index column = columns[entry];
     FECONV_UNROLL
@@ -128,16 +123,36 @@ struct WeightDiagonal {
     return sums;
   }
   FECONV_HD void finish(int /*system*/, Index row, const std::array<double, 12>& sums) const {
-    const InverseDiagonal own = plain[row];
-    Vector3 diagonal{};
-    for (int i = 0; i < 3; ++i) {
-      double squares = sums[i];
-      for (int k = 0; k < 3; ++k) squares += sums[3 + 3 * i + k] * sums[3 + 3 * i + k] * own[k];
-      if (own.is_free(i)) diagonal[i] = fmax(squares * own[i], 1.0) / own[i];
-    }
-    weighted[row] = InverseDiagonal::from(diagonal);
+    FECONV_UNROLL
+    for (int k = 0; k < 12; ++k) totals[{row, k}] = sums[k];
   }
 };
+
+Buffer<InverseDiagonal> plain_diagonal(Device& device, const Columns<double> entries) {
+  Buffer<InverseDiagonal> buffer(device, entries.extents[0]);
+  InverseDiagonal* plain = buffer.data();
+  for_each(device, buffer.size(), [=] FECONV_HD(Index row) {
+    plain[row] = InverseDiagonal::from({entries[{row, 0}], entries[{row, 1}], entries[{row, 2}]});
+  });
+  return buffer;
+}
+
+/// The corners of a sliver have nearly the same shape function, and over the plain diagonal a few such nodes
+/// would set the largest eigenvalue for the whole level. So each entry is weighted by the sum of squares of
+/// its row in the diagonally scaled matrix, which is about the number of unknowns that act alike.
+void weight_diagonal(Device& device, const Columns<double> sums, Buffer<InverseDiagonal>& buffer) {
+  InverseDiagonal* inverse = buffer.data();
+  for_each(device, buffer.size(), [=] FECONV_HD(Index row) {
+    const InverseDiagonal own = inverse[row];
+    Vector3 diagonal{};
+    for (int i = 0; i < 3; ++i) {
+      double squares = sums[{row, i}];
+      for (int k = 0; k < 3; ++k) squares += sums[{row, 3 + 3 * i + k}] * sums[{row, 3 + 3 * i + k}] * own[k];
+      if (own.is_free(i)) diagonal[i] = fmax(squares * own[i], 1.0) / own[i];
+    }
+    inverse[row] = InverseDiagonal::from(diagonal);
+  });
+}
 
 template <PassKind kind, class T>
 struct MultiplyBlocks {
@@ -147,7 +162,8 @@ struct MultiplyBlocks {
   const std::int32_t* columns;
   const T* values;
 
-  [[nodiscard]] FECONV_INLINE Triple<T> term(int system, Index row, Index entry) const {
+  [[nodiscard]] FECONV_INLINE Triple<T> term(int system, Index in_range, Index entry) const {
+    const Index row = pass.rows.begin + in_range;
     const T* x = pass.x + Index{3} * system * rows;
     const Index column = columns[entry];
     const T own_share = column == row ? 0 : 1;
@@ -160,25 +176,23 @@ struct MultiplyBlocks {
     }
     return sum;
   }
-  FECONV_INLINE void finish(int system, Index row, const Triple<T>& sum) const {
-    finish_node<kind>(pass, rows, system, row, sum);
+  FECONV_INLINE void finish(int system, Index in_range, const Triple<T>& sum) const {
+    finish_node<kind>(pass, rows, system, pass.rows.begin + in_range, sum);
   }
 };
 
 }  // namespace
 
 template <class T>
-BlockMatrix<T>::BlockMatrix(Reduction& reduction, const CoarseMesh& mesh,
-                            const Buffer<CoarseElement>& elements, int systems)
-    : reduction_(reduction),
-      diagonal_(reduction.device(), mesh.node_count()),
-      product_(reduction.device(), 3 * mesh.node_count() * systems) {
-  Device& device = reduction.device();
+BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer<CoarseElement>& elements)
+    : device_(device) {
   Pattern pattern = find_pattern(device, mesh);
   row_starts_ = std::move(pattern.row_starts);
   columns_ = std::move(pattern.columns);
   values_ = Buffer<T>(device, 9 * columns_.size());
-  const Buffer<InverseDiagonal> plain(device, diagonal_.size());
+  const Index rows = mesh.node_count();
+  const Buffer<double> sum_buffer(device, 12 * rows);
+  const auto sums = Columns<double>::dense(sum_buffer.data(), {rows, 12});
   for_each(device, columns_.size(),
            GatherBlocks<T>{{mesh.corners.lists(), mesh.node_of_corner.data()},
                            elements.data(),
@@ -186,23 +200,24 @@ BlockMatrix<T>::BlockMatrix(Reduction& reduction, const CoarseMesh& mesh,
                            columns_.data(),
                            columns_.size(),
                            values_.data(),
-                           plain.data()});
-  sum_rows(device, 1, diagonal_.size(), row_starts_.data(),
-           WeightDiagonal<T>{row_starts_.data(), columns_.data(), columns_.size(), values_.data(),
-                             plain.data(), diagonal_.data()});
+                           sums});
+  mesh.seams.join(sums.data, rows);
+  diagonal_ = plain_diagonal(device, sums);
+  sum_rows(device, 1, rows, row_starts_.data(),
+           SumRow<T>{columns_.data(), columns_.size(), values_.data(), diagonal_.data(), sums});
+  for (int k = 0; k < 12; k += 3) mesh.seams.join(sums.data + k * rows, rows);
+  weight_diagonal(device, sums, diagonal_);
 }
 
 template <class T>
 void BlockMatrix<T>::apply(const Pass<T>& pass) const {
-  if (pass.sums != nullptr) {
-    apply({.systems = pass.systems, .x = pass.x, .out = product()});
-    return finish_pass(reduction_, pass, product(), diagonal_.size());
-  }
+  assert(pass.sums == nullptr);
   with_kind(pass.kind, [&](auto kind) {
     constexpr PassKind known = decltype(kind)::value;
     if constexpr (writes_out(known)) {
       sum_rows(
-          reduction_.device(), pass.systems, diagonal_.size(), row_starts_.data(),
+          device_, pass.systems, pass.rows.within(diagonal_.size()).count(),
+          row_starts_.data() + pass.rows.begin,
           MultiplyBlocks<known, T>{pass, diagonal_.size(), columns_.size(), columns_.data(), values_.data()});
     }
   });

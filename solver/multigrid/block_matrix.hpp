@@ -11,24 +11,21 @@ namespace feconv {
 template <class T>
 class BlockMatrix final : public LinearOperator<T> {
  public:
-  /// Assembles the elements. The reduction must outlast it.
-  BlockMatrix(Reduction& reduction, const CoarseMesh& mesh, const Buffer<CoarseElement>& elements,
-              int systems);
+  /// Assembles this rank's elements. The diagonal is that of all ranks'.
+  BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer<CoarseElement>& elements);
 
+  /// It takes no sums: finish_pass does, from a product.
   void apply(const Pass<T>& pass) const override;
 
   [[nodiscard]] const InverseDiagonal* diagonal() const { return diagonal_.data(); }
-  /// K x of the last pass that took sums.
-  [[nodiscard]] T* product() const { return product_.data(); }
 
  private:
-  Reduction& reduction_;
+  Device& device_;
   Buffer<Index> row_starts_;
   Buffer<std::int32_t> columns_;
   /// [entry of a block][block].
   Buffer<T> values_;
   Buffer<InverseDiagonal> diagonal_;
-  Buffer<T> product_;
 };
 
 }  // namespace feconv

@@ -1,7 +1,7 @@
 // A coarse level's mesh: a grid of cells, with one trilinear element for each connected piece in a cell.
 #pragma once
 
-#include "kernels/gather_scatter.hpp"
+#include "kernels/seams.hpp"
 #include "kernels/stencil/element.hpp"
 #include "kernels/union_find.hpp"
 
@@ -10,20 +10,21 @@ namespace feconv {
 using Cell = std::array<std::int32_t, 3>;
 
 struct CoarseMesh {
-  /// For each axis, where the cells begin and the last one ends, in voxels.
+  /// For each axis, where the cells begin and the last one ends, in voxels of the whole image.
   std::array<std::vector<Index>, 3> bounds;
   Buffer<Cell> cell_of_element;
   /// [element][corner].
   Buffer<std::int32_t> node_of_corner;
   /// Joins the elements' corners into nodes.
   GatherScatter corners;
+  Seams seams;
 
-  /// `joined` says which corners are one node.
+  /// `nodes` says which corners are one node.
   static CoarseMesh from(Device& device, std::array<std::vector<Index>, 3> bounds, Buffer<Cell> cells,
-                         const UnionFind& joined) {
-    SetNumbers nodes = joined.number_sets();
+                         SetNumbers nodes, Seams seams) {
     GatherScatter plan(device, nodes.set_of_item, nodes.count);
-    return {std::move(bounds), std::move(cells), std::move(nodes.set_of_item), std::move(plan)};
+    return {std::move(bounds), std::move(cells), std::move(nodes.set_of_item), std::move(plan),
+            std::move(seams)};
   }
 
   [[nodiscard]] Index element_count() const { return cell_of_element.size(); }

@@ -1,6 +1,7 @@
 #include "solver/multigrid/coarsening.hpp"
 
 #include "kernels/for_each.hpp"
+#include "solver/multigrid/mesh_seams.hpp"
 
 namespace feconv {
 namespace {
@@ -15,7 +16,7 @@ struct AxisChild {
 std::vector<Index> group_cells(const std::vector<Index>& bounds, std::vector<AxisChild>& children) {
   const Index cells = std::ssize(bounds) - 1;
   const Index parents = std::max<Index>(1, cells / 2);
-  std::vector<Index> parent_bounds{0};
+  std::vector<Index> parent_bounds{bounds.front()};
   for (Index parent = 0; parent < parents; ++parent) {
     const Index first = parent * cells / parents;
     const Index end = (parent + 1) * cells / parents;
@@ -128,6 +129,19 @@ struct ProjectElements {
   }
 };
 
+Sides<Buffer<SeamCorners>> corners_of_seam_nodes(Device& device, const Seams& seams,
+                                                 const NodePlace* places) {
+  Sides<Buffer<SeamCorners>> buffers = blank_seam_corners(device, seams);
+  for (int side = 0; side < 2; ++side) {
+    SeamCorners* corners = buffers[side].data();
+    const NodePlace* on_seam = places + seams.nodes_on(side).begin;
+    for_each(device, buffers[side].size(), [=] FECONV_HD(Index k) {
+      corners[k] = seam_corners(on_seam[k].element, on_seam[k].point[0], on_seam[k].point[1], side);
+    });
+  }
+  return buffers;
+}
+
 }  // namespace
 
 Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<CoarseElement>& fine_elements) {
@@ -151,8 +165,10 @@ Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<Coa
   Buffer<CoarseElement> elements(device, pieces.count);
   for_each(device, pieces.count * CoarseElement::pairs,
            ProjectElements{children, members.lists(), fine_elements.data(), cells.data(), elements.data()});
-  return {CoarseMesh::from(device, std::move(bounds), std::move(cells), corners), std::move(elements),
-          std::move(places)};
+  SetNumbers nodes = corners.number_sets();
+  Seams seams = sew_mesh(device, fine.seams, corners_of_seam_nodes(device, fine.seams, places.data()), nodes);
+  return {CoarseMesh::from(device, std::move(bounds), std::move(cells), std::move(nodes), std::move(seams)),
+          std::move(elements), std::move(places)};
 }
 
 }  // namespace feconv

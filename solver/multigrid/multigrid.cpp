@@ -3,10 +3,13 @@
 #include <cmath>
 #include <optional>
 
+#include "kernels/finish_pass.hpp"
 #include "kernels/for_each.hpp"
+#include "kernels/slab_operator.hpp"
 #include "solver/engine/conjugate_step.hpp"
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
+#include "solver/multigrid/gathering.hpp"
 #include "solver/multigrid/smoother.hpp"
 #include "solver/multigrid/transfer.hpp"
 #include "solver/multigrid/voxel_galerkin.hpp"
@@ -14,14 +17,15 @@
 namespace feconv {
 namespace {
 
-/// A stored level. It is handed its right-hand side in `rhs`, and leaves its answer in `solution`.
+/// A stored level. It is handed its right-hand side in `rhs`, split on the seams, and leaves its whole answer
+/// in `solution`.
 template <class T>
 class Level {
  public:
   Level(Device& device, CoarseMesh mesh, int systems)
       : mesh_(std::move(mesh)),
         size_(3 * mesh_.node_count() * systems),
-        vectors_(Buffer<T>::zeros(device, 4 * size_)) {}
+        vectors_(Buffer<T>::zeros(device, 5 * size_)) {}
   Level(const Level&) = delete;
   Level& operator=(const Level&) = delete;
   virtual ~Level() = default;
@@ -155,15 +159,19 @@ class KrylovLevel final : public Level<T> {
  public:
   KrylovLevel(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements, int systems, int depth)
       : Level<T>(reduction.device(), std::move(mesh), systems),
-        matrix_(reduction, this->mesh(), elements, systems),
-        shape_{&reduction.device(), systems, this->mesh().node_count(), matrix_.diagonal()},
+        reduction_(reduction),
         probes_(reduction.device(), Index{2} * systems) {
+    const Seams& seams = this->mesh().seams;
+    auto part = std::make_unique<BlockMatrix<T>>(reduction.device(), this->mesh(), elements);
+    shape_ = {&reduction.device(), systems, this->mesh().node_count(), part->diagonal(), &seams};
+    matrix_ = across_ranks<T>(std::move(part), reduction, seams, shape_.stride);
     Coarsening coarser = coarsen_mesh(reduction.device(), this->mesh(), elements);
     elements = {};
     cycle_.next =
         make_level<T>(reduction, std::move(coarser.mesh), std::move(coarser.elements), systems, depth + 1);
-    cycle_.transfer = node_transfer<T>(reduction.device(), coarser.places, cycle_.next->mesh(), systems);
-    cycle_.smoother.emplace(reduction, matrix_, shape_);
+    cycle_.transfer =
+        node_transfer<T>(reduction.device(), seams, coarser.places, cycle_.next->mesh(), systems);
+    cycle_.smoother.emplace(reduction, *matrix_, shape_);
   }
 
   void solve() override {
@@ -173,37 +181,101 @@ class KrylovLevel final : public Level<T> {
     Sums* first_probes = probes_.data();
     Sums* second_probes = first_probes + shape_.systems;
     const Index length = 3 * shape_.stride;
+    shape_.seams->join(residual, shape_.stride);
     search(first, nullptr, first_probes);
     for_each_in_batch(*shape_.device, shape_.systems, length,
-                      FirstInnerStep<T>{length, first_probes, matrix_.product(), residual});
+                      FirstInnerStep<T>{length, first_probes, product(), residual});
     search(second, first, second_probes);
     for_each_in_batch(*shape_.device, shape_.systems, length,
                       SecondInnerStep<T>{length, first_probes, second_probes, second, first});
   }
 
  private:
+  /// K times the last direction.
+  [[nodiscard]] T* product() const { return this->vector(4); }
+
   void search(T* direction, const T* previous, Sums* probes) {
     cycle_.apply(this->rhs(), direction, this->vector(3));
-    matrix_.apply({.kind = PassKind::probe,
-                   .systems = shape_.systems,
-                   .x = direction,
-                   .rhs = this->rhs(),
-                   .other = previous,
-                   .sums = probes});
+    matrix_->apply({.systems = shape_.systems, .x = direction, .out = product()});
+    const Pass<T> probe{.kind = PassKind::probe,
+                        .systems = shape_.systems,
+                        .x = direction,
+                        .rhs = this->rhs(),
+                        .other = previous,
+                        .sums = probes,
+                        .rows = {0, shape_.seams->owned()}};
+    finish_pass(reduction_, probe, shape_.stride, product(), shape_.stride);
   }
 
-  BlockMatrix<T> matrix_;
-  VectorShape shape_;
+  Reduction& reduction_;
+  std::unique_ptr<LinearOperator<T>> matrix_;
+  VectorShape shape_{};
   Buffer<Sums> probes_;
   Cycle<T> cycle_;
 };
 
+/// Every rank solves the whole level, and keeps its own part of the answer.
+template <class T>
+class GatheredLevel final : public Level<T> {
+ public:
+  GatheredLevel(Reduction& reduction, CoarseMesh mesh, GatheredMesh whole, int depth)
+      : Level<T>(reduction.device(), std::move(mesh), 1),
+        device_(reduction.device()),
+        lengths_(std::move(whole.lengths)),
+        plan_(std::move(whole.copies)),
+        copies_(device_, plan_.copy_count()),
+        own_(3 * this->mesh().node_count()),
+        whole_(
+            make_level<T>(reduction.on_rank(), std::move(whole.mesh), std::move(whole.elements), 1, depth)),
+        solve_whole_(device_.record([this] { queue_whole(); })) {}
+
+  void solve() override {
+    const Ranks& ranks = this->mesh().seams.ranks();
+    const std::size_t bytes = own_.size() * sizeof(T);
+    device_.copy(own_.data(), this->rhs(), bytes);
+    copies_.upload(ranks.joined<T>(own_, lengths_));
+    solve_whole_();
+    const Index first = std::reduce(lengths_.begin(), lengths_.begin() + ranks.rank());
+    device_.copy(this->solution(), copies_.data() + first, bytes);
+  }
+
+ private:
+  void queue_whole() {
+    const auto column = [](T* values, Index length) { return Columns<T>::dense(values, {length, 1}); };
+    const Columns<T> copies = column(copies_.data(), copies_.size());
+    plan_.gather(Combine::add, copies.read_only(), column(whole_->rhs(), plan_.unknown_count()));
+    whole_->solve();
+    plan_.scatter(column(whole_->solution(), plan_.unknown_count()).read_only(), copies);
+  }
+
+  Device& device_;
+  std::vector<Index> lengths_;
+  GatherScatter plan_;
+  Buffer<T> copies_;
+  std::vector<T> own_;
+  std::unique_ptr<Level<T>> whole_;
+  std::function<void()> solve_whole_;
+};
+
+/// Whether a product on the whole level takes about as long as an exchange. The first level is never
+/// gathered.
+bool worth_gathering(const Device& device, const CoarseMesh& mesh, int depth) {
+  const Ranks& ranks = mesh.seams.ranks();
+  const Index most_nodes = device.is_cuda() ? 30000 : 1000;
+  return depth > 0 && (ranks.sum(mesh.seams.owned()) <= most_nodes || ranks.max(product(mesh.cells())) == 1);
+}
+
 template <class T>
 std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
                                      int systems, int depth) {
+  const bool shared = !mesh.seams.ranks().alone();
+  if (shared && worth_gathering(reduction.device(), mesh, depth)) {
+    GatheredMesh whole = gather_mesh(reduction.device(), mesh, elements);
+    return std::make_unique<GatheredLevel<T>>(reduction, std::move(mesh), std::move(whole), depth);
+  }
   // Each level is visited twice as often as the one before, so a larger inverse pays the deeper it lies.
   const double max_dense_nodes = 100 * std::cbrt(std::exp2(depth));
-  if (static_cast<double>(mesh.node_count()) <= max_dense_nodes || product(mesh.cells()) == 1) {
+  if (!shared && (static_cast<double>(mesh.node_count()) <= max_dense_nodes || product(mesh.cells()) == 1)) {
     return std::make_unique<DenseLevel<T>>(reduction.device(), std::move(mesh), elements, systems);
   }
   return std::make_unique<KrylovLevel<T>>(reduction, std::move(mesh), std::move(elements), systems, depth);
@@ -212,23 +284,24 @@ std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buff
 }  // namespace
 
 template <class T>
-std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction, const ModelView& model,
-                                                            const LinearOperator<T>& matrix, int systems) {
-  Device& device = reduction.device();
-  VoxelCells cells = coarsen_voxels(device, model);
+std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction, const DeviceModel& model,
+                                                            const LinearOperator<T>& matrix,
+                                                            const VectorShape& shape) {
+  VoxelCells cells = coarsen_voxels(model);
   auto cycle = std::make_unique<Cycle<T>>();
-  cycle->next = make_level<T>(reduction, std::move(cells.mesh), integrate_pieces(device, model, cells.pieces),
-                              systems, 0);
+  cycle->next = make_level<T>(reduction, std::move(cells.mesh),
+                              integrate_pieces(model.device(), model.view(), cells.pieces), shape.systems, 0);
   cycle->transfer =
-      voxel_transfer<T>(device, model, std::move(cells.pieces), cycle->next->mesh().corners, systems);
-  cycle->smoother.emplace(reduction, matrix,
-                          VectorShape{&device, systems, model.nodes.stride, model.diagonal});
+      voxel_transfer<T>(model, std::move(cells.pieces), cycle->next->mesh().corners, shape.systems);
+  cycle->smoother.emplace(reduction, matrix, shape);
   return cycle;
 }
 
-template std::unique_ptr<Preconditioner<float>> multigrid_preconditioner(Reduction&, const ModelView&,
-                                                                         const LinearOperator<float>&, int);
-template std::unique_ptr<Preconditioner<double>> multigrid_preconditioner(Reduction&, const ModelView&,
-                                                                          const LinearOperator<double>&, int);
+template std::unique_ptr<Preconditioner<float>> multigrid_preconditioner(Reduction&, const DeviceModel&,
+                                                                         const LinearOperator<float>&,
+                                                                         const VectorShape&);
+template std::unique_ptr<Preconditioner<double>> multigrid_preconditioner(Reduction&, const DeviceModel&,
+                                                                          const LinearOperator<double>&,
+                                                                          const VectorShape&);
 
 }  // namespace feconv

@@ -54,9 +54,11 @@ struct InterpolateNodes : NodeValues<T> {
   }
 };
 
-/// For each coarse node, the fine nodes that it has weight at, as 8 * fine node + corner.
-GatherScatter list_children(Device& device, const Buffer<NodePlace>& place_buffer, const CoarseMesh& coarse) {
-  const Buffer<std::int32_t> parent_buffer(device, 8 * place_buffer.size());
+/// For each coarse node, those of the first `owned` fine nodes that it has weight at, as 8 * fine node +
+/// corner.
+GatherScatter list_children(Device& device, Index owned, const Buffer<NodePlace>& place_buffer,
+                            const CoarseMesh& coarse) {
+  const Buffer<std::int32_t> parent_buffer(device, 8 * owned);
   std::int32_t* parents = parent_buffer.data();
   const NodePlace* places = place_buffer.data();
   const std::int32_t* node_of_corner = coarse.node_of_corner.data();
@@ -84,11 +86,12 @@ Buffer<StoredPlace<T>> store_places(Device& device, const Buffer<NodePlace>& pla
 template <class T>
 class NodeTransfer final : public Transfer<T> {
  public:
-  NodeTransfer(Device& device, const Buffer<NodePlace>& places, const CoarseMesh& coarse, int systems)
+  NodeTransfer(Device& device, const Seams& fine, const Buffer<NodePlace>& places, const CoarseMesh& coarse,
+               int systems)
       : device_(device),
         systems_(systems),
         node_of_corner_(coarse.node_of_corner.data()),
-        children_(list_children(device, places, coarse)),
+        children_(list_children(device, fine.owned(), places, coarse)),
         places_(store_places<T>(device, places)),
         values_{places_.data(), places.size(), coarse.node_count()} {}
 
@@ -115,14 +118,14 @@ class NodeTransfer final : public Transfer<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Buffer<NodePlace>& places,
+std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Seams& fine, const Buffer<NodePlace>& places,
                                            const CoarseMesh& coarse, int systems) {
-  return std::make_unique<NodeTransfer<T>>(device, places, coarse, systems);
+  return std::make_unique<NodeTransfer<T>>(device, fine, places, coarse, systems);
 }
 
-template std::unique_ptr<Transfer<float>> node_transfer(Device&, const Buffer<NodePlace>&, const CoarseMesh&,
-                                                        int);
-template std::unique_ptr<Transfer<double>> node_transfer(Device&, const Buffer<NodePlace>&, const CoarseMesh&,
-                                                         int);
+template std::unique_ptr<Transfer<float>> node_transfer(Device&, const Seams&, const Buffer<NodePlace>&,
+                                                        const CoarseMesh&, int);
+template std::unique_ptr<Transfer<double>> node_transfer(Device&, const Seams&, const Buffer<NodePlace>&,
+                                                         const CoarseMesh&, int);
 
 }  // namespace feconv

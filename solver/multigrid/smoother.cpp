@@ -103,10 +103,12 @@ double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix,
   LanczosVectors<T> state{shape.stride,          shape.diagonal, vectors.data(),
                           vectors.data() + size, product,        nullptr};
   for_each_in_batch<Vectors::no>(device, 3, shape.stride, LanczosStart<T>{state});
+  shape.seams->split(state.current, shape.stride);
+  shape.seams->join(state.current, shape.stride);
   for (int k = 1; k <= lanczos_steps; ++k) {
     state.sums = sums.data() + k;
     matrix.apply({.x = state.current, .out = product});
-    sum_each(reduction, 1, shape.stride, LanczosSums<T>{state}, sums.data() + k);
+    sum_each(reduction, 1, shape.seams->owned(), LanczosSums<T>{state}, sums.data() + k);
     if (k < lanczos_steps) for_each_in_batch(device, 1, shape.stride, LanczosUpdate<T>{state});
     std::swap(state.current, state.previous);
   }

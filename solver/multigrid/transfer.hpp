@@ -17,7 +17,8 @@ class Transfer {
   Transfer& operator=(const Transfer&) = delete;
   virtual ~Transfer() = default;
 
-  /// coarse = P^T fine. `fine` must be zero where it is held.
+  /// coarse = P^T fine, split on the seams, where all other vectors are whole. `fine` must be zero where it
+  /// is held.
   virtual void restrict_to(const T* fine, T* coarse) const = 0;
   /// fine += P coarse.
   virtual void interpolate(const T* coarse, T* fine) const = 0;
@@ -25,12 +26,12 @@ class Transfer {
 
 /// From the voxels' nodes. The model and `corners` must outlast it.
 template <class T>
-std::unique_ptr<Transfer<T>> voxel_transfer(Device& device, const ModelView& model, Buffer<CellPiece> pieces,
+std::unique_ptr<Transfer<T>> voxel_transfer(const DeviceModel& model, Buffer<CellPiece> pieces,
                                             const GatherScatter& corners, int systems);
 
 /// Between two coarse levels. `coarse` must outlast it.
 template <class T>
-std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Buffer<NodePlace>& places,
+std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Seams& fine, const Buffer<NodePlace>& places,
                                            const CoarseMesh& coarse, int systems);
 
 }  // namespace feconv

@@ -2,6 +2,7 @@
 
 #include "kernels/for_each.hpp"
 #include "kernels/scan.hpp"
+#include "solver/multigrid/mesh_seams.hpp"
 
 namespace feconv {
 namespace {
@@ -142,9 +143,53 @@ struct JoinPieces {
   }
 };
 
+/// Notes the corners of the nodes that a piece has on a seam, and leaves to the rank above those that it has
+/// too.
+struct MeetSeam {
+  GridLayout nodes;
+  int side;
+  /// By the offset in a plane. `taken` is null on the lower seam.
+  SeamCorners* corners;
+  const SeamCorners* taken;
+  CellPiece* pieces;
+
+  FECONV_HD void operator()(Index element) const {
+    CellPiece& piece = pieces[element];
+    const int z = side * piece.size[2];
+    if (piece.first[2] + z != side * (nodes.size[2] - 1)) return;
+    for (int bit = 0; bit < 25; ++bit) {
+      if ((piece.nodes[z] >> bit & 1) == 0) continue;
+      const int x = bit % 5;
+      const int y = bit / 5;
+      const Index3 at = piece.at(x, y, 0);
+      const Index node = nodes.offset({wrap(at[0], nodes.size[0]), wrap(at[1], nodes.size[1]), 0});
+      corners[node] = seam_corners(element, 1.0 * x / piece.size[0], 1.0 * y / piece.size[1], side);
+      if (taken != nullptr && taken[node][0] >= 0) piece.nodes[z] &= ~(1U << bit);
+    }
+  }
+};
+
+Sides<Buffer<SeamCorners>> meet_seams(const DeviceModel& model, Buffer<CellPiece>& pieces) {
+  Device& device = model.device();
+  const Seams& seams = model.seams();
+  Sides<Buffer<SeamCorners>> corners = blank_seam_corners(device, seams);
+  if (seams.ranks().alone()) return corners;
+  const auto meet = [&](int side, const SeamCorners* taken) {
+    if (corners[side].size() == 0) return;
+    for_each(device, pieces.size(),
+             MeetSeam{model.view().nodes, side, corners[side].data(), taken, pieces.data()});
+  };
+  meet(0, nullptr);
+  const auto theirs = seams.ranks().exchange<SeamCorners>(seams.periodic(), {corners[0].download(), {}});
+  meet(1, Buffer<SeamCorners>(device, theirs[1]).data());
+  return corners;
+}
+
 }  // namespace
 
-VoxelCells coarsen_voxels(Device& device, const ModelView& model) {
+VoxelCells coarsen_voxels(const DeviceModel& on_device) {
+  Device& device = on_device.device();
+  const ModelView& model = on_device.view();
   const CellGrid grid(model.voxels());
   const Buffer<std::uint64_t> solid_buffer(device, grid.places.count());
   Buffer<Index> start_buffer(device, grid.places.count() + 1);
@@ -178,10 +223,15 @@ VoxelCells coarsen_voxels(Device& device, const ModelView& model) {
 
   std::array<std::vector<Index>, 3> bounds;
   for (int axis = 0; axis < 3; ++axis) {
-    for (Index cell = 0; cell <= grid.counts[axis]; ++cell) bounds[axis].push_back(grid.bound(axis, cell));
+    const Index first = axis == 2 ? on_device.host().slab().begin : 0;
+    for (Index cell = 0; cell <= grid.counts[axis]; ++cell)
+      bounds[axis].push_back(first + grid.bound(axis, cell));
   }
-  return {CoarseMesh::from(device, std::move(bounds), std::move(cell_buffer), corners),
-          std::move(piece_buffer)};
+  SetNumbers nodes = corners.number_sets();
+  Seams seams = sew_mesh(device, on_device.seams(), meet_seams(on_device, piece_buffer), nodes);
+  return {
+      CoarseMesh::from(device, std::move(bounds), std::move(cell_buffer), std::move(nodes), std::move(seams)),
+      std::move(piece_buffer)};
 }
 
 }  // namespace feconv

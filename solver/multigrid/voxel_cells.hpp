@@ -12,7 +12,8 @@ inline constexpr int cell_edge = 4;
 struct CellPiece {
   /// Bit x + 4 y + 16 z is a voxel of the piece.
   std::uint64_t voxels;
-  /// Bit x + 5 y of entry z is a node that this piece interpolates to. Each solid node has one such piece.
+  /// Bit x + 5 y of entry z is a node that this piece interpolates to. Each solid node has one such piece,
+  /// on one rank.
   std::array<std::uint32_t, cell_edge + 1> nodes;
   /// The cell's first voxel, and how many it has along each axis.
   Cell first;
@@ -54,6 +55,6 @@ struct VoxelCells {
 
 /// Voxels that share a node are in one piece, and two corners are one node only if a fine node interpolates
 /// from both. So struts that are near in space and far apart in the structure stay apart.
-VoxelCells coarsen_voxels(Device& device, const ModelView& model);
+VoxelCells coarsen_voxels(const DeviceModel& on_device);
 
 }  // namespace feconv

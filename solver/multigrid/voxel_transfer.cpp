@@ -126,14 +126,15 @@ struct InterpolateInPiece : PieceValues<T> {
 template <class T>
 class VoxelTransfer final : public Transfer<T> {
  public:
-  VoxelTransfer(Device& device, const ModelView& model, Buffer<CellPiece> pieces,
-                const GatherScatter& corners, int systems)
-      : device_(device),
+  VoxelTransfer(const DeviceModel& model, Buffer<CellPiece> pieces, const GatherScatter& corners, int systems)
+      : device_(model.device()),
+        seams_(model.seams()),
         systems_(systems),
         plan_(corners),
         pieces_(std::move(pieces)),
-        copies_(device, 3 * corners.copy_count() * systems),
-        values_{model.nodes, model.diagonal, pieces_.data(), copies_.data(), corners.copy_count()} {}
+        copies_(device_, 3 * corners.copy_count() * systems),
+        values_{model.view().nodes, model.view().diagonal, pieces_.data(), copies_.data(),
+                corners.copy_count()} {}
 
   void restrict_to(const T* fine, T* coarse) const override {
     for_each_in_batch<Vectors::no>(device_, systems_, pieces_.size(), RestrictToPiece<T>{values_, fine});
@@ -142,8 +143,10 @@ class VoxelTransfer final : public Transfer<T> {
 
   void interpolate(const T* coarse, T* fine) const override {
     plan_.scatter(nodes(coarse), copies());
+    seams_.split(fine, values_.nodes.stride);
     for_each_in_batch<Vectors::no>(device_, systems_, cell_edge * pieces_.size(),
                                    InterpolateInPiece<T>{values_, fine});
+    seams_.join(fine, values_.nodes.stride);
   }
 
  private:
@@ -156,6 +159,7 @@ class VoxelTransfer final : public Transfer<T> {
   }
 
   Device& device_;
+  const Seams& seams_;
   int systems_;
   const GatherScatter& plan_;
   Buffer<CellPiece> pieces_;
@@ -166,14 +170,14 @@ class VoxelTransfer final : public Transfer<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Transfer<T>> voxel_transfer(Device& device, const ModelView& model, Buffer<CellPiece> pieces,
+std::unique_ptr<Transfer<T>> voxel_transfer(const DeviceModel& model, Buffer<CellPiece> pieces,
                                             const GatherScatter& corners, int systems) {
-  return std::make_unique<VoxelTransfer<T>>(device, model, std::move(pieces), corners, systems);
+  return std::make_unique<VoxelTransfer<T>>(model, std::move(pieces), corners, systems);
 }
 
-template std::unique_ptr<Transfer<float>> voxel_transfer(Device&, const ModelView&, Buffer<CellPiece>,
+template std::unique_ptr<Transfer<float>> voxel_transfer(const DeviceModel&, Buffer<CellPiece>,
                                                          const GatherScatter&, int);
-template std::unique_ptr<Transfer<double>> voxel_transfer(Device&, const ModelView&, Buffer<CellPiece>,
+template std::unique_ptr<Transfer<double>> voxel_transfer(const DeviceModel&, Buffer<CellPiece>,
                                                           const GatherScatter&, int);
 
 }  // namespace feconv

@@ -21,23 +21,22 @@ class Hierarchy {
  public:
   Hierarchy(Device& device, const ModelRecipe& recipe, double held_share)
       : device_(device),
-        reduction_(device, 1),
         model_(random_model(recipe)),
         matrix_(assemble_stiffness(model_)),
         free_(VectorXd::Zero(matrix_.rows())),
         supports_(choose_supports(held_share)),
         on_device_(device, model_, supports_) {
     const ModelView& view = on_device_.view();
-    VoxelCells cells = coarsen_voxels(device, view);
+    VoxelCells cells = coarsen_voxels(on_device_);
     elements_.push_back(integrate_pieces(device, view, cells.pieces));
     meshes_.push_back(std::move(cells.mesh));
-    transfers_.push_back(
-        voxel_transfer<double>(device, view, std::move(cells.pieces), meshes_[0].corners, 1));
+    transfers_.push_back(voxel_transfer<double>(on_device_, std::move(cells.pieces), meshes_[0].corners, 1));
     while (product(meshes_.back().cells()) > 1) {
       Coarsening next = coarsen_mesh(device, meshes_.back(), elements_.back());
+      const Seams& fine = meshes_.back().seams;
       meshes_.push_back(std::move(next.mesh));
       elements_.push_back(std::move(next.elements));
-      transfers_.push_back(node_transfer<double>(device, next.places, meshes_.back(), 1));
+      transfers_.push_back(node_transfer<double>(device, fine, next.places, meshes_.back(), 1));
     }
   }
 
@@ -66,7 +65,7 @@ class Hierarchy {
   }
   [[nodiscard]] VectorXd stored_product(int level, const VectorXd& x) {
     const Buffer<double> out(device_, size(level));
-    const BlockMatrix<double> matrix(reduction_, mesh(level), elements(level), 1);
+    const BlockMatrix<double> matrix(device_, mesh(level), elements(level));
     matrix.apply({.x = upload(level, x).data(), .out = out.data()});
     return from_device(layout(level), out);
   }
@@ -97,7 +96,6 @@ class Hierarchy {
   }
 
   Device& device_;
-  Reduction reduction_;
   Model model_;
   StiffnessMatrix matrix_;
   VectorXd free_;
@@ -178,7 +176,7 @@ TEST_P(Multigrid, StrutsThatShareACellStayApart) {
     phases[voxel] = voxel % 16 == 0 || voxel % 16 == 2 ? 1 : 0;
   const Supports none;
   const DeviceModel on_device(device(), model, none);
-  const VoxelCells cells = coarsen_voxels(device(), on_device.view());
+  const VoxelCells cells = coarsen_voxels(on_device);
   EXPECT_EQ(cells.mesh.element_count(), 2 * 3);
   EXPECT_EQ(cells.mesh.node_count(), 2 * 4 * 4);
 }

@@ -175,7 +175,7 @@ TEST_P(Kernels, SelectsWhatSortingWouldPutAtEachRank) {
     }
     const Buffer<float> on_values(device(), values);
     const Buffer<std::int32_t> on_groups(device(), group_of);
-    EXPECT_EQ(select_ranks(device(), {on_values.data(), on_groups.data(), on_values.size(), groups}, ranks),
+    EXPECT_EQ(select_sorted(device(), {on_values.data(), on_groups.data(), on_values.size(), groups}, ranks),
               expected);
   }
 }

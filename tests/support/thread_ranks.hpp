@@ -16,7 +16,11 @@
 
 namespace feconv {
 
+/// Stands in for an MPI that can reach a GPU's memory.
+using GpuCopy = std::function<void(void* to, const void* from, std::size_t bytes)>;
+
 struct Mailboxes {
+  GpuCopy gpu_copy;
   std::mutex mutex;
   std::condition_variable changed;
   /// By sender, receiver and tag.
@@ -30,7 +34,7 @@ class ThreadTransport final : public Transport {
   ThreadTransport(Mailboxes& boxes, int rank, int count) : boxes_(boxes), place_{rank, count, rank, count} {}
 
   [[nodiscard]] Place place() const override { return place_; }
-  [[nodiscard]] bool reaches_gpu() const override { return false; }
+  [[nodiscard]] bool reaches_gpu() const override { return boxes_.gpu_copy != nullptr; }
 
   void all_gather(std::span<const std::byte> own, std::span<const Index> sizes,
                   std::span<std::byte> all) override {
@@ -62,7 +66,7 @@ class ThreadTransport final : public Transport {
       boxes_.changed.wait(lock, [&] { return !queue.empty() || boxes_.ended[message.rank]; });
       if (queue.empty()) throw std::logic_error("a rank waits for one that has ended");
       if (queue.front().size() != message.bytes.size()) throw std::logic_error("the ranks are out of step");
-      std::ranges::copy(queue.front(), message.bytes.begin());
+      carry(queue.front(), message.bytes);
       queue.pop_front();
     }
     awaited_.clear();
@@ -71,10 +75,15 @@ class ThreadTransport final : public Transport {
  private:
   static constexpr int collective_tag = -1;
 
+  void carry(std::span<const std::byte> from, std::span<std::byte> to) const {
+    if (reaches_gpu()) return boxes_.gpu_copy(to.data(), from.data(), from.size());
+    std::ranges::copy(from, to.begin());
+  }
+
   void post(const Outgoing& message) {
     const std::scoped_lock lock(boxes_.mutex);
-    boxes_.letters[{place_.rank, message.rank, message.tag}].emplace_back(message.bytes.begin(),
-                                                                          message.bytes.end());
+    carry(message.bytes,
+          boxes_.letters[{place_.rank, message.rank, message.tag}].emplace_back(message.bytes.size()));
     boxes_.changed.notify_all();
   }
 
@@ -84,8 +93,9 @@ class ThreadTransport final : public Transport {
 };
 
 /// Calls work(ranks) on each of `count` ranks, and throws what the first to fail threw.
-inline void on_ranks(int count, const std::function<void(const Ranks&)>& work) {
+inline void on_ranks(int count, const std::function<void(const Ranks&)>& work, GpuCopy gpu_copy = {}) {
   Mailboxes boxes;
+  boxes.gpu_copy = std::move(gpu_copy);
   boxes.ended.resize(count);
   std::vector<std::jthread> threads;
   threads.reserve(count);

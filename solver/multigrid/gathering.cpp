@@ -1,0 +1,59 @@
+#include "solver/multigrid/gathering.hpp"
+
+namespace feconv {
+namespace {
+
+struct SlabCounts {
+  Index nodes;
+  Index owned;
+  Index cell_layers;
+};
+
+/// Where a rank's part of the whole mesh begins.
+struct SlabStart {
+  Index node = 0;
+  Index cell_layer = 0;
+};
+
+}  // namespace
+
+GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const Buffer<CoarseElement>& elements) {
+  const Ranks& ranks = slab.seams.ranks();
+  const std::vector<SlabCounts> counts =
+      ranks.each(SlabCounts{slab.node_count(), slab.seams.owned(), slab.cells()[2]});
+  std::vector<SlabStart> starts(1);
+  for (const SlabCounts& of : counts) {
+    starts.push_back({starts.back().node + of.owned, starts.back().cell_layer + of.cell_layers});
+  }
+  const Index nodes = starts.back().node;
+  // A slab's upper seam is the first nodes of the next.
+  const auto whole_number = [&](int rank, Index node) {
+    const Index beyond = node - counts[rank].owned;
+    return beyond < 0 ? starts[rank].node + node : starts[(rank + 1) % ranks.count()].node + beyond;
+  };
+
+  std::vector<Cell> cells = slab.cell_of_element.download();
+  for (Cell& cell : cells) cell[2] += static_cast<std::int32_t>(starts[ranks.rank()].cell_layer);
+  std::vector<std::int32_t> corners = slab.node_of_corner.download();
+  for (std::int32_t& node : corners) node = static_cast<std::int32_t>(whole_number(ranks.rank(), node));
+  std::array<std::vector<Index>, 3> bounds{slab.bounds[0], slab.bounds[1], {0}};
+  for (const Index bound : ranks.joined(slab.bounds[2])) {
+    if (bound > bounds[2].back()) bounds[2].push_back(bound);
+  }
+
+  std::vector<Index> lengths;
+  std::vector<std::int32_t> unknowns;
+  for (int rank = 0; rank < ranks.count(); ++rank) {
+    const Index own = counts[rank].nodes;
+    lengths.push_back(3 * own);
+    for (Index k = 0; k < 3 * own; ++k) {
+      unknowns.push_back(static_cast<std::int32_t>(k / own * nodes + whole_number(rank, k % own)));
+    }
+  }
+  return {CoarseMesh::from(device, std::move(bounds), Buffer<Cell>(device, ranks.joined(cells)),
+                           {Buffer<std::int32_t>(device, ranks.joined(corners)), nodes}, Seams(nodes)),
+          Buffer<CoarseElement>(device, ranks.joined(elements.download())), std::move(lengths),
+          GatherScatter(device, Buffer<std::int32_t>(device, unknowns), 3 * nodes)};
+}
+
+}  // namespace feconv

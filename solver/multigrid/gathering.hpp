@@ -1,0 +1,20 @@
+// A level that has become small costs less to solve on every rank than to share.
+#pragma once
+
+#include "solver/multigrid/coarse_mesh.hpp"
+
+namespace feconv {
+
+struct GatheredMesh {
+  /// The slabs of all ranks as one mesh, without seams.
+  CoarseMesh mesh;
+  Buffer<CoarseElement> elements;
+  /// The length of each rank's vector.
+  std::vector<Index> lengths;
+  /// From the ranks' vectors, one after the other, to the mesh's.
+  GatherScatter copies;
+};
+
+GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const Buffer<CoarseElement>& elements);
+
+}  // namespace feconv
