@@ -42,12 +42,13 @@ struct NodeRun {
 };
 
 /// Voxels that hang together through their nodes, and the rigid motions that nothing stops them from making.
-/// All ranks have the same bodies and motions, in the same order.
 struct FreeBody {
   /// Each node of the body once, on one of the ranks that have it.
   std::vector<NodeRun> runs{};
   /// Each is {t, w}, the displacement t + w x position. They are orthonormal over the body's nodes.
   std::vector<Vector6> motions{};
+  /// Shared bodies come first, and all ranks have them in the same order. Any other has no node on a seam.
+  bool shared = false;
 };
 
 }  // namespace feconv

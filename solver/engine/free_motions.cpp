@@ -67,6 +67,7 @@ FreeMotions::FreeMotions(const DeviceModel& model, std::span<const FreeBody> bod
                       static_cast<std::int32_t>(run.length), static_cast<std::int32_t>(starts.size() - 1)});
     }
     bodies_.push_back({first_group, std::ssize(starts), body.motions});
+    shared_ += body.shared ? 1 : 0;
   }
   if (bodies_.empty()) return;
   host_screws_.resize(starts.size());
@@ -89,7 +90,7 @@ void FreeMotions::remove_from(double* field) {
       for (int k = 0; k < 6; ++k) totals[6 * b + k] += host_screws_[group][k];
     }
   }
-  model_.ranks().add_up(totals);
+  if (shared_ > 0) model_.ranks().add_up(std::span(totals).first(6 * shared_));
   for (std::size_t b = 0; b < bodies_.size(); ++b) {
     const Body& body = bodies_[b];
     Vector6 removed{};
@@ -100,9 +101,9 @@ void FreeMotions::remove_from(double* field) {
     std::fill(host_screws_.begin() + body.first_group, host_screws_.begin() + body.end_group, removed);
   }
   screws_.upload(host_screws_);
-  model_.seams().split(field, view.nodes.stride);
+  if (shared_ > 0) model_.seams().split(field, view.nodes.stride);
   for_each(model_.device(), runs_.size() * SubtractMotion::lanes, SubtractMotion{runs});
-  model_.seams().join(field, view.nodes.stride);
+  if (shared_ > 0) model_.seams().join(field, view.nodes.stride);
 }
 
 }  // namespace feconv

@@ -31,6 +31,7 @@ class FreeMotions {
 
   const DeviceModel& model_;
   std::vector<Body> bodies_;
+  std::size_t shared_ = 0;
   Buffer<Run> runs_;
   /// The runs of a body are summed in groups, so that one large body keeps the whole device busy.
   Buffer<Index> group_starts_;

@@ -1,5 +1,7 @@
 #include "solver/multigrid/block_matrix.hpp"
 
+#include <cmath>
+
 #include "kernels/for_each.hpp"
 #include "kernels/scan.hpp"
 

@@ -1,6 +1,7 @@
 #include "solver/multigrid/smoother.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/sum_each.hpp"
 
