@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(feconv VERSION 0.1.0 DESCRIPTION "Linear elasticity on voxel images" LANGUAGES C CXX)
 
 option(FECONV_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(FECONV_MPI "Let feconv-solve run across ranks where MPI is found" ON)
 option(FECONV_TESTS "Build the tests" ON)
 option(FECONV_BENCH "Build the benchmarks" ON)
 option(FECONV_PYTHON_MODULE "Define the Python module, as pip does" OFF)
@@ -24,6 +25,7 @@ find_package(fmt REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 
 include(cmake/Cuda.cmake)
+include(cmake/Mpi.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(kernels)

@@ -18,7 +18,9 @@ target_link_libraries(feconv_config PUBLIC feconv_materials PRIVATE yaml-cpp)
 
 feconv_library(app
   run.cpp
+  output/chunks.cpp
   output/hdf5_writer.cpp
+  output/result_files.cpp
   output/result_folder.cpp
   output/result_writer.cpp
   output/summary.cpp
@@ -31,12 +33,21 @@ target_link_libraries(feconv_app
 
 add_executable(feconv-solve
   cli/command_line.cpp
-  cli/interrupt.cpp
+  cli/early_end.cpp
   cli/main.cpp
   cli/progress_display.cpp
-  cli/tables.cpp)
+  cli/tables.cpp
+  mpi/launch.cpp)
 feconv_configure(feconv-solve)
 target_link_libraries(feconv-solve PRIVATE feconv::app CLI11::CLI11 Threads::Threads)
+if(FECONV_HAS_MPI)
+  feconv_library(mpi mpi/mpi_job.cpp)
+  target_link_libraries(feconv_mpi PRIVATE MPI::MPI_C)
+  target_compile_definitions(feconv_mpi PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+  target_link_libraries(feconv-solve PRIVATE feconv::mpi)
+else()
+  target_sources(feconv-solve PRIVATE mpi/without_mpi.cpp)
+endif()
 
 # This code waits for the disk or runs for a moment, while its headers take long to parse and to optimise.
 set_target_properties(feconv_config feconv_app feconv-solve PROPERTIES UNITY_BUILD ON)

@@ -10,72 +10,79 @@
 #include "app/version.hpp"
 #include "kernels/device.hpp"
 #include "kernels/errors.hpp"
+#include "kernels/host_memory.hpp"
+#include "solver/solve_across.hpp"
 #include "solver/stopwatch.hpp"
 
 namespace feconv {
 namespace {
 
 /// The GPU's driver takes as long to start as a large image to read, so the two go side by side.
-std::future<bool> start_gpu_driver(const Problem& problem) {
+std::future<bool> start_gpu_driver(const Problem& problem, const Ranks& ranks) {
   if (problem.solver.backend == Backend::cpu || problem.materials.empty()) return {};
-  return std::async(std::launch::async, Device::cuda_available);
+  return std::async(std::launch::async, [place = ranks.place()] {
+    // Or the driver would take memory on another rank's GPU.
+    if (place.count > 1) Device::choose_gpu(place.on_machine);
+    return Device::cuda_available();
+  });
 }
 
-Image obtain_image(Plan& plan, std::optional<Image> given) {
+LoadedImage obtain_image(Plan& plan, std::optional<Image> given, const Ranks& ranks) {
   const MeshSource& source = plan.config.mesh;
   const Setting& block = plan.config.complete.require("mesh");
   if (given && (source.generate || !source.file.empty())) {
     block.fail("an image was handed over, so remove 'file' and 'generate'");
   }
   try {
-    LoadedImage loaded = given ? prepare_image(*std::move(given), source) : load_image(source);
-    plan.image = {.size = loaded.image.size,
+    LoadedImage loaded = given ? prepare_image(*std::move(given), source) : load_image(source, ranks);
+    plan.image = {.size = loaded.partition.size,
                   .spacing = loaded.image.spacing,
                   .origin = loaded.image.origin,
                   .spacing_source = loaded.spacing_source};
     plan.survey.warnings = plan.config.warnings;
     plan.survey.warnings.insert(plan.survey.warnings.end(), loaded.warnings.begin(), loaded.warnings.end());
-    return std::move(loaded.image);
+    return loaded;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", block.source, error.what()));
   }
 }
 
-void adopt_survey(Plan& plan, const Image& image, const Survey& survey) {
+void adopt_survey(Plan& plan, const LoadedImage& loaded, const Survey& survey) {
   const std::vector<std::string> earlier = std::exchange(plan.survey, survey).warnings;
   plan.survey.warnings.insert(plan.survey.warnings.begin(), earlier.begin(), earlier.end());
   if (!plan.config.directory) return;
-  const OutputSize size = output_size(image, plan.config, survey);
+  const OutputSize size = output_size(loaded.image, loaded.partition, plan.config, survey);
   plan.disk_bytes = size.disk_bytes;
   plan.survey.host_bytes += static_cast<std::size_t>(size.host_bytes);
 }
 
-std::string report_page(const ConfigInput& input, const Image& image, const Outcome& outcome) {
+std::string report_page(const ConfigInput& input, const LoadedImage& loaded, const Outcome& outcome) {
   std::string config = input.text;
   for (const std::string& assignment : input.overrides) config += "\n# --set " + assignment;
   const std::string title = std::filesystem::path(input.name).filename().string();
-  return render_report(image, outcome.plan.config.problem, outcome.result,
+  return render_report(loaded.image, loaded.partition, outcome.plan.config.problem, outcome.result,
                        {.title = title, .config = config, .version = version});
 }
 
 }  // namespace
 
-Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallbacks& callbacks) {
+Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallbacks& callbacks,
+            const Ranks& ranks) {
   const Stopwatch clock;
-  Outcome outcome{.plan = {.config = parse_config(input, {.mesh = !image})}};
+  Outcome outcome{.plan = {.config = parse_config(input, {.mesh = !image}), .ranks = ranks.count()}};
   Plan& plan = outcome.plan;
-  const std::future<bool> driver = start_gpu_driver(plan.config.problem);
-  const Image voxels = obtain_image(plan, std::move(image));
+  const std::future<bool> driver = start_gpu_driver(plan.config.problem, ranks);
+  const LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
   outcome.seconds.read = clock.seconds();
 
   std::optional<ResultWriter> writer;
   if (plan.config.directory) {
-    writer.emplace(*plan.config.directory, voxels, plan.config);
+    writer.emplace(*plan.config.directory, loaded.image, loaded.partition, plan.config);
     if (callbacks.on_abort) callbacks.on_abort(writer->aborter());
   }
   const std::ptrdiff_t input_warnings = std::ssize(plan.survey.warnings);
   const auto surveyed = [&](const Survey& survey) {
-    adopt_survey(plan, voxels, survey);
+    adopt_survey(plan, loaded, survey);
     if (writer) writer->open(plan.survey);
     if (callbacks.planned) callbacks.planned(plan);
   };
@@ -86,12 +93,16 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
   Problem problem = plan.config.problem;
   if (!writer && !callbacks.fields) problem.fields = {};
   Result& result = outcome.result =
-      solve(voxels, problem, {.surveyed = surveyed, .progress = callbacks.progress, .fields = fields});
+      solve(loaded.image, loaded.partition, problem,
+            {.surveyed = surveyed, .progress = callbacks.progress, .fields = fields});
   result.warnings.insert(result.warnings.begin(), plan.survey.warnings.begin(),
                          plan.survey.warnings.begin() + input_warnings);
 
   const Stopwatch writing;
-  if (writer) writer->write_report(report_page(input, voxels, outcome));
+  if (writer) writer->write_report(report_page(input, loaded, outcome));
+  // The ranks wait here for the last to have written its fields.
+  result.peak_device_bytes = ranks.max(result.peak_device_bytes);
+  outcome.peak_host_bytes = ranks.max(peak_host_bytes());
   outcome.seconds.write = result.field_seconds + writing.seconds();
   outcome.seconds.total = clock.seconds();
   outcome.summary = summary_json(outcome);
@@ -99,14 +110,18 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
   return outcome;
 }
 
-Plan check(const ConfigInput& input, std::optional<Image> image) {
-  Plan plan{.config = parse_config(input, {.mesh = !image, .materials = false})};
-  const std::future<bool> driver = start_gpu_driver(plan.config.problem);
-  const Image voxels = obtain_image(plan, std::move(image));
+Plan check(const ConfigInput& input, std::optional<Image> image, const Ranks& ranks) {
+  Plan plan{.config = parse_config(input, {.mesh = !image, .materials = false}), .ranks = ranks.count()};
+  const std::future<bool> driver = start_gpu_driver(plan.config.problem, ranks);
+  const LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
   if (plan.config.problem.materials.empty()) {
-    plan.values = list_values(voxels);
-  } else {
-    adopt_survey(plan, voxels, survey(voxels, plan.config.problem));
+    plan.values = list_values(loaded.image, loaded.partition);
+    return plan;
+  }
+  adopt_survey(plan, loaded, survey(loaded.image, loaded.partition, plan.config.problem));
+  if (plan.config.directory && ranks.first()) {
+    const ResultWriter writer(*plan.config.directory, loaded.image, loaded.partition, plan.config);
+    if (const auto obstacle = writer.find_obstacle(plan.survey)) plan.survey.warnings.push_back(*obstacle);
   }
   return plan;
 }

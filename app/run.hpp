@@ -25,8 +25,10 @@ struct ImageInfo {
 /// What is known before anything is solved.
 struct Plan {
   Config config{};
+  /// The whole image.
   ImageInfo image{};
-  /// Its host_bytes are those of the whole run, and its warnings include the config's and the image's.
+  int ranks = 1;
+  /// Its host_bytes include the writer's, and its warnings include the config's and the image's.
   Survey survey{};
   /// At most: compression is not counted.
   double disk_bytes = 0;
@@ -45,9 +47,11 @@ struct Outcome {
   Plan plan{};
   Result result{};
   Timing seconds{};
+  /// This and the result's peak are those of the rank that took most.
+  std::size_t peak_host_bytes = 0;
   /// The text of summary.json.
   std::string summary{};
-  /// The names of the files written to Config::directory.
+  /// The names of the files written to Config::directory, but for the ranks' pieces.
   std::vector<std::string> files{};
 };
 
@@ -65,9 +69,11 @@ struct RunCallbacks {
 
 /// Solves the config's image or, if there is one, `image`. Throws InputError or ResourceError, and then
 /// leaves the output folder as it was. A case that does not converge is reported in the result.
-Outcome run(const ConfigInput& input, std::optional<Image> image = {}, const RunCallbacks& callbacks = {});
+/// All ranks call it, and several take no `image`. If one throws, the caller must end the others.
+Outcome run(const ConfigInput& input, std::optional<Image> image = {}, const RunCallbacks& callbacks = {},
+            const Ranks& ranks = {});
 
 /// Checks the input as `run` does, but solves and writes nothing.
-Plan check(const ConfigInput& input, std::optional<Image> image = {});
+Plan check(const ConfigInput& input, std::optional<Image> image = {}, const Ranks& ranks = {});
 
 }  // namespace feconv

@@ -9,7 +9,7 @@
 
 namespace feconv {
 
-std::optional<CommandLine> parse_command_line(int argc, const char* const* argv) {
+std::optional<CommandLine> parse_command_line(int argc, const char* const* argv, bool answers) {
   CommandLine command;
   std::string file;
   std::string output;
@@ -25,7 +25,7 @@ std::optional<CommandLine> parse_command_line(int argc, const char* const* argv)
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   app.add_option("--output", output, "The folder for results [CONFIG-results]")->type_name("DIR");
   app.add_option("--backend", backend, "Where to solve [auto]")->type_name("auto|cuda|cpu");
-  app.add_option("--threads", command.threads, "CPU threads [all]")
+  app.add_option("--threads", command.threads, "CPU threads for each rank [all, shared out]")
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));
   // Taken whole, or CLI11 would split a value in brackets at its commas.
@@ -42,7 +42,7 @@ std::optional<CommandLine> parse_command_line(int argc, const char* const* argv)
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (answers) app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + ". See feconv-solve --help");

@@ -9,13 +9,13 @@ namespace feconv {
 
 struct CommandLine {
   ConfigInput config{};
-  /// 0 leaves the choice to OpenMP.
+  /// For each rank. 0 if the option is not given.
   int threads = 0;
   bool check = false;
   bool quiet = false;
 };
 
-/// Has no value if it has answered --help or --version. Throws InputError.
-std::optional<CommandLine> parse_command_line(int argc, const char* const* argv);
+/// Has no value after --help or --version, which it prints if it `answers`. Throws InputError.
+std::optional<CommandLine> parse_command_line(int argc, const char* const* argv, bool answers);
 
 }  // namespace feconv

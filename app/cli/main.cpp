@@ -1,4 +1,4 @@
-// feconv-solve: prints what app/run.hpp does, and turns its failures into exit codes.
+// feconv-solve: prints what app/run.hpp does, on the first rank.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <omp.h>
@@ -11,20 +11,17 @@
 #include <span>
 
 #include "app/cli/command_line.hpp"
-#include "app/cli/interrupt.hpp"
+#include "app/cli/early_end.hpp"
 #include "app/cli/progress_display.hpp"
 #include "app/cli/tables.hpp"
+#include "app/mpi/job.hpp"
 #include "app/run.hpp"
 #include "kernels/errors.hpp"
 
 namespace feconv {
 namespace {
 
-constexpr int exit_bug = 1;
-constexpr int exit_wrong_input = 2;
 constexpr int exit_not_converged = 3;
-constexpr int exit_short_of_resources = 4;
-constexpr int exit_interrupted = 130;
 
 /// If standard error cannot be written, there is nowhere to say so.
 void say(const std::string& text) { std::ignore = std::fputs(text.c_str(), stderr); }
@@ -39,10 +36,11 @@ void print(const std::string& text) {
   }
 }
 
-Outcome run_with_progress(const CommandLine& command) {
+Outcome run_with_progress(const CommandLine& command, const Ranks& ranks) {
   std::optional<ProgressDisplay> display;
-  RunCallbacks callbacks{.on_abort = on_interrupt};
+  RunCallbacks callbacks{.on_abort = on_early_end};
   callbacks.planned = [&](const Plan& plan) {
+    if (!ranks.first()) return;
     if (!command.quiet) say(describe_start(plan));
     warn(plan.survey.warnings);
     if (!command.quiet) display.emplace(plan.config.problem.solver.tolerance);
@@ -50,11 +48,13 @@ Outcome run_with_progress(const CommandLine& command) {
   callbacks.progress = [&](const Progress& progress) {
     if (display) display->show(progress);
   };
-  return run(command.config, {}, callbacks);
+  return run(command.config, {}, callbacks, ranks);
 }
 
-int solve_config(const CommandLine& command) {
-  const Outcome outcome = run_with_progress(command);
+/// The launcher passes the first rank's exit code on.
+int solve_config(const CommandLine& command, const Ranks& ranks) {
+  const Outcome outcome = run_with_progress(command, ranks);
+  if (!ranks.first()) return EXIT_SUCCESS;
   const Result& result = outcome.result;
   if (!command.quiet) say("\n");
   print(describe_results(outcome));
@@ -84,42 +84,48 @@ void limit_threads(int threads) {
     throw std::bad_alloc();
 }
 
-int run_program(int argc, const char* const* argv) {
-  watch_for_interrupts();
-  const std::optional<CommandLine> command = parse_command_line(argc, argv);
-  if (!command) return EXIT_SUCCESS;
-  if (command->threads > 0) limit_threads(command->threads);
-  if (!command->check) return solve_config(*command);
-  const Plan plan = check(command->config);
-  print(describe_check(plan));
-  warn(plan.survey.warnings);
+/// Ranks that were given different problems would solve a mixture of them.
+void require_one_command(const CommandLine& command, const Launch& launch, const Ranks& ranks) {
+  const ConfigInput& config = command.config;
+  const std::size_t digest = std::hash<std::string>()(
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", config.text,
+                  std::filesystem::absolute(config.folder / ".").string(), fmt::join(config.overrides, "\n"),
+                  config.backend.value_or(""), config.output.value_or("").string(), command.check));
+  if (ranks.min(digest) != ranks.max(digest)) refuse_launch(launch, "their configs or options differ");
+}
+
+int obey(const CommandLine& command, const Ranks& ranks) {
+  if (!command.check) return solve_config(command, ranks);
+  const Plan plan = check(command.config, {}, ranks);
+  if (ranks.first()) {
+    print(describe_check(plan));
+    warn(plan.survey.warnings);
+  }
   return EXIT_SUCCESS;
 }
 
-/// Skips the exit handlers, because HDF5's crashes on a file that it could not close.
-[[noreturn]] void exit_with(int code, const char* kind, const char* message) {
-  yield_to_interrupt();
-  std::ignore = std::fprintf(stderr, "%s: %s\n", kind, message);
-  std::_Exit(code);
+int run_program(int argc, const char* const* argv) {
+  const Launch launch = find_launch();
+  handle_early_ends(launch);
+  const std::shared_ptr<Job> job = launch.alone() ? nullptr : join_job(launch);
+  end_together_with(job);
+  const Ranks ranks = job ? Ranks(job) : Ranks();
+  int code = EXIT_SUCCESS;
+  if (const std::optional<CommandLine> command = parse_command_line(argc, argv, ranks.first())) {
+    require_one_command(*command, launch, ranks);
+    if (command->threads > 0) {
+      limit_threads(command->threads);
+    } else if (job && std::getenv("OMP_NUM_THREADS") == nullptr) {
+      limit_threads(std::max(1, omp_get_num_procs() / job->core_sharers()));
+    }
+    code = obey(*command, ranks);
+  }
+  if (job) job->leave();
+  return code;
 }
 
 }  // namespace
 }  // namespace feconv
 
-int main(int argc, char** argv) {
-  using feconv::exit_with;
-  try {
-    return feconv::run_program(argc, argv);
-  } catch (const feconv::InputError& error) {
-    exit_with(feconv::exit_wrong_input, "error", error.what());
-  } catch (const feconv::ResourceError& error) {
-    exit_with(feconv::exit_short_of_resources, "error", error.what());
-  } catch (const feconv::Interrupted& error) {
-    exit_with(feconv::exit_interrupted, "error", error.what());
-  } catch (const std::bad_alloc&) {
-    exit_with(feconv::exit_short_of_resources, "error",
-              "out of memory. Crop or coarsen the image, or ask for fewer output.fields");
-  } catch (const std::exception& error) {
-    exit_with(feconv::exit_bug, "a bug in feconv, please report it", error.what());
-  }
-}
+// NOLINTNEXTLINE(bugprone-exception-escape): see handle_early_ends.
+int main(int argc, char** argv) { return feconv::run_program(argc, argv); }

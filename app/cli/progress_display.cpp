@@ -40,12 +40,12 @@ std::string with_bar(const std::string& text, double fraction) {
 
 }  // namespace
 
+void wipe_progress() {
+  if (isatty(STDERR_FILENO) != 0) std::ignore = std::fputs(wipe_line, stderr);
+}
+
 ProgressDisplay::ProgressDisplay(double tolerance)
     : tolerance_(tolerance), terminal_(isatty(STDERR_FILENO) != 0) {}
-
-ProgressDisplay::~ProgressDisplay() {
-  if (terminal_) std::ignore = std::fputs(wipe_line, stderr);
-}
 
 void ProgressDisplay::show(const Progress& progress) {
   using std::chrono::milliseconds;

@@ -8,11 +8,13 @@
 
 namespace feconv {
 
+/// Wipes the bar, if there is one.
+void wipe_progress();
+
 class ProgressDisplay {
  public:
   explicit ProgressDisplay(double tolerance);
-  /// Wipes the bar.
-  ~ProgressDisplay();
+  ~ProgressDisplay() { wipe_progress(); }
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 

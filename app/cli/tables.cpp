@@ -140,7 +140,8 @@ std::string describe_start(const Plan& plan) {
          row("Removed", fmt::format("{} voxels, {} loose piece{}", survey.removed_voxels,
                                     survey.removed_pieces, survey.removed_pieces == 1 ? "" : "s")) +
          row("Back end",
-             fmt::format("{} ({})", survey.backend == Backend::cuda ? "cuda" : "cpu", survey.device));
+             fmt::format("{} ({})", survey.backend == Backend::cuda ? "cuda" : "cpu", survey.device)) +
+         (plan.ranks > 1 ? row("Ranks", fmt::format("{}, each with such a back end", plan.ranks)) : "");
 }
 
 std::string describe_check(const Plan& plan) {
@@ -150,6 +151,7 @@ std::string describe_check(const Plan& plan) {
   if (survey.backend == Backend::cuda) {
     memory += fmt::format(", and {} on the GPU", format_bytes(static_cast<double>(survey.device_bytes)));
   }
+  if (plan.ranks > 1) memory += ", for each rank";
   return describe_start(plan) + row("Cases", fmt::format("{}", fmt::join(survey.case_names, ", "))) +
          row("Memory needed", memory) + row("Disk needed", format_bytes(plan.disk_bytes)) +
          material_rows(plan);

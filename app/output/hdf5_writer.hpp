@@ -5,13 +5,17 @@
 #include <string>
 
 #include "meshes/image.hpp"
+#include "meshes/partition.hpp"
 #include "solver/fields.hpp"
 
 namespace feconv {
 
-/// Each opens and closes the file, and throws ResourceError if it cannot be written.
-void create_hdf5_result(const std::filesystem::path& file, const Image& image);
-void add_hdf5_case(const std::filesystem::path& file, const Image& image, const CaseFields& fields);
+/// Each opens and closes the file, and throws ResourceError if it cannot be written. Only the first rank
+/// touches it, but all call these two with their slabs.
+void create_hdf5_result(const std::filesystem::path& file, const Image& image, const Partition& partition);
+void add_hdf5_case(const std::filesystem::path& file, const Partition& partition, const CaseFields& fields,
+                   bool with_solid);
+
 void add_hdf5_summary(const std::filesystem::path& file, const std::string& summary);
 
 /// Whether create_hdf5_result made this file.

@@ -5,12 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <fstream>
 #include <utility>
 
-#include "app/output/hdf5_writer.hpp"
+#include "app/output/result_files.hpp"
 #include "kernels/errors.hpp"
 #include "kernels/host_memory.hpp"
 
@@ -19,47 +17,59 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Every name that a run may write, in the order of removal.
-constexpr std::array result_names{summary_file, report_file, hdf5_file, "solution.vti", "load.vti", "xx.vti",
-                                  "yy.vti",     "zz.vti",    "yz.vti",  "xz.vti",       "xy.vti"};
+struct ExistingFolder {
+  fs::path path;
+  /// How many levels above the one asked for.
+  int missing = 0;
+};
 
-bool written_by_feconv(const fs::path& file) {
-  if (!fs::is_regular_file(fs::symlink_status(file))) return false;
-  if (file.filename() == hdf5_file) return is_hdf5_result(file);
-  // As JSON, HTML and XML spell it. ParaView drops the attribute when a user saves the data again.
-  constexpr std::array marks{R"("generator": "feconv )", R"(name="generator" content="feconv )",
-                             R"( generator="feconv )"};
-  std::string head(512, '\0');
-  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
-  return std::ranges::any_of(marks, [&](const char* mark) { return head.find(mark) != std::string::npos; });
+ExistingFolder nearest_existing(const fs::path& directory) {
+  ExistingFolder existing{directory};
+  for (; !fs::exists(fs::symlink_status(existing.path)); ++existing.missing) {
+    existing.path = existing.path.parent_path();
+  }
+  if (!fs::is_directory(existing.path)) {
+    throw InputError(
+        fmt::format("cannot write results to {}: {} is not a folder. Choose another with --output",
+                    directory.string(), existing.path.string()));
+  }
+  return existing;
 }
+
+[[noreturn]] void fail_in_folder(const fs::path& directory, const std::error_code& error) {
+  throw ResourceError(fmt::format("cannot write to the folder {}: {}. Choose another with --output",
+                                  directory.string(), error.message()));
+}
+
+void wait_for_all(const Ranks& ranks) { std::ignore = ranks.all(true); }
 
 }  // namespace
 
-void fail_to_write(const fs::path& file, int error) {
-  throw ResourceError(fmt::format("cannot write {}: {}. Make room, or choose another folder with --output",
-                                  file.string(), std::generic_category().message(error == 0 ? EIO : error)));
-}
-
-ResultFolder::ResultFolder(fs::path directory, std::vector<fs::path> inputs)
+ResultFolder::ResultFolder(fs::path directory, std::vector<fs::path> inputs, Ranks ranks)
     : directory_(std::move(directory)),
       staging_(directory_ / ".feconv-partial"),
-      inputs_(std::move(inputs)) {}
+      inputs_(std::move(inputs)),
+      ranks_(std::move(ranks)) {}
 
 ResultFolder::~ResultFolder() { discard(); }
 
-void ResultFolder::create_and_lock() {
-  fs::path existing = directory_;
-  for (; !fs::exists(fs::symlink_status(existing)); existing = existing.parent_path())
-    created_.push_back(existing);
-  if (!fs::is_directory(existing)) {
-    throw InputError(
-        fmt::format("cannot write results to {}: {} is not a folder. Choose another with --output",
-                    directory_.string(), existing.string()));
+void ResultFolder::exclusively(const std::function<void()>& step) {
+  try {
+    const std::scoped_lock guard(mutex_);
+    if (ended_) throw Interrupted();
+    step();
+  } catch (const fs::filesystem_error& error) {
+    fail_in_folder(directory_, error.code());
+  } catch (...) {
+    throw;  // This frees the mutex for `discard`, even if no caller catches.
   }
+}
+
+void ResultFolder::create_and_lock() {
+  created_ = nearest_existing(directory_).missing;
   fs::create_directories(directory_);
   std::unique_ptr<DIR, CloseFolder> folder(opendir(directory_.c_str()));
-  if (!folder) throw fs::filesystem_error("opendir", {errno, std::generic_category()});
+  if (!folder) fail_in_folder(directory_, {errno, std::generic_category()});
   // Some cluster file systems have no locks. That is no reason to refuse them.
   if (flock(dirfd(folder.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError(
@@ -67,72 +77,96 @@ void ResultFolder::create_and_lock() {
                     directory_.string()));
   }
   lock_ = std::move(folder);
+  staged_ = true;
+  fs::remove_all(staging_);  // Left by a run that was killed.
+  fs::create_directory(staging_);
 }
 
-std::vector<fs::path> ResultFolder::earlier_results() const {
+void ResultFolder::join(int created) {
+  if (!fs::is_directory(staging_)) {
+    throw ResourceError(fmt::format(
+        "the folder {} is not on a file system that all ranks share. Choose another with --output",
+        directory_.string()));
+  }
+  created_ = created;
+  staged_ = true;
+}
+
+std::vector<fs::path> ResultFolder::earlier_results(const std::vector<std::string>& names) const {
   std::vector<fs::path> files;
-  for (const char* name : result_names) {
-    const fs::path file = directory_ / name;
-    if (!fs::exists(fs::symlink_status(file))) continue;
-    const bool ours = written_by_feconv(file);
-    if (!ours && std::ranges::count(names_, name) == 0) continue;
-    std::error_code absent;
-    if (!ours || std::ranges::any_of(
-                     inputs_, [&](const fs::path& input) { return fs::equivalent(input, file, absent); })) {
+  for (const auto& [file, protection] : earlier_files(directory_)) {
+    if (!protection.empty() && std::ranges::count(names, file.filename().string()) == 0) continue;
+    const auto is_file = [&file = file](const fs::path& input) {
+      std::error_code absent;
+      return fs::equivalent(input, file, absent);
+    };
+    if (!protection.empty() || std::ranges::any_of(inputs_, is_file)) {
       throw InputError(
           fmt::format("{} would be replaced, but {}. Move it, or choose another folder with --output",
-                      file.string(), ours ? "it is this run's input" : "feconv did not write it"));
+                      file.string(), protection.empty() ? "it is this run's input" : protection));
     }
     files.push_back(file);
   }
   return files;
 }
 
-void ResultFolder::open(std::vector<std::string> names, double bytes) {
-  const std::scoped_lock guard(mutex_);
-  if (discarded_) throw Interrupted();
-  names_ = std::move(names);
+void ResultFolder::check(const std::vector<std::string>& names, double bytes) const {
   try {
-    create_and_lock();
-    std::ignore = earlier_results();
-    fs::remove_all(staging_);  // Left by a run that was killed.
-    fs::create_directory(staging_);
-    const auto available = static_cast<double>(fs::space(directory_).available);
+    const auto [existing, missing] = nearest_existing(directory_);
+    if (access(existing.c_str(), W_OK) != 0) fail_in_folder(directory_, {errno, std::generic_category()});
+    if (missing == 0) std::ignore = earlier_results(names);
+    const auto available = static_cast<double>(fs::space(existing).available);
     if (bytes > available) {
       throw ResourceError(fmt::format(
           "the results need {} of disk, and {} has {} free. Ask for fewer output.fields, or use --output",
           format_bytes(bytes), directory_.string(), format_bytes(available)));
     }
   } catch (const fs::filesystem_error& error) {
-    throw ResourceError(fmt::format("cannot write to the folder {}: {}. Choose another with --output",
-                                    directory_.string(), error.code().message()));
+    fail_in_folder(directory_, error.code());
   }
 }
 
-fs::path ResultFolder::staged(std::string_view name) const { return staging_ / name; }
+void ResultFolder::open(std::vector<std::string> names, double bytes) {
+  names_ = std::move(names);
+  // A rank that failed now would not know what to remove.
+  wait_for_all(ranks_);
+  if (ranks_.first()) {
+    exclusively([&] {
+      create_and_lock();
+      check(names_, bytes);
+    });
+  }
+  const int created = ranks_.max(created_);
+  exclusively([&] { join(created); });
+}
 
 std::vector<std::string> ResultFolder::commit() {
-  const std::scoped_lock guard(mutex_);
-  if (discarded_) throw Interrupted();
   std::stable_partition(names_.begin(), names_.end(),
                         [](const std::string& name) { return name != summary_file; });
-  try {
-    for (const fs::path& file : earlier_results()) fs::remove(file);
-    for (const std::string& name : names_) fs::rename(staged(name), directory_ / name);
-  } catch (const fs::filesystem_error& error) {
-    fail_to_write(error.path1(), error.code().value());
-  }
+  // No other rank may discard files while the first moves them.
+  if (!ranks_.first()) exclusively([&] { ended_ = true; });
+  wait_for_all(ranks_);
+  if (!ranks_.first()) return names_;
+  exclusively([&] {
+    for (const std::string& name : names_) {
+      if (!fs::exists(staging_ / name)) fail_to_write(staging_ / name, ENOENT);
+    }
+    for (const fs::path& file : earlier_results(names_)) fs::remove(file);
+    for (const std::string& name : names_) fs::rename(staging_ / name, directory_ / name);
+  });
   return names_;
 }
 
 void ResultFolder::discard() noexcept {
   const std::scoped_lock guard(mutex_);
-  if (std::exchange(discarded_, true)) return;
+  if (std::exchange(ended_, true)) return;
   std::error_code error;
-  // The writer's thread may add a file meanwhile.
-  while (lock_ && fs::remove_all(staging_, error) != 0 && error == std::errc::directory_not_empty) {
+  // Meanwhile a writer may add a file, or another rank remove one.
+  while (staged_ && fs::remove_all(staging_, error) != 0 &&
+         (error == std::errc::directory_not_empty || error == std::errc::no_such_file_or_directory)) {
   }
-  for (const fs::path& folder : created_) rmdir(folder.c_str());  // Only an empty one goes.
+  // Only an empty one goes.
+  for (fs::path folder = directory_; created_-- > 0; folder = folder.parent_path()) rmdir(folder.c_str());
   lock_.reset();
 }
 

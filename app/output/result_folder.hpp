@@ -4,35 +4,34 @@
 #include <dirent.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "kernels/ranks.hpp"
 
 namespace feconv {
 
-inline constexpr const char* summary_file = "summary.json";
-inline constexpr const char* report_file = "report.html";
-inline constexpr const char* hdf5_file = "results.h5";
-
-/// Throws the ResourceError for a write that failed with this errno.
-[[noreturn]] void fail_to_write(const std::filesystem::path& file, int error);
-
+/// All ranks call `open` and `commit`. The first does the work, but any may discard what is staged.
 class ResultFolder {
  public:
   /// Touches nothing yet. `inputs` are files that the run reads, and so must not replace.
-  ResultFolder(std::filesystem::path directory, std::vector<std::filesystem::path> inputs);
+  ResultFolder(std::filesystem::path directory, std::vector<std::filesystem::path> inputs, Ranks ranks = {});
   ~ResultFolder();
   ResultFolder(const ResultFolder&) = delete;
   ResultFolder& operator=(const ResultFolder&) = delete;
 
-  /// Makes sure that these files can be written, and keeps other runs out. Throws InputError if a file that
-  /// feconv did not write is in the way, and ResourceError if there is no room or no permission.
+  /// Changes nothing. Throws InputError if a file that must stay is in the way of these, and ResourceError if
+  /// there is no room or no permission.
+  void check(const std::vector<std::string>& names, double bytes) const;
+
+  /// Checks the same, and keeps other runs out.
   void open(std::vector<std::string> names, double bytes);
 
-  /// Where to write one of the files.
-  [[nodiscard]] std::filesystem::path staged(std::string_view name) const;
+  /// Where to write the files.
+  [[nodiscard]] const std::filesystem::path& staging() const { return staging_; }
 
   /// Replaces the results of any earlier run, and returns the names. The old summary goes first and the new
   /// one comes last, so a summary never stands beside the files of another run.
@@ -46,18 +45,25 @@ class ResultFolder {
     void operator()(DIR* folder) const { closedir(folder); }
   };
 
+  /// Runs a step that `discard` must not come into the middle of.
+  void exclusively(const std::function<void()>& step);
   void create_and_lock();
-  [[nodiscard]] std::vector<std::filesystem::path> earlier_results() const;
+  void join(int created);
+  [[nodiscard]] std::vector<std::filesystem::path> earlier_results(
+      const std::vector<std::string>& names) const;
 
   std::filesystem::path directory_;
   std::filesystem::path staging_;
   std::vector<std::filesystem::path> inputs_;
+  Ranks ranks_;
   std::vector<std::string> names_;
-  /// Innermost first.
-  std::vector<std::filesystem::path> created_;
+  /// How many of the innermost folders of `directory_` were made for this run.
+  int created_ = 0;
   std::unique_ptr<DIR, CloseFolder> lock_;
+  /// Whether what is staged is this run's.
+  bool staged_ = false;
   std::mutex mutex_;
-  bool discarded_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace feconv

@@ -2,43 +2,45 @@
 
 #include <omp.h>
 
-#include <cerrno>
-#include <fstream>
+#include <algorithm>
+#include <iterator>
+#include <stdexcept>
+#include <utility>
 
 #include "app/output/hdf5_writer.hpp"
+#include "app/output/result_files.hpp"
 #include "app/output/vti_writer.hpp"
 #include "kernels/host_memory.hpp"
 
 namespace feconv {
-namespace {
 
-void write_text_file(const std::filesystem::path& file, const std::string& text) {
-  std::ofstream stream(file, std::ios::binary);
-  stream << text;
-  stream.close();
-  if (!stream) fail_to_write(file, errno);
-}
-
-}  // namespace
-
-OutputSize output_size(const Image& image, const Config& config, const Survey& survey) {
+OutputSize output_size(const Image& image, const Partition& partition, const Config& config,
+                       const Survey& survey) {
   constexpr double summary_and_report_bytes = 300e3;
   const auto fields = static_cast<double>(survey.case_field_bytes);
-  const auto voxels = static_cast<double>(product(image.size));
+  const auto voxels = static_cast<double>(product(partition.size));
   // Each voxel has its value, and a byte that says whether it is solid.
   const double labels =
       voxels * std::visit([](const auto& values) { return sizeof(values[0]) + 1.0; }, image.values);
   const auto count = static_cast<double>(survey.case_names.size());
   const double vti = fields > 0 ? count * (fields + labels) : 0;
   const double hdf5 = config.hdf5 ? count * fields + labels : 0;
+  // The last slab is the largest.
+  const Index layers = partition.size[2];
+  const double share =
+      static_cast<double>(partition.ranks.slab_of(partition.ranks.count() - 1, layers).layers()) /
+      static_cast<double>(layers);
   return {.disk_bytes = vti + hdf5 + summary_and_report_bytes,
-          .host_bytes = fields > 0 ? voxels + (count > 1 ? fields : 0) : 0};
+          .host_bytes = fields > 0 ? share * (voxels + (count > 1 ? fields : 0)) : 0};
 }
 
-ResultWriter::ResultWriter(const std::filesystem::path& directory, const Image& image, const Config& config)
+ResultWriter::ResultWriter(const std::filesystem::path& directory, const Image& image,
+                           const Partition& partition, const Config& config)
     : image_(image),
+      partition_(partition),
       config_(config),
-      folder_(std::make_shared<ResultFolder>(directory, std::vector{config.mesh.file, config.mesh.mask})) {}
+      folder_(std::make_shared<ResultFolder>(directory, std::vector{config.mesh.file, config.mesh.mask},
+                                             partition.ranks)) {}
 
 std::function<void()> ResultWriter::aborter() const {
   return [weak = std::weak_ptr(folder_)] {
@@ -46,16 +48,37 @@ std::function<void()> ResultWriter::aborter() const {
   };
 }
 
-void ResultWriter::open(const Survey& survey) {
-  overlap_ = survey.host_bytes <= available_host_bytes();
+std::vector<std::string> ResultWriter::file_names(const Survey& survey) const {
   std::vector<std::string> names;
   if (survey.case_field_bytes > 0) {
-    for (const std::string& name : survey.case_names) names.push_back(name + ".vti");
+    for (const std::string& name : survey.case_names) {
+      std::ranges::move(vtk_files(name, partition_.ranks.count()), std::back_inserter(names));
+    }
   }
   if (config_.hdf5) names.emplace_back(hdf5_file);
   names.insert(names.end(), {report_file, summary_file});
-  folder_->open(std::move(names), output_size(image_, config_, survey).disk_bytes);
-  if (config_.hdf5) create_hdf5_result(folder_->staged(hdf5_file), image_);
+  return names;
+}
+
+std::optional<std::string> ResultWriter::find_obstacle(const Survey& survey) const {
+  try {
+    folder_->check(file_names(survey), output_size(image_, partition_, config_, survey).disk_bytes);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+void ResultWriter::open(const Survey& survey) {
+  overlap_ = survey.host_bytes * partition_.ranks.place().machine_count <= available_host_bytes();
+  has_void_ = survey.solid_voxels < product(partition_.size);
+  folder_->open(file_names(survey), output_size(image_, partition_, config_, survey).disk_bytes);
+  if (config_.hdf5) create_hdf5_result(folder_->staging() / hdf5_file, image_, partition_);
+}
+
+void ResultWriter::add_to_hdf5(const CaseFields& fields) {
+  if (!config_.hdf5) return;
+  add_hdf5_case(folder_->staging() / hdf5_file, partition_, fields, !std::exchange(hdf5_has_solid_, true));
 }
 
 void ResultWriter::wait() {
@@ -64,25 +87,30 @@ void ResultWriter::wait() {
 
 void ResultWriter::write(CaseFields fields) {
   wait();
+  // Several ranks need messages for it, which only this thread may send.
+  if (!partition_.ranks.alone()) add_to_hdf5(fields);
   const auto work = [this, threads = omp_get_max_threads()](CaseFields solved) {
     omp_set_num_threads(threads);  // A new thread does not inherit it.
-    if (config_.hdf5) add_hdf5_case(folder_->staged(hdf5_file), image_, solved);
-    const std::filesystem::path file = folder_->staged(solved.name + ".vti");
-    write_vti(file, image_, std::move(solved));
+    if (partition_.ranks.alone()) add_to_hdf5(solved);
+    write_vtk(folder_->staging(), image_, partition_, std::move(solved), has_void_);
   };
   pending_ = std::async(std::launch::async, work, std::move(fields));
   if (!overlap_) wait();
 }
 
 void ResultWriter::write_report(const std::string& page) {
-  write_text_file(folder_->staged(report_file), page);
+  if (partition_.ranks.first()) write_text_file(folder_->staging() / report_file, page);
   wait();
 }
 
 std::vector<std::string> ResultWriter::finish(const std::string& summary) {
-  if (config_.hdf5) add_hdf5_summary(folder_->staged(hdf5_file), summary);
-  write_text_file(folder_->staged(summary_file), summary);
-  return folder_->commit();
+  if (partition_.ranks.first()) {
+    if (config_.hdf5) add_hdf5_summary(folder_->staging() / hdf5_file, summary);
+    write_text_file(folder_->staging() / summary_file, summary);
+  }
+  std::vector<std::string> names = folder_->commit();
+  std::erase_if(names, is_piece_file);
+  return names;
 }
 
 }  // namespace feconv

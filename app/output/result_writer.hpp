@@ -4,31 +4,39 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "app/config/config.hpp"
 #include "app/output/result_folder.hpp"
+#include "meshes/partition.hpp"
 #include "solver/result.hpp"
 
 namespace feconv {
 
 struct OutputSize {
   double disk_bytes = 0;
-  /// What the writer holds beside the solver's memory.
+  /// What a rank's writer holds beside the solver's memory.
   double host_bytes = 0;
 };
 
-OutputSize output_size(const Image& image, const Config& config, const Survey& survey);
+OutputSize output_size(const Image& image, const Partition& partition, const Config& config,
+                       const Survey& survey);
 
-/// Its functions are called in the order below. Unless `finish` is reached, the folder stays as it was.
+/// All ranks call `open` and what follows it, in that order. Unless `finish` is reached, the folder stays as
+/// it was.
 class ResultWriter {
  public:
-  /// The image and the config must outlast it.
-  ResultWriter(const std::filesystem::path& directory, const Image& image, const Config& config);
+  /// The image, its partition and the config must outlast it.
+  ResultWriter(const std::filesystem::path& directory, const Image& image, const Partition& partition,
+               const Config& config);
 
   /// See RunCallbacks::on_abort.
   [[nodiscard]] std::function<void()> aborter() const;
+
+  /// Why `open` would fail, if that can be told without writing.
+  [[nodiscard]] std::optional<std::string> find_obstacle(const Survey& survey) const;
 
   /// The survey's host_bytes include those of output_size.
   void open(const Survey& survey);
@@ -36,17 +44,22 @@ class ResultWriter {
   void write(CaseFields fields);
   /// Returns once the fields are written too.
   void write_report(const std::string& page);
-  /// Returns the names of the files.
+  /// Returns the names of the files, but for the pieces.
   std::vector<std::string> finish(const std::string& summary);
 
  private:
+  [[nodiscard]] std::vector<std::string> file_names(const Survey& survey) const;
+  void add_to_hdf5(const CaseFields& fields);
   void wait();
 
   const Image& image_;
+  const Partition& partition_;
   const Config& config_;
   std::shared_ptr<ResultFolder> folder_;
   /// Whether there is memory for the fields of two cases.
   bool overlap_ = true;
+  bool has_void_ = false;
+  bool hdf5_has_solid_ = false;
   /// Last, so that its thread ends before the folder is discarded.
   std::future<void> pending_;
 };

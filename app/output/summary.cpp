@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "app/version.hpp"
-#include "kernels/host_memory.hpp"
 
 namespace feconv {
 namespace {
@@ -200,7 +199,7 @@ void put_costs(Json& json, const Outcome& outcome) {
   json["seconds"]["write"] = outcome.seconds.write;
   json["seconds"]["total"] = outcome.seconds.total;
   json["memory"]["peak_device_bytes"] = outcome.result.peak_device_bytes;
-  json["memory"]["peak_host_bytes"] = peak_host_bytes();
+  json["memory"]["peak_host_bytes"] = outcome.peak_host_bytes;
 }
 
 }  // namespace
@@ -214,6 +213,7 @@ std::string summary_json(const Outcome& outcome) {
   json["converged"] = outcome.result.converged;
   json["backend"] = plan.survey.backend == Backend::cuda ? "cuda" : "cpu";
   json["device"] = plan.survey.device;
+  json["ranks"] = plan.ranks;
   json["mesh"] = mesh_json(plan);
   json["materials"] = materials_json(plan);
   put_answers(json, plan.config.problem, outcome.result);

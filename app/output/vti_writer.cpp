@@ -1,5 +1,7 @@
 #include "app/output/vti_writer.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <vtkAOSDataArrayTemplate.h>
 #include <vtkCallbackCommand.h>
 #include <vtkCellData.h>
@@ -12,9 +14,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 
-#include "app/output/result_folder.hpp"
+#include "app/output/result_files.hpp"
 #include "app/version.hpp"
 
 namespace feconv {
@@ -85,9 +88,7 @@ void add_field(vtkImageData& grid, Field& field) {
   std::visit(add, field.values);
 }
 
-/// Empty if nothing is hidden.
 std::vector<std::uint8_t> hidden_cells(const std::vector<std::uint8_t>& solid) {
-  if (std::ranges::find(solid, 0) == solid.end()) return {};
   std::vector<std::uint8_t> ghosts(solid.size());
 #pragma omp parallel for
   for (std::size_t i = 0; i < solid.size(); ++i)
@@ -120,26 +121,100 @@ void save_grid(const std::filesystem::path& file, vtkImageData& grid) {
   if (writer->Write() == 0 || writer->GetErrorCode() != vtkErrorCode::NoError) fail_to_write(file, errno);
 }
 
+/// The first and last node along each axis.
+std::array<int, 6> slab_extent(const Index3& size, const Slab& slab) {
+  return {0,
+          static_cast<int>(size[0]),
+          0,
+          static_cast<int>(size[1]),
+          static_cast<int>(slab.begin),
+          static_cast<int>(slab.end)};
+}
+
+/// Float32, UInt8 and so on.
+std::string type_name(vtkDataArray& array) {
+  const bool floating = array.GetDataType() == VTK_FLOAT || array.GetDataType() == VTK_DOUBLE;
+  const char* integer = array.GetDataTypeMin() < 0 ? "Int" : "UInt";
+  return fmt::format("{}{}", floating ? "Float" : integer, 8 * array.GetDataTypeSize());
+}
+
+/// The arrays that every piece has.
+std::string declare_arrays(std::string_view tag, vtkDataSetAttributes& data) {
+  std::string active;
+  std::string arrays;
+  for (int i = 0; i < data.GetNumberOfArrays(); ++i) {
+    vtkDataArray& array = *data.GetArray(i);
+    if (const int role = data.IsArrayAnAttribute(i); role >= 0) {
+      active +=
+          fmt::format(R"( {}="{}")", vtkDataSetAttributes::GetAttributeTypeAsString(role), array.GetName());
+    }
+    arrays += fmt::format(R"(      <PDataArray type="{}" Name="{}" NumberOfComponents="{}")",
+                          type_name(array), array.GetName(), array.GetNumberOfComponents());
+    for (int c = 0; array.HasAComponentName() && c < array.GetNumberOfComponents(); ++c) {
+      arrays += fmt::format(R"( ComponentName{}="{}")", c, array.GetComponentName(c));
+    }
+    arrays += "/>\n";
+  }
+  return fmt::format("    <{0}{1}>\n{2}    </{0}>\n", tag, active, arrays);
+}
+
+/// The text of the .pvti. VTK's own writer of it would need VTK built on the same MPI.
+std::string list_pieces(const std::string& name, vtkImageData& piece, const Partition& partition) {
+  const Index3& size = partition.size;
+  const Ranks& ranks = partition.ranks;
+  std::string pieces;
+  for (int rank = 0; rank < ranks.count(); ++rank) {
+    pieces += fmt::format("    <Piece Extent=\"{}\" Source=\"{}\"/>\n",
+                          fmt::join(slab_extent(size, ranks.slab_of(rank, size[2])), " "),
+                          piece_file(name, rank, ranks.count()));
+  }
+  return fmt::format(
+      R"(<?xml version="1.0"?>
+<VTKFile type="PImageData" version="1.0" byte_order="{}Endian" header_type="UInt64" generator="{}">
+  <PImageData WholeExtent="{}" GhostLevel="0" Origin="{}" Spacing="{}">
+{}{}{}  </PImageData>
+</VTKFile>
+)",
+      std::endian::native == std::endian::little ? "Little" : "Big", generator_name,
+      fmt::join(slab_extent(size, {0, size[2]}), " "), fmt::join(std::span(piece.GetOrigin(), 3), " "),
+      fmt::join(std::span(piece.GetSpacing(), 3), " "), declare_arrays("PPointData", *piece.GetPointData()),
+      declare_arrays("PCellData", *piece.GetCellData()), pieces);
+}
+
 }  // namespace
 
-void write_vti(const std::filesystem::path& file, const Image& image, CaseFields fields) {
+std::vector<std::string> vtk_files(const std::string& name, int ranks) {
+  if (ranks == 1) return {name + ".vti"};
+  std::vector<std::string> files(ranks + 1, name + ".pvti");
+  for (int rank = 0; rank < ranks; ++rank) files[rank] = piece_file(name, rank, ranks);
+  return files;
+}
+
+void write_vtk(const std::filesystem::path& folder, const Image& image, const Partition& partition,
+               CaseFields fields, bool has_void) {
   const Index voxels = product(image.size);
-  const std::vector<std::uint8_t> ghosts = hidden_cells(*fields.solid);
+  const std::vector<std::uint8_t> ghosts =
+      has_void ? hidden_cells(*fields.solid) : std::vector<std::uint8_t>();
   const vtkNew<vtkImageData> grid;
-  const Index3 nodes = node_counts(image.size, {});
-  grid->SetDimensions(static_cast<int>(nodes[0]), static_cast<int>(nodes[1]), static_cast<int>(nodes[2]));
+  grid->SetExtent(slab_extent(partition.size, partition.slab()).data());
   grid->SetSpacing(image.spacing.data());
   grid->SetOrigin(image.origin.data());
 
   vtkCellData& cells = *grid->GetCellData();
   std::visit([&](const auto& values) { cells.AddArray(borrowed_array("label", values.data(), voxels, 1)); },
              image.values);
-  if (!ghosts.empty()) {
+  if (has_void) {
     cells.AddArray(borrowed_array(vtkDataSetAttributes::GhostArrayName(), ghosts.data(), voxels, 1));
   }
   for (Field& field : fields.fields) add_field(*grid, field);
   choose_active_arrays(*grid);
-  save_grid(file, *grid);
+
+  const Ranks& ranks = partition.ranks;
+  const std::vector<std::string> files = vtk_files(fields.name, ranks.count());
+  save_grid(folder / files[ranks.rank()], *grid);
+  if (!ranks.alone() && ranks.first()) {
+    write_text_file(folder / files.back(), list_pieces(fields.name, *grid, partition));
+  }
 }
 
 }  // namespace feconv

@@ -2,14 +2,22 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "meshes/image.hpp"
+#include "meshes/partition.hpp"
 #include "solver/fields.hpp"
 
 namespace feconv {
 
-/// Tensors are put in ParaView's order where they lie, unless someone else holds them too. Throws
-/// ResourceError.
-void write_vti(const std::filesystem::path& file, const Image& image, CaseFields fields);
+/// The files of the case `name`: a .vti, or each rank's piece and then the .pvti that lists them.
+std::vector<std::string> vtk_files(const std::string& name, int ranks);
+
+/// Writes this rank's share of those, and sends no message. `has_void` is of the whole image, since all
+/// pieces must have the same arrays. Tensors are put in ParaView's order where they lie, unless someone else
+/// holds them too. Throws ResourceError.
+void write_vtk(const std::filesystem::path& folder, const Image& image, const Partition& partition,
+               CaseFields fields, bool has_void);
 
 }  // namespace feconv

@@ -100,13 +100,12 @@ std::string percentage(double share) { return number(100 * share, 3) + " %"; }
 
 }  // namespace
 
-std::string headline_numbers(const Image& image, const Result& result) {
+std::string headline_numbers(const Index3& size, const Result& result) {
   std::string cards = result.constants ? cell_cards(*result.constants) : column_cards(result);
   if (result.test) cards += test_cards(*result.test);
   if (cards.empty() && !result.cases.empty()) cards = stress_cards(result.cases.front());
   const auto solid = static_cast<double>(result.survey.solid_voxels + result.survey.removed_voxels);
-  cards +=
-      card("Solid fraction", 100 * solid / static_cast<double>(product(image.size)), " <small>%</small>");
+  cards += card("Solid fraction", 100 * solid / static_cast<double>(product(size)), " <small>%</small>");
   return fmt::format("<dl class=cards>{}</dl>\n", cards + card("Density", result.survey.density));
 }
 

@@ -28,22 +28,23 @@ std::string badge(bool good, std::string_view words) {
   return fmt::format("<span class='badge {}'>{}</span>", good ? "met" : "missed", words);
 }
 
-std::string page_header(const Image& image, const Problem& problem, const Result& result,
-                        std::string_view title) {
+std::string page_header(const Partition& partition, const Vector3& h, const Problem& problem,
+                        const Result& result, std::string_view title) {
   std::string badges = badge(result.converged, result.converged ? "Converged" : "Not converged");
   if (const auto& check = result.validation) {
     badges += badge(check->passed, fmt::format("Eigen check {}: {}", check->passed ? "passed" : "not passed",
                                                number(check->relative_error, 2)));
   }
-  const Vector3& h = image.spacing;
+  const int ranks = partition.ranks.count();
   const std::string spacing = h[0] == h[1] && h[0] == h[2]
                                   ? number(h[0])
                                   : fmt::format("{} × {} × {}", number(h[0]), number(h[1]), number(h[2]));
   return fmt::format(
-      "<header><div><h1>{}</h1><p class=note>{} · {} voxels of size {} · solved in {} s on {}</p></div>"
+      "<header><div><h1>{}</h1><p class=note>{} · {} voxels of size {} · solved in {} s on {}{}</p></div>"
       "<div class=badges>{}</div></header>\n",
-      escaped(title), analysis_name(problem.analysis), fmt::join(image.size, " × "), spacing,
-      number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device), badges);
+      escaped(title), analysis_name(problem.analysis), fmt::join(partition.size, " × "), spacing,
+      number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device),
+      ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "", badges);
 }
 
 std::string warnings_section(const Result& result) {
@@ -60,13 +61,14 @@ std::string warnings_section(const Result& result) {
 }
 
 /// A cell's own load says more than a unit strain.
-std::string case_sections(const Image& image, const Problem& problem, const Result& result) {
+std::string case_sections(const Image& image, const Partition& partition, const Problem& problem,
+                          const Result& result) {
   if (result.cases.empty()) return "";
   const auto load = std::find_if(result.cases.begin(), result.cases.end(),
                                  [](const CaseResult& solved) { return solved.name == "load"; });
   const CaseResult& shown = load == result.cases.end() ? result.cases.front() : *load;
-  return slices_section(image, shown) + materials_section(problem, result, shown) + reactions_section(shown) +
-         convergence_section(result, problem.solver.tolerance);
+  return slices_section(image, partition, shown) + materials_section(problem, result, shown) +
+         reactions_section(shown) + convergence_section(result, problem.solver.tolerance);
 }
 
 }  // namespace
@@ -74,13 +76,14 @@ std::string case_sections(const Image& image, const Problem& problem, const Resu
 
 namespace feconv {
 
-std::string render_report(const Image& image, const Problem& problem, const Result& result,
-                          const ReportText& text) {
+std::string render_report(const Image& image, const Partition& partition, const Problem& problem,
+                          const Result& result, const ReportText& text) {
   using namespace report;
   // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
-  const std::string body = page_header(image, problem, result, text.title) + headline_numbers(image, result) +
-                           warnings_section(result) + stiffness_section(result) + directions_section(result) +
-                           case_sections(image, problem, result) +
+  const std::string body = page_header(partition, image.spacing, problem, result, text.title) +
+                           headline_numbers(partition.size, result) + warnings_section(result) +
+                           stiffness_section(result) + directions_section(result) +
+                           case_sections(image, partition, problem, result) +
                            section("Config", "", fmt::format("<pre>\n{}</pre>", escaped(text.config)));
   // The generator stays near the top: that is where a later run looks before it replaces the file.
   return fmt::format(R"(<!DOCTYPE html>

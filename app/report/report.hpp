@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "meshes/image.hpp"
+#include "meshes/partition.hpp"
 #include "solver/problem.hpp"
 #include "solver/result.hpp"
 
@@ -18,8 +19,8 @@ struct ReportText {
   std::string_view version{};
 };
 
-/// The whole page. The image is the one that was solved.
-std::string render_report(const Image& image, const Problem& problem, const Result& result,
-                          const ReportText& text);
+/// The whole page. All ranks call it, each with its slab of the image that was solved.
+std::string render_report(const Image& image, const Partition& partition, const Problem& problem,
+                          const Result& result, const ReportText& text);
 
 }  // namespace feconv

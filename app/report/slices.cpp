@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <optional>
 
 #include "app/report/html.hpp"
 #include "app/report/picture.hpp"
@@ -24,28 +25,36 @@ std::array<int, 2> plane_axes(const Slice& slice) {
   return {slice.axis == 0 ? 1 : 0, slice.axis == 2 ? 1 : 2};
 }
 
-Picture sampled(const Slice& slice, const std::function<double(Index, Index)>& value_at) {
+/// Pixels without a value are left out.
+Picture sampled(const Slice& slice, const std::function<std::optional<double>(Index, Index)>& value_at) {
   Picture picture{std::min(slice.width, most_pixels), std::min(slice.height, most_pixels)};
   for (Index row = 0; row < picture.height; ++row) {
     for (Index column = 0; column < picture.width; ++column) {
-      picture.values.push_back(value_at((2 * column + 1) * slice.width / (2 * picture.width),
-                                        (2 * row + 1) * slice.height / (2 * picture.height)));
+      const auto value = value_at((2 * column + 1) * slice.width / (2 * picture.width),
+                                  (2 * row + 1) * slice.height / (2 * picture.height));
+      if (value) picture.values.push_back(*value);
     }
   }
   return picture;
 }
 
-Picture image_picture(const Image& image, const Slice& slice) {
+Picture image_picture(const Image& image, const Partition& partition, const Slice& slice) {
   const std::array<int, 2> axes = plane_axes(slice);
-  return sampled(slice, [&](Index across, Index up) -> double {
+  const Slab slab = partition.slab();
+  Picture picture = sampled(slice, [&](Index across, Index up) -> std::optional<double> {
     Index3 at{};
     at[slice.axis] = slice.position;
     at[axes[0]] = across;
     at[axes[1]] = up;
+    if (!slab.holds(at[2])) return std::nullopt;
+    at[2] -= slab.begin;
     const Index voxel = flat_index(at, image.size);
     if (!image.mask.empty() && image.mask[voxel] == 0) return NAN;
     return std::visit([voxel](const auto& values) -> double { return values[voxel]; }, image.values);
   });
+  // No row crosses a cut, and the rows follow each other as the slabs do.
+  picture.values = partition.ranks.joined(picture.values);
+  return picture;
 }
 
 Picture stress_picture(const Slice& slice) {
@@ -95,12 +104,12 @@ std::string slice_figure(const Image& image, const Slice& slice, std::string_vie
 
 }  // namespace
 
-std::string slices_section(const Image& image, const CaseResult& shown) {
+std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown) {
   ThreePictures values;
   ThreePictures stresses;
   for (int axis = 0; axis < 3; ++axis) {
     if (shown.slices[axis].von_mises.empty()) return "";
-    values[axis] = image_picture(image, shown.slices[axis]);
+    values[axis] = image_picture(image, partition, shown.slices[axis]);
     stresses[axis] = stress_picture(shown.slices[axis]);
   }
   const auto row = [&](std::string_view name, const ThreePictures& pictures, const ColourScale& scale) {

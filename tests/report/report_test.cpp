@@ -61,7 +61,8 @@ struct SampleRun {
   }
 
   [[nodiscard]] std::string page(std::string_view config = "") const {
-    return render_report(image, problem, result, {.title = markup, .config = config, .version = "1.2.3"});
+    return render_report(image, {image.size}, problem, result,
+                         {.title = markup, .config = config, .version = "1.2.3"});
   }
 
   Image image;

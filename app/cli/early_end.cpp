@@ -1,0 +1,128 @@
+#include "app/cli/early_end.hpp"
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <system_error>
+#include <thread>
+
+#include "app/cli/progress_display.hpp"
+#include "kernels/errors.hpp"
+
+namespace feconv {
+namespace {
+
+constexpr int exit_bug = 1;
+constexpr int exit_wrong_input = 2;
+constexpr int exit_short_of_resources = 4;
+constexpr int exit_signalled = 128;
+
+struct EndState {
+  /// A signal handler may do little more than post a semaphore, so a thread does the rest.
+  sem_t raised{};
+  std::atomic<int> signal = 0;
+  Launch launch;
+  std::shared_ptr<Job> job;
+  /// Whoever ends the process keeps it, so that the side effects are not reported as failures.
+  std::mutex mutex;
+  std::function<void()> clean_up;
+};
+
+/// Never destroyed: a signal may come while the program exits.
+EndState& end_state() {
+  static auto* const state = new EndState;
+  return *state;
+}
+
+/// A launcher kills all ranks as soon as one has gone, so the first needs a head start to clean up and speak.
+void let_first_rank_end() {
+  if (end_state().launch.rank != 0) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
+void note_signal(int signal) {
+  end_state().signal = signal;
+  sem_post(&end_state().raised);
+}
+
+[[noreturn]] void end_on_signal() {
+  EndState& state = end_state();
+  while (sem_wait(&state.raised) != 0) {
+  }
+  const std::scoped_lock guard(state.mutex);
+  let_first_rank_end();
+  if (state.clean_up) state.clean_up();
+  // SIGTERM is also how a launcher ends the others when one rank has failed, and that one has said why.
+  if (state.launch.alone() || (state.launch.rank == 0 && state.signal == SIGINT)) {
+    std::ignore = std::fputs("\nInterrupted.\n", stderr);
+  }
+  std::_Exit(exit_signalled + state.signal);
+}
+
+/// Skips the exit handlers, because HDF5's crashes on a file that it could not close.
+[[noreturn]] void end_with(int code, const char* message) {
+  EndState& state = end_state();
+  if (state.job) state.job->claim_last_word();
+  const std::scoped_lock guard(state.mutex);
+  if (!state.job && state.launch.rank != 0) {
+    let_first_rank_end();
+    std::_Exit(code);
+  }
+  if (state.clean_up) state.clean_up();
+  wipe_progress();
+  const char* kind = code == exit_bug ? "a bug in feconv, please report it" : "error";
+  std::ignore = state.job && code != exit_wrong_input
+                    ? std::fprintf(stderr, "%s: rank %d: %s\n", kind, state.launch.rank, message)
+                    : std::fprintf(stderr, "%s: %s\n", kind, message);
+  if (state.job) state.job->abort(code);
+  std::_Exit(code);
+}
+
+[[noreturn]] void end_on_exception() {
+  try {
+    if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
+    end_with(exit_bug, "std::terminate was called");
+  } catch (const InputError& error) {
+    end_with(exit_wrong_input, error.what());
+  } catch (const ResourceError& error) {
+    end_with(exit_short_of_resources, error.what());
+  } catch (const Interrupted& error) {
+    end_with(exit_signalled + SIGINT, error.what());
+  } catch (const std::bad_alloc&) {
+    end_with(exit_short_of_resources,
+             "out of memory. Crop or coarsen the image, or ask for fewer output.fields");
+  } catch (const std::exception& error) {
+    end_with(exit_bug, error.what());
+  }
+}
+
+void set_handler(int signal, void (*handler)(int)) {
+  if (std::signal(signal, handler) == SIG_ERR) throw std::system_error(errno, std::generic_category());
+}
+
+}  // namespace
+
+void handle_early_ends(const Launch& launch) {
+  end_state().launch = launch;
+  std::set_terminate(end_on_exception);
+  if (sem_init(&end_state().raised, 0, 0) != 0) throw std::system_error(errno, std::generic_category());
+  std::thread(end_on_signal).detach();
+  set_handler(SIGINT, note_signal);
+  set_handler(SIGTERM, note_signal);
+  // A limit on the size of files then fails the write, as a full disk does.
+  set_handler(SIGXFSZ, SIG_IGN);
+}
+
+void end_together_with(std::shared_ptr<Job> job) { end_state().job = std::move(job); }
+
+void on_early_end(std::function<void()> clean_up) {
+  const std::scoped_lock guard(end_state().mutex);
+  end_state().clean_up = std::move(clean_up);
+}
+
+}  // namespace feconv

@@ -1,0 +1,29 @@
+// The processes that a launcher started: what carries their messages, and how they end.
+#pragma once
+
+#include <memory>
+
+#include "app/mpi/launch.hpp"
+#include "kernels/transport.hpp"
+
+namespace feconv {
+
+class Job : public Transport {
+ public:
+  /// How many ranks may run on this rank's cores, itself included.
+  [[nodiscard]] virtual int core_sharers() const = 0;
+
+  /// All ranks call it after their last work, and it returns once all have.
+  virtual void leave() = 0;
+
+  /// For a rank that has failed, whatever the others are doing. Of all that call it, it returns on one, which
+  /// must then call `abort`.
+  virtual void claim_last_word() noexcept = 0;
+  /// Ends all ranks, and makes `code` the launcher's exit code.
+  virtual void abort(int code) noexcept = 0;
+};
+
+/// Starts MPI. Throws InputError if this build has none, or one that does not know the launcher.
+std::shared_ptr<Job> join_job(const Launch& launch);
+
+}  // namespace feconv

@@ -1,0 +1,101 @@
+#include "app/output/chunks.hpp"
+
+#include <omp.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <new>
+#include <numeric>
+#include <vector>
+
+namespace feconv {
+namespace {
+
+struct Chunk {
+  std::vector<unsigned char> shuffled;
+  std::vector<unsigned char> packed;
+  uLongf packed_bytes = 0;
+  int status = Z_OK;
+};
+
+struct ChunkHeader {
+  int rank = 0;
+  Index plane = 0;
+  std::size_t bytes = 0;
+};
+
+std::size_t plane_bytes(const SlabArray& array, const Partition& partition) {
+  const Index3 size = array_size(array, partition);
+  return size[0] * size[1] * array.components * array.value_bytes;
+}
+
+/// Zeros make up for the `bytes` that the array's last chunk lacks.
+void pack_chunk(std::span<const unsigned char> bytes, std::size_t value_bytes, Chunk& chunk) {
+  const std::size_t present = bytes.size() / value_bytes;
+  const std::size_t values = chunk.shuffled.size() / value_bytes;
+  for (std::size_t byte = 0; byte < value_bytes; ++byte) {
+    const unsigned char* from = bytes.data() + byte;
+    unsigned char* to = chunk.shuffled.data() + byte * values;
+    for (std::size_t i = 0; i < present; ++i) to[i] = from[i * value_bytes];
+    std::fill(to + present, to + values, 0);
+  }
+  chunk.packed_bytes = chunk.packed.size();
+  chunk.status = compress2(chunk.packed.data(), &chunk.packed_bytes, chunk.shuffled.data(),
+                           chunk.shuffled.size(), Z_BEST_SPEED);
+}
+
+}  // namespace
+
+Index3 array_size(const SlabArray& array, const Partition& partition) {
+  return array.nodal ? node_counts(partition.size, {}) : partition.size;
+}
+
+Index planes_a_chunk(const SlabArray& array, const Partition& partition) {
+  constexpr std::size_t wanted_bytes = std::size_t{1} << 20;
+  Index planes = std::clamp<Index>(static_cast<Index>(wanted_bytes / plane_bytes(array, partition)), 1,
+                                   array_size(array, partition)[2]);
+  for (int rank = 0; rank < partition.ranks.count(); ++rank) {
+    planes = std::gcd(planes, partition.ranks.slab_of(rank, partition.size[2]).begin);
+  }
+  return planes;
+}
+
+void funnel_chunks(const SlabArray& array, const Partition& partition,
+                   const std::function<void(Index, std::span<const unsigned char>)>& store) {
+  const Ranks& ranks = partition.ranks;
+  const Slab slab = partition.slab();
+  // The nodes between two slabs come from the upper one.
+  const Index end = slab.end == partition.size[2] ? array_size(array, partition)[2] : slab.end;
+  const Index step = planes_a_chunk(array, partition);
+  const std::size_t plane = plane_bytes(array, partition);
+  std::vector<Chunk> batch(std::min<Index>((end - slab.begin + step - 1) / step, omp_get_max_threads()),
+                           {.shuffled = std::vector<unsigned char>(step * plane),
+                            .packed = std::vector<unsigned char>(compressBound(step * plane))});
+  for (Index next = slab.begin; ranks.any(next < end);) {
+    std::vector<ChunkHeader> headers;
+    for (; next < end && headers.size() < batch.size(); next += step) headers.push_back({ranks.rank(), next});
+#pragma omp parallel for
+    for (std::size_t i = 0; i < headers.size(); ++i) {
+      const Index first = headers[i].plane;
+      pack_chunk({static_cast<const unsigned char*>(array.values) + (first - slab.begin) * plane,
+                  std::min(step, end - first) * plane},
+                 array.value_bytes, batch[i]);
+      headers[i].bytes = batch[i].packed_bytes;
+    }
+    if (std::ranges::any_of(batch, [](const Chunk& chunk) { return chunk.status != Z_OK; })) {
+      throw std::bad_alloc();
+    }
+    const std::vector<ChunkHeader> all_headers = ranks.joined(headers);
+    for (std::size_t i = 0; i < headers.size(); ++i) {
+      const std::span<const unsigned char> packed(batch[i].packed.data(), headers[i].bytes);
+      ranks.first() ? store(headers[i].plane, packed) : ranks.send(0, packed);
+    }
+    for (std::size_t i = headers.size(); ranks.first() && i < all_headers.size(); ++i) {
+      const std::span packed(batch[0].packed.data(), all_headers[i].bytes);
+      ranks.receive(all_headers[i].rank, packed);
+      store(all_headers[i].plane, packed);
+    }
+  }
+}
+
+}  // namespace feconv

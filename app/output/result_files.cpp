@@ -1,0 +1,95 @@
+#include "app/output/result_files.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <map>
+
+#include "app/output/hdf5_writer.hpp"
+#include "kernels/errors.hpp"
+
+namespace feconv {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_result_name(const std::string& name) {
+  constexpr std::array cases{"solution", "load", "xx", "yy", "zz", "yz", "xz", "xy"};
+  const std::string stem = name.substr(0, name.find('.'));
+  return name == summary_file || name == report_file || name == hdf5_file ||
+         (std::ranges::count(cases, stem) > 0 &&
+          (name == stem + ".vti" || name == stem + ".pvti" || is_piece_file(name)));
+}
+
+bool written_by_feconv(const fs::path& file) {
+  if (!fs::is_regular_file(fs::symlink_status(file))) return false;
+  if (file.filename() == hdf5_file) return is_hdf5_result(file);
+  // As JSON, HTML and XML spell it. ParaView drops the attribute when a user saves the data again.
+  constexpr std::array marks{R"("generator": "feconv )", R"(name="generator" content="feconv )",
+                             R"( generator="feconv )"};
+  std::string head(512, '\0');
+  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
+  return std::ranges::any_of(marks, [&](const char* mark) { return head.find(mark) != std::string::npos; });
+}
+
+/// What stands in double quotes, as the pieces of a .pvti do.
+std::vector<std::string> quoted_words(const fs::path& file) {
+  std::vector<std::string> words;
+  std::ifstream stream(file);
+  for (std::string between, word; std::getline(stream, between, '"') && std::getline(stream, word, '"');) {
+    words.push_back(word);
+  }
+  return words;
+}
+
+}  // namespace
+
+std::string piece_file(const std::string& case_name, int rank, int ranks) {
+  return fmt::format("{}.piece-{}-of-{}.vti", case_name, rank, ranks);
+}
+
+bool is_piece_file(const std::string& name) {
+  const std::size_t dot = name.find('.');
+  return dot != std::string::npos &&
+         fnmatch(".piece-+([0-9])-of-+([0-9]).vti", name.c_str() + dot, FNM_EXTMATCH) == 0;
+}
+
+std::vector<EarlierFile> earlier_files(const fs::path& folder) {
+  std::vector<EarlierFile> files;
+  // A .pvti that was renamed to keep it still needs its pieces.
+  std::map<std::string, std::string> needed_by;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (is_result_name(name)) {
+      files.push_back({entry, written_by_feconv(entry) ? "" : "feconv did not write it"});
+    } else if (name.ends_with(".pvti") && entry.is_regular_file()) {
+      for (const std::string& word : quoted_words(entry)) needed_by[word] = name;
+    }
+  }
+  for (EarlierFile& file : files) {
+    const auto user = needed_by.find(file.path.filename());
+    if (user != needed_by.end()) file.protection = fmt::format("it is a piece of {}", user->second);
+  }
+  std::ranges::sort(files, {}, [](const EarlierFile& file) {
+    return std::pair(file.path.filename() != summary_file, file.path);
+  });
+  return files;
+}
+
+void fail_to_write(const fs::path& file, int error) {
+  throw ResourceError(fmt::format("cannot write {}: {}. Make room, or choose another folder with --output",
+                                  file.string(), std::generic_category().message(error == 0 ? EIO : error)));
+}
+
+void write_text_file(const fs::path& file, const std::string& text) {
+  std::ofstream stream(file, std::ios::binary);
+  stream << text;
+  stream.close();
+  if (!stream) fail_to_write(file, errno);
+}
+
+}  // namespace feconv

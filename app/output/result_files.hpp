@@ -1,0 +1,32 @@
+// The names of a run's files, and how a later run knows them for feconv's.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace feconv {
+
+inline constexpr const char* summary_file = "summary.json";
+inline constexpr const char* report_file = "report.html";
+inline constexpr const char* hdf5_file = "results.h5";
+
+/// Such as xx.piece-0-of-4.vti, which is no name that a user would give to a copy.
+std::string piece_file(const std::string& case_name, int rank, int ranks);
+bool is_piece_file(const std::string& name);
+
+struct EarlierFile {
+  std::filesystem::path path{};
+  /// Why it must stay. Empty if a run may remove it.
+  std::string protection{};
+};
+
+/// The files in a folder that have the name of a result, the summary first.
+std::vector<EarlierFile> earlier_files(const std::filesystem::path& folder);
+
+/// Throws the ResourceError for a write that failed with this errno.
+[[noreturn]] void fail_to_write(const std::filesystem::path& file, int error);
+
+void write_text_file(const std::filesystem::path& file, const std::string& text);
+
+}  // namespace feconv
