@@ -21,6 +21,7 @@ dependencies:
   - libpng
   - libtiff
   - nlohmann_json
+  - openmpi
   - vtk
   - yaml-cpp
   - zlib

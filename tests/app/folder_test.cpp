@@ -98,6 +98,15 @@ TEST_F(Folder, OneThatCannotBeWrittenIsFoundBeforeTheSolve) {
   EXPECT_THAT(listing(""), ElementsAre("out", "run.yaml"));
 }
 
+TEST_F(Folder, ACheckWarnsOfOneThatCannotBeWritten) {
+  EXPECT_THAT(solve(block_config, {"--check"}), FieldsAre(0, testing::_, ""));
+  EXPECT_THAT(solve(block_config, {"--check", "--output", "run.yaml/out"}),
+              FieldsAre(0, testing::_, HasSubstr("not a folder")));
+  expect_untouched();
+  write("out/report.html", "mine");
+  EXPECT_THAT(solve(block_config, {"--check"}), FieldsAre(0, testing::_, HasSubstr("would be replaced")));
+}
+
 TEST_F(Folder, CtrlCLeavesEverythingAsItWas) {
   for (const char* output : {"out", "new/out"}) {
     const pid_t process = start_slow_run(output);
