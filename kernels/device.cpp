@@ -42,7 +42,7 @@ std::unique_ptr<Device> Device::cuda() {
 }
 std::unique_ptr<Device> Device::cuda(int /*ordinal*/, Stream /*stream*/) { return cuda(); }
 bool Device::cuda_available() { return false; }
-int Device::choose_gpu(int /*turn*/) { return 0; }
+std::uint64_t Device::choose_gpu(int /*turn*/) { return 0; }
 std::unique_ptr<Staging> Staging::open(const Device& /*device*/, std::size_t /*pinned_bytes*/) {
   return nullptr;
 }

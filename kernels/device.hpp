@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -21,9 +22,9 @@ class Device {
   static std::unique_ptr<Device> cuda(int ordinal, Stream stream);
   /// Whether cuda() would succeed. It also starts the driver, which is slow: call it early, on any thread.
   static bool cuda_available();
-  /// Makes one of the machine's GPUs the calling thread's current one, taking them in turn. Returns how many
-  /// there are, which may be none.
-  static int choose_gpu(int turn);
+  /// Makes one of the machine's GPUs the calling thread's current one, taking them in turn. Returns a number
+  /// that is the same in all processes that chose that GPU, and 0 if there is none.
+  static std::uint64_t choose_gpu(int turn);
 
   Device() = default;
   Device(const Device&) = delete;

@@ -63,9 +63,14 @@ class RowSpans {
   std::vector<NodeSpan> merged_;
 };
 
+bool slab_has_plane(const VoxelRuns& voxels, Index z) {
+  return voxels.slab().holds(z) || z == voxels.slab().end % voxels.nodes()[2];
+}
+
 /// The box must not reach the repeated end of a periodic axis.
 std::vector<Index> nodes_in_plain_box(const VoxelRuns& voxels, const Index3& from, const Index3& to) {
   return collect<Index>(to[2] - from[2] + 1, [&](Index plane, std::vector<Index>& nodes) {
+    if (!slab_has_plane(voxels, from[2] + plane)) return;
     RowSpans spans(voxels);
     for (Index y = from[1]; y <= to[1]; ++y) spans.add_nodes({from[0], y, from[2] + plane}, to[0], nodes);
   });
@@ -120,6 +125,7 @@ std::vector<Index> nodes_in_box(const VoxelRuns& voxels, const Index3& from, con
 std::vector<Index> nodes_on_all_faces(const VoxelRuns& voxels) {
   const Index3& last = voxels.size();
   return collect<Index>(last[2] + 1, [&](Index z, std::vector<Index>& nodes) {
+    if (!slab_has_plane(voxels, z)) return;
     RowSpans spans(voxels);
     for (Index y = 0; y <= last[1]; ++y) {
       const bool whole_row = y % last[1] == 0 || z % last[2] == 0;
@@ -153,6 +159,7 @@ NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces) {
   NodeCover cover;
   cover.planes.resize(nodes[2]);
   cover.hinges = collect<Hinge>(nodes[2], [&](Index z, std::vector<Hinge>& hinges) {
+    if (!voxels.slab().holds(std::min(z, voxels.size()[2] - 1))) return;
     RowSpans spans(voxels);
     std::vector<NodeSpan> joined;
     for (Index y = 0; y < nodes[1]; ++y) {

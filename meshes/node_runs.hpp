@@ -1,4 +1,5 @@
 // The nodes at the corners of a set of voxels, as runs along x.
+// A rank deals with the nodes of its slab, both faces included, and needs no word from the others.
 #pragma once
 
 #include <cstdint>
@@ -61,7 +62,8 @@ struct Hinge {
 };
 
 struct NodeCover {
-  /// Every node once, in order, in a list for each plane. A span's patch touches its first node.
+  /// Every node once, in order, in a list for each plane; a shared plane goes to the rank above it. A span's
+  /// patch touches its first node.
   std::vector<std::vector<NodeSpan>> planes{};
   std::vector<Hinge> hinges{};
 };

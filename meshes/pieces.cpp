@@ -59,8 +59,9 @@ void add_face_joints(const VoxelRuns& voxels, Index z, std::vector<Joint>& joint
     };
   };
   const bool last = z + 1 == size[2];
-  for (Index y = 0; y < size[1] && (!last || periodic[2]); ++y) {
-    for_each_overlap(voxels.row(y, z), voxels.row(y, last ? 0 : z + 1), joiner({{0, 0, last ? 1 : 0}}));
+  const Index next = last ? 0 : z + 1;
+  for (Index y = 0; y < size[1] && (!last || periodic[2]) && voxels.holds_layer(next); ++y) {
+    for_each_overlap(voxels.row(y, z), voxels.row(y, next), joiner({{0, 0, last ? 1 : 0}}));
   }
   if (periodic[1]) for_each_overlap(voxels.row(size[1] - 1, z), voxels.row(0, z), joiner({{0, 1, 0}}));
   for (Index y = 0; y < size[1] && periodic[0]; ++y) {
@@ -99,10 +100,30 @@ Grouping group_members(Index member_count, const std::vector<Joint>& joints) {
   return result;
 }
 
+std::vector<Joint> period_joints(const Grouping& groups) {
+  std::vector<Joint> joints;
+  for (Index group = 0; group < groups.count(); ++group) {
+    for (const CellShift& period : groups.periods[group]) joints.push_back({group, group, period});
+  }
+  return joints;
+}
+
+Grouping regroup(Grouping members, Grouping groups) {
+  for (std::size_t member = 0; member < members.group.size(); ++member) {
+    const Index group = members.group[member];
+    if (group < 0) continue;
+    members.group[member] = groups.group[group];
+    members.shift[member] = members.shift[member] + groups.shift[group];
+  }
+  return {std::move(members.group), std::move(members.shift), std::move(groups.periods),
+          std::move(groups.shared)};
+}
+
 Grouping find_pieces(const VoxelRuns& voxels) {
-  const auto joints = collect<Joint>(
-      voxels.size()[2], [&](Index z, std::vector<Joint>& list) { add_face_joints(voxels, z, list); });
-  return group_members(voxels.patch_count(), joints);
+  const auto joints = collect<Joint>(voxels.size()[2], [&](Index z, std::vector<Joint>& list) {
+    if (voxels.holds_layer(z)) add_face_joints(voxels, z, list);
+  });
+  return join_across_ranks(voxels, group_members(voxels.patch_count(), joints));
 }
 
 }  // namespace feconv

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <vector>
 
+#include "meshes/shared_groups.hpp"
 #include "meshes/voxel_runs.hpp"
 
 namespace feconv {
@@ -21,7 +23,7 @@ struct CellShift {
     for (int axis = 0; axis < 3; ++axis) a.steps[axis] -= b.steps[axis];
     return a;
   }
-  friend bool operator==(const CellShift&, const CellShift&) = default;
+  friend auto operator<=>(const CellShift&, const CellShift&) = default;
 
   /// Where a point of the box lies in that copy.
   [[nodiscard]] Index3 moved(const Index3& point, const Index3& size) const {
@@ -35,7 +37,7 @@ struct Joint {
   Index b = 0;
   CellShift shift{};
 
-  friend bool operator==(const Joint&, const Joint&) = default;
+  friend auto operator<=>(const Joint&, const Joint&) = default;
 };
 
 /// Members that joints connect. Groups are numbered in the order of their first members.
@@ -46,13 +48,24 @@ struct Grouping {
   /// For each group, shifts that lead to a copy which it joins up with: none, one, or two that are not
   /// parallel.
   std::vector<std::vector<CellShift>> periods{};
+  SharedGroups shared{};
 
   [[nodiscard]] Index count() const { return static_cast<Index>(periods.size()); }
 };
 
 Grouping group_members(Index member_count, const std::vector<Joint>& joints);
 
-/// Groups the patches into pieces: sets of voxels that are joined by faces.
+/// Joints by which each group meets its own copies, for grouping the groups.
+std::vector<Joint> period_joints(const Grouping& groups);
+
+/// Groups the members as their groups were grouped. A member whose group is -1 stays so.
+Grouping regroup(Grouping members, Grouping groups);
+
+/// Takes each rank's grouping of the patches that it holds, and joins the groups that have a patch in common.
+/// All ranks then lay a group out alike. Only the groups at the faces between ranks are told to all.
+Grouping join_across_ranks(const VoxelRuns& voxels, Grouping patches);
+
+/// Groups the patches into pieces: sets of voxels that are joined by faces. All ranks call it.
 Grouping find_pieces(const VoxelRuns& voxels);
 
 }  // namespace feconv

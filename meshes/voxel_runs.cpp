@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <numeric>
 
 #include "meshes/parallel_lists.hpp"
 
@@ -24,28 +25,52 @@ Index first_run_of_patch(std::vector<VoxelRun>& runs, Index run) {
 
 }  // namespace
 
-VoxelRuns::VoxelRuns(const Index3& size, const Periodic& periodic, const RowFilter& filter)
-    : size_(size), periodic_(periodic), planes_(size[2]) {
-  const auto patches = fill_lists<Index>(size[2], [&](Index z, std::vector<Index>& voxels) {
-    read_plane(z, filter);
-    voxels = number_patches(z);
+VoxelRuns::VoxelRuns(const Partition& partition, const Periodic& periodic, const RowFilter& filter)
+    : size_(partition.size),
+      ranks_(partition.ranks),
+      slab_(partition.slab()),
+      periodic_(periodic),
+      planes_(size_[2]) {
+  const Sides<std::vector<std::uint8_t>> outer = fetch_outer_layers(filter);
+  const auto patches = fill_lists<Index>(size_[2], [&](Index z, std::vector<Index>& voxels) {
+    if (slab_.holds(z)) read_plane(z, flat_index({0, 0, z - slab_.begin}, size_), filter);
+    for (int side = 0; side < 2; ++side) {
+      if (!has_neighbour(side) || z != outer_layer(side)) continue;
+      read_plane(z, 0, [&](Index first_voxel, std::span<std::uint8_t> chosen) {
+        std::copy_n(&outer[side][first_voxel], chosen.size(), chosen.begin());
+      });
+    }
+    if (holds_layer(z)) voxels = number_patches(z);
   });
-  std::vector<Index> first_patch;
   for (const auto& voxels : patches) {
-    first_patch.push_back(patch_count());
+    first_patches_.push_back(patch_count());
     patch_voxels_.insert(patch_voxels_.end(), voxels.begin(), voxels.end());
   }
-  run_tasks(size[2], [&](Index z) {
-    for (VoxelRun& run : planes_[z].runs) run.patch += first_patch[z];
+  first_patches_.push_back(patch_count());
+  run_tasks(size_[2], [&](Index z) {
+    for (VoxelRun& run : planes_[z].runs) run.patch += first_patches_[z];
   });
 }
 
-void VoxelRuns::read_plane(Index z, const RowFilter& filter) {
+Sides<std::vector<std::uint8_t>> VoxelRuns::fetch_outer_layers(const RowFilter& filter) const {
+  Sides<std::vector<std::uint8_t>> inner;
+  for (int side = 0; side < 2; ++side) {
+    if (!has_neighbour(side)) continue;
+    inner[side].resize(size_[0] * size_[1]);
+    run_tasks(size_[1], [&](Index y) {
+      filter(flat_index({0, y, inner_layer(side) - slab_.begin}, size_),
+             std::span(inner[side]).subspan(y * size_[0], size_[0]));
+    });
+  }
+  return ranks_.exchange(periodic_[2], inner);
+}
+
+void VoxelRuns::read_plane(Index z, Index first_voxel, const RowFilter& filter) {
   Plane plane;
   std::vector<std::uint8_t> chosen(size_[0]);
   plane.row_starts.push_back(0);
   for (Index y = 0; y < size_[1]; ++y) {
-    filter(flat_index({0, y, z}, size_), chosen);
+    filter(first_voxel + y * size_[0], chosen);
     for (std::int32_t begin = next_with_value(chosen, 0, 1); begin < size_[0];) {
       const std::int32_t end = next_with_value(chosen, begin, 0);
       plane.runs.push_back({begin, end, std::ssize(plane.runs)});
@@ -81,6 +106,10 @@ std::vector<Index> VoxelRuns::number_patches(Index z) {
   return voxels;
 }
 
+void VoxelRuns::for_each_layer(const std::function<void(Index)>& task) const {
+  run_tasks(slab_.layers(), [&](Index layer) { task(slab_.begin + layer); });
+}
+
 bool VoxelRuns::contains(const Index3& voxel) const {
   const auto runs = row(voxel[1], voxel[2]);
   const auto run = std::ranges::upper_bound(runs, voxel[0], {}, &VoxelRun::end);
@@ -88,22 +117,25 @@ bool VoxelRuns::contains(const Index3& voxel) const {
 }
 
 std::vector<Index3> VoxelRuns::sample(Index count) const {
-  std::vector<Index> voxels_before{0};
-  for (const Plane& plane : planes_) voxels_before.push_back(voxels_before.back() + plane.voxels);
+  std::vector<Index> voxels_before(size_[2] + 1);
+  for (Index z = slab_.begin; z < slab_.end; ++z) voxels_before[z + 1] = planes_[z].voxels;
+  ranks_.add_up(voxels_before);
+  std::partial_sum(voxels_before.begin(), voxels_before.end(), voxels_before.begin());
   const Index stride = std::max<Index>(1, voxels_before.back() / count);
   // One voxel in each stride, at a place that keeps in step with no lattice.
-  const auto rank_of = [&](Index k) {
+  const auto ordinal_of = [&](Index k) {
     const double place = std::fmod(static_cast<double>(k) * std::numbers::phi, 1.0);
     return k * stride + static_cast<Index>(place * static_cast<double>(stride));
   };
   return collect<Index3>(size_[2], [&](Index z, std::vector<Index3>& voxels) {
+    if (!slab_.holds(z)) return;
     Index passed = voxels_before[z];
     Index k = passed / stride;
-    if (rank_of(k) < passed) ++k;
-    Index rank = rank_of(k);
+    if (ordinal_of(k) < passed) ++k;
+    Index ordinal = ordinal_of(k);
     for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
-      for (; rank < passed + run.length(); rank = rank_of(++k))
-        voxels.push_back({run.begin + rank - passed, y, z});
+      for (; ordinal < passed + run.length(); ordinal = ordinal_of(++k))
+        voxels.push_back({run.begin + ordinal - passed, y, z});
       passed += run.length();
     });
   });

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/types.hpp"
+#include "meshes/partition.hpp"
 
 namespace feconv {
 
@@ -20,21 +20,43 @@ struct VoxelRun {
   [[nodiscard]] Index length() const { return end - begin; }
 };
 
+/// Positions are those of the whole image. A rank holds its slab and the nearest layer of each neighbour,
+/// which is all that touches its nodes. Its patches are numbered in the order of their first voxels.
 class VoxelRuns {
  public:
-  /// Writes 1 or 0 for each voxel of the row that starts at `first_voxel`. It is called from many threads.
+  /// Writes 1 or 0 for each voxel of the row that starts at the slab's `first_voxel`. It is called from many
+  /// threads.
   using RowFilter = std::function<void(Index first_voxel, std::span<std::uint8_t> chosen)>;
 
-  VoxelRuns(const Index3& size, const Periodic& periodic, const RowFilter& filter);
+  /// All ranks make one together.
+  VoxelRuns(const Partition& partition, const Periodic& periodic, const RowFilter& filter);
 
   [[nodiscard]] const Index3& size() const { return size_; }
+  [[nodiscard]] const Ranks& ranks() const { return ranks_; }
+  [[nodiscard]] const Slab& slab() const { return slab_; }
   [[nodiscard]] const Periodic& periodic() const { return periodic_; }
   [[nodiscard]] Index3 nodes() const { return node_counts(size_, periodic_); }
   [[nodiscard]] Index patch_count() const { return static_cast<Index>(patch_voxels_.size()); }
   /// The size of each patch as it was found.
   [[nodiscard]] const std::vector<Index>& patch_voxels() const { return patch_voxels_; }
 
-  /// Ascending, with a gap between any two.
+  /// A layer's patches are those from its first to the next layer's.
+  [[nodiscard]] Index first_patch(Index z) const { return first_patches_[z]; }
+
+  [[nodiscard]] bool holds_layer(Index z) const { return !planes_[z].row_starts.empty(); }
+  /// The slab's own layer at a side, and the neighbour's that lies against it.
+  [[nodiscard]] Index inner_layer(int side) const { return side == 0 ? slab_.begin : slab_.end - 1; }
+  [[nodiscard]] Index outer_layer(int side) const {
+    return (side == 0 ? slab_.begin - 1 + size_[2] : slab_.end) % size_[2];
+  }
+  [[nodiscard]] bool has_neighbour(int side) const {
+    return ranks_.neighbours(periodic_[2])[side] != no_rank;
+  }
+
+  /// Calls `task(z)` for the slab's own layers, from many threads.
+  void for_each_layer(const std::function<void(Index)>& task) const;
+
+  /// Of a layer that is held. Ascending, with a gap between any two.
   [[nodiscard]] std::span<const VoxelRun> row(Index y, Index z) const {
     const Plane& plane = planes_[z];
     return {plane.runs.data() + plane.row_starts[y], plane.runs.data() + plane.row_starts[y + 1]};
@@ -48,10 +70,11 @@ class VoxelRuns {
     }
   }
 
-  /// The voxel must lie in the box.
+  /// The voxel must lie in a layer that is held.
   [[nodiscard]] bool contains(const Index3& voxel) const;
 
   /// About `count` of the voxels, spread evenly over the set and the same every time; all if there are fewer.
+  /// All ranks call it, and each gets those in its slab.
   [[nodiscard]] std::vector<Index3> sample(Index count) const;
 
   /// The patches that stay keep their numbers.
@@ -64,12 +87,16 @@ class VoxelRuns {
     Index voxels = 0;
   };
 
-  void read_plane(Index z, const RowFilter& filter);
+  [[nodiscard]] Sides<std::vector<std::uint8_t>> fetch_outer_layers(const RowFilter& filter) const;
+  void read_plane(Index z, Index first_voxel, const RowFilter& filter);
   std::vector<Index> number_patches(Index z);
 
   Index3 size_;
+  Ranks ranks_;
+  Slab slab_;
   Periodic periodic_;
   std::vector<Plane> planes_;
+  std::vector<Index> first_patches_;
   std::vector<Index> patch_voxels_;
 };
 

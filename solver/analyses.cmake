@@ -11,10 +11,12 @@ feconv_library(solver
   analyses/plates.cpp
   analyses/resources.cpp
   analyses/rigid_motions.cpp
+  analyses/slabs.cpp
   analyses/small_system.cpp
   analyses/specimen.cpp
   analyses/static_analysis.cpp
   analyses/support_set.cpp
+  analyses/validator.cpp
   analyses/warnings.cpp)
 target_link_libraries(feconv_solver
   PUBLIC feconv_engine feconv_materials

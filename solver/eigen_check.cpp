@@ -33,7 +33,7 @@ Index count_solid(const Model& model) {
     for (Index voxel = 0; voxel < voxels; ++voxel) solid += phases[voxel] != 0 ? 1 : 0;
     return solid;
   };
-  return std::visit(count, model.phase_of_voxel);
+  return model.ranks.sum(std::visit(count, model.phase_of_voxel));
 }
 
 struct EigenAnswer {
@@ -69,7 +69,8 @@ void require_eigen_check_fits(const Model& model) {
         "validate a part of it with `mesh.crop`, or leave `validate` out",
         most_solid_voxels, most_voxels, solid, product(model.size)));
   }
-  require_host_bytes(eigen_check_bytes(model), "the assembled matrix of `validate: eigen`");
+  const double bytes = eigen_check_bytes(model);
+  if (model.ranks.first()) require_host_bytes(bytes, "the assembled matrix of `validate: eigen`");
 }
 
 class EigenCheck::Implementation {

@@ -12,11 +12,12 @@
 
 namespace feconv {
 
-/// The main memory that an EigenCheck of this model takes. Quick: it only counts the solid.
+/// The main memory that an EigenCheck of this model takes. Quick: it only counts the solid. All ranks call
+/// it.
 double eigen_check_bytes(const Model& model);
 
 /// Throws InputError if the model is past the check's limit of size, and ResourceError if it would not fit
-/// in memory. Call it before anything is solved.
+/// in the first rank's memory. All ranks call it, before anything is solved.
 void require_eigen_check_fits(const Model& model);
 
 struct EigenCheckOptions {
@@ -44,7 +45,7 @@ struct EigenComparison {
 
 class EigenCheck {
  public:
-  /// Assembles and factorises. The model and the supports must outlast it.
+  /// Assembles and factorises a model that is on one rank. The model and the supports must outlast it.
   EigenCheck(const Model& model, const Supports& supports, const EigenCheckOptions& options = {});
   ~EigenCheck();
   EigenCheck(const EigenCheck&) = delete;

@@ -3,6 +3,7 @@
 #include "kernels/errors.hpp"
 #include "solver/analyses/case_runner.hpp"
 #include "solver/analyses/resources.hpp"
+#include "solver/analyses/slabs.hpp"
 #include "solver/analyses/study.hpp"
 #include "solver/analyses/vectors.hpp"
 #include "solver/analyses/warnings.hpp"
@@ -38,10 +39,16 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
   if (density_known) survey.density = density;
 }
 
+void describe_memory(const analyses::MemoryNeed& need, const Ranks& ranks, Survey& survey) {
+  survey.device_bytes = ranks.max(need.device);
+  survey.case_field_bytes = ranks.sum(need.case_fields);
+  survey.host_bytes = ranks.max(need.host_taken + need.host_more);
+}
+
 void describe_pieces(const analyses::Specimen& specimen, Survey& survey) {
   survey.solid_voxels = specimen.solid_voxels();
   survey.removed_voxels = specimen.removed_voxels();
-  survey.kept_pieces = specimen.pieces().count();
+  survey.kept_pieces = specimen.kept_pieces();
   survey.removed_pieces = specimen.removed_pieces();
 }
 
@@ -58,19 +65,19 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   describe_materials(problem, assignment, survey);
   if (problem.validate) require_eigen_check_fits(assignment.model);
 
+  const Ranks& ranks = partition.ranks;
   const Stopwatch starting;
-  prepared.device = analyses::open_device(problem.solver.backend);
+  analyses::DeviceShare share = analyses::open_device(problem.solver.backend, ranks);
   prepared.start_seconds = starting.seconds();
-  survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
-  survey.device = prepared.device->description();
+  survey.backend = share.device->is_cuda() ? Backend::cuda : Backend::cpu;
+  survey.device = analyses::first_text(ranks, share.device->description());
   const auto need = analyses::estimate_memory(slab, assignment.model, problem, workload, survey.backend);
-  survey.device_bytes = need.device;
-  survey.case_field_bytes = need.case_fields;
-  survey.host_bytes = need.host_taken + need.host_more;
-  if (const auto shortage = analyses::find_shortage(need, *prepared.device)) {
-    if (on_shortage == OnShortage::refuse) throw ResourceError(*shortage);
-    survey.warnings.push_back(*shortage);
+  describe_memory(need, ranks, survey);
+  if (const std::string shortage = analyses::find_shortage(need, share, ranks); !shortage.empty()) {
+    if (on_shortage == OnShortage::refuse) throw ResourceError(shortage);
+    survey.warnings.push_back(shortage);
   }
+  prepared.device = std::move(share.device);
 
   prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem);
   prepared.study->prepare(*prepared.specimen, survey.warnings);

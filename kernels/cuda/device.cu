@@ -1,3 +1,5 @@
+#include <string_view>
+
 #include "kernels/cuda/owner.cuh"
 #include "kernels/device.hpp"
 
@@ -84,12 +86,15 @@ class CudaDevice final : public Device {
 
 bool Device::cuda_available() { return start_gpu() == cudaSuccess; }
 
-int Device::choose_gpu(int turn) {
+std::uint64_t Device::choose_gpu(int turn) {
   int count = 0;
+  cudaDeviceProp gpu{};
+  const bool chosen = cudaGetDeviceCount(&count) == cudaSuccess &&
+                      cudaSetDevice(turn % count) == cudaSuccess &&
+                      cudaGetDeviceProperties(&gpu, turn % count) == cudaSuccess;
   // A GPU that cannot be had is reported by whoever asks for it next.
-  if (cudaGetDeviceCount(&count) != cudaSuccess || cudaSetDevice(turn % count) != cudaSuccess) count = 0;
   static_cast<void>(cudaGetLastError());
-  return count;
+  return chosen ? std::hash<std::string_view>()({gpu.uuid.bytes, sizeof(gpu.uuid.bytes)}) : 0;
 }
 
 std::unique_ptr<Device> Device::cuda() {

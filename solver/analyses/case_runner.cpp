@@ -47,7 +47,7 @@ CaseRunner::CaseRunner(Device& device, const Specimen& specimen, const Problem& 
 
 void CaseRunner::support(Supports supports, std::span<const FreeBody> free_bodies, std::size_t load_count) {
   const Stopwatch watch;
-  eigen_check_.reset();
+  validator_.reset();
   equilibrium_.reset();
   supports_ = std::move(supports);
   equilibrium_ = std::make_unique<Equilibrium>(*device_, specimen_->model(), supports_, free_bodies,
@@ -114,12 +114,12 @@ void CaseRunner::hand_over(const Load& load, std::size_t index, const Convergenc
 }
 
 void CaseRunner::validate(const Load& load, const Solution& solution) {
-  if (!eigen_check_) {
+  if (!validator_) {
     // Eigen may take minutes. Repeating the last progress gives the caller its chance to end the run.
     const EigenCheckOptions options{.heartbeat = [this] { tell_progress(); }};
-    eigen_check_ = std::make_unique<EigenCheck>(specimen_->model(), supports_, options);
+    validator_ = std::make_unique<Validator>(specimen_->model(), supports_, options);
   }
-  const EigenComparison comparison = eigen_check_->compare(load, solution.unknowns());
+  const EigenComparison comparison = validator_->compare(load, solution.unknowns());
   const double limit = std::sqrt(problem_->solver.tolerance);
   if (comparison.inconclusive(limit)) {
     result_->warnings.push_back("Eigen itself did not converge on the case '" + load.name +
@@ -129,7 +129,7 @@ void CaseRunner::validate(const Load& load, const Solution& solution) {
   validation.passed = validation.passed && comparison.passes(limit);
   if (comparison.relative_error >= validation.relative_error) {
     validation.relative_error = comparison.relative_error;
-    validation.method = eigen_check_->method();
+    validation.method = validator_->method();
   }
   result_->validation = validation;
 }

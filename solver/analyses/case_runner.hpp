@@ -5,7 +5,7 @@
 #include <span>
 
 #include "solver/analyses/specimen.hpp"
-#include "solver/eigen_check.hpp"
+#include "solver/analyses/validator.hpp"
 #include "solver/equilibrium.hpp"
 #include "solver/solve.hpp"
 
@@ -54,7 +54,7 @@ class CaseRunner {
   Progress progress_;
   Supports supports_;
   std::unique_ptr<Equilibrium> equilibrium_;
-  std::unique_ptr<EigenCheck> eigen_check_;
+  std::unique_ptr<Validator> validator_;
   std::shared_ptr<const std::vector<std::uint8_t>> solid_mask_;
 };
 

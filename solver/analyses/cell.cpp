@@ -54,11 +54,12 @@ Supports cell_supports(const Specimen& specimen, CellBoundary boundary, int comp
 
 Vector6 mean_expansion(const Specimen& specimen) {
   const std::vector<Index3> sample = specimen.solid().sample(voxels_for_a_mean);
+  const double weight = ratio(1, specimen.ranks().sum(std::ssize(sample)));
   Vector6 mean{};
   for (const Index3& voxel : sample) {
-    for (int i = 0; i < 6; ++i)
-      mean[i] += ratio(1, std::ssize(sample)) * specimen.phase_at(voxel).expansion[i];
+    for (int i = 0; i < 6; ++i) mean[i] += weight * specimen.phase_at(voxel).expansion[i];
   }
+  specimen.ranks().add_up(mean);
   return mean;
 }
 
@@ -66,16 +67,17 @@ Vector6 mean_expansion(const Specimen& specimen) {
 // particles is not taken for noise.
 double stiffness_noise(const Specimen& specimen, const SolverOptions& options) {
   const std::vector<Index3> sample = specimen.solid().sample(voxels_for_a_mean);
+  const double weight = ratio(1, specimen.ranks().sum(std::ssize(sample)));
   double compliance = 0;
   for (const Index3& voxel : sample) {
     const Matrix6& stiffness = specimen.phase_at(voxel).stiffness;
     double largest = 0;
     for (int i = 0; i < 6; ++i) largest = std::max(largest, stiffness[i][i]);
-    compliance += ratio(1, std::ssize(sample)) / (largest * specimen.modulus_at(voxel));
+    compliance += weight / (largest * specimen.modulus_at(voxel));
   }
   const double rounding = options.precision == Precision::single_precision ? 1e-5 : 1e-12;
   return std::max(options.tolerance, rounding) *
-         ratio(specimen.solid_voxels(), product(specimen.model().size)) / compliance;
+         ratio(specimen.solid_voxels(), product(specimen.model().size)) / specimen.ranks().sum(compliance);
 }
 
 }  // namespace feconv::analyses

@@ -1,4 +1,4 @@
-// What each kind of boundary makes of a cell that is homogenized.
+// What each kind of boundary makes of a cell that is homogenized. All ranks call each function.
 #pragma once
 
 #include "solver/analyses/specimen.hpp"

@@ -17,6 +17,7 @@ struct NodeMoments {
 
   /// By the parallel-axis theorem, which loses no digits in a small body far from the origin.
   void add(const NodeMoments& other) {
+    if (other.count == 0) return;
     const Vector3 apart = other.centre - centre;
     const double share = other.count / (count + other.count);
     for (int i = 0; i < 3; ++i) second[i] = second[i] + other.second[i] + (count * share * apart[i]) * apart;
@@ -64,6 +65,35 @@ struct BodySection {
   Index next_run = 0;
 };
 
+/// The free bodies that several ranks see come first, and all ranks list all of them. Returns the list,
+/// without runs, and sets each body's place in it.
+std::vector<FreeBody> list_bodies(const Grouping& bodies, const std::vector<MotionSpace>& spaces,
+                                  const std::vector<NodeMoments>& moments, const Vector3& spacing,
+                                  std::vector<Index>& place_of_body) {
+  const auto motions_of = [&](Index body) {
+    return orthonormal_motions(spaces[body].motions(spacing), moments[body]);
+  };
+  // Ranks' bases may differ in scale and sign, so the rank on which a body counts speaks for all.
+  std::vector<GroupNote<Vector6>> own;
+  for (const auto& [body, number, counts_here] : bodies.shared.entries) {
+    if (!counts_here) continue;
+    for (const Vector6& motion : motions_of(body)) own.push_back({number, motion});
+  }
+  std::vector<FreeBody> list;
+  std::unordered_map<Index, Index> place_of_number;
+  for (const auto& [number, motion] : bodies.shared.ranks.joined(own)) {
+    if (place_of_number.emplace(number, std::ssize(list)).second) list.push_back({.shared = true});
+    list.back().motions.push_back(motion);
+  }
+  for (Index body = 0; body < bodies.count(); ++body) {
+    if (spaces[body].empty()) continue;
+    const SharedGroups::Entry* shared = bodies.shared.find(body);
+    place_of_body[body] = shared ? place_of_number.at(shared->common_number) : std::ssize(list);
+    if (!shared) list.push_back({.motions = motions_of(body)});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::vector<FreeBody> describe_free_bodies(const Specimen& specimen, const NodeCover& cover,
@@ -85,24 +115,28 @@ std::vector<FreeBody> describe_free_bodies(const Specimen& specimen, const NodeC
     ++section.runs;
   });
 
-  std::vector<BodySection> wholes(bodies.count());
+  std::vector<NodeMoments> moments(bodies.count());
+  std::vector<Index> run_counts(bodies.count());
   for (auto& plane : sections) {
     for (auto& [body, section] : plane) {
-      wholes[body].moments.add(section.moments);
-      section.next_run = wholes[body].runs;
-      wholes[body].runs += section.runs;
+      moments[body].add(section.moments);
+      section.next_run = run_counts[body];
+      run_counts[body] += section.runs;
     }
   }
-  std::vector<FreeBody> described(wholes.size());
-  for (std::size_t body = 0; body < wholes.size(); ++body) {
-    described[body].runs.resize(wholes[body].runs);
-    described[body].motions = orthonormal_motions(spaces[body].motions(spacing), wholes[body].moments);
+  bodies.shared.add_up(moments, [](NodeMoments sum, const NodeMoments& more) {
+    sum.add(more);
+    return sum;
+  });
+  std::vector<Index> places(bodies.count());
+  std::vector<FreeBody> described = list_bodies(bodies, spaces, moments, spacing, places);
+  for (Index body = 0; body < bodies.count(); ++body) {
+    if (run_counts[body] > 0) described[places[body]].runs.resize(run_counts[body]);
   }
   for_each_free_span([&](Index body, BodySection& section, const NodeSpan& span, const Vector3& start) {
-    described[body].runs[section.next_run++] = {span.first_node, span.length,
-                                                start - wholes[body].moments.centre};
+    described[places[body]].runs[section.next_run++] = {span.first_node, span.length,
+                                                        start - moments[body].centre};
   });
-  std::erase_if(described, [](const FreeBody& body) { return body.motions.empty(); });
   return described;
 }
 

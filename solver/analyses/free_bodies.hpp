@@ -10,7 +10,8 @@
 
 namespace feconv::analyses {
 
-/// One entry for each of the `bodies`, which are groups of patches, that has some motion in its space.
+/// One entry for each of the `bodies`, which are groups of patches, that has some motion in its space. All
+/// ranks call it.
 std::vector<FreeBody> describe_free_bodies(const Specimen& specimen, const NodeCover& cover,
                                            const Grouping& bodies, const std::vector<MotionSpace>& spaces);
 

@@ -7,6 +7,7 @@
 #include "kernels/errors.hpp"
 #include "solver/analyses/case_runner.hpp"
 #include "solver/analyses/cell.hpp"
+#include "solver/analyses/slabs.hpp"
 #include "solver/analyses/small_system.hpp"
 #include "solver/analyses/study.hpp"
 #include "solver/analyses/vectors.hpp"
@@ -154,10 +155,12 @@ class CellStudy final : public Study {
                         unit_case_names[index], convergence.reason));
       }
     }
-    if (faces_.nodes.empty()) return;
+    if (!analysis_->load || !mixed()) return;
+    const Model& model = runner.specimen().model();
+    const Index first_node = model.slab().begin * nodes_in_a_plane(model);
     const std::vector<double> unknowns = solution.unknowns();
     for (const Index node : faces_.nodes) {
-      unit.on_faces.push_back({unknowns[3 * node], unknowns[3 * node + 1], unknowns[3 * node + 2]});
+      std::copy_n(&unknowns[3 * (node - first_node)], 3, unit.on_faces.emplace_back().begin());
     }
   }
 

@@ -181,7 +181,7 @@ class TestStudy final : public Study {
     return [this, &runner, travel](std::size_t, const Convergence& convergence, Solution& solution) {
       const std::vector<Vector3> reactions = solution.reactions();
       CaseResult& entry = runner.report("solution", convergence, solution);
-      entry.reactions = plates_->set().totals(reactions);
+      entry.reactions = plates_->set().totals(reactions, runner.specimen().ranks());
       entry.load_shares = load_shares(solution);
       const double effort = plates_->work(reactions, unit_motion_);
       const bool resists = !convergence.converged || effort / travel > least_stiffness_;

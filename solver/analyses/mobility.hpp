@@ -1,4 +1,4 @@
-// The motions that cost a supported specimen no energy.
+// The motions that cost a supported specimen no energy. All ranks call each function.
 #pragma once
 
 #include <vector>
@@ -21,6 +21,8 @@ struct Mobility {
   /// The bodies that can move, as the equations need them.
   std::vector<FreeBody> free_bodies{};
 };
+
+bool none_can_move(const Ranks& ranks, const std::vector<MotionSpace>& spaces);
 
 Mobility find_mobility(const Specimen& specimen, const Supports& supports);
 

@@ -7,6 +7,7 @@
 #include "kernels/errors.hpp"
 #include "meshes/node_runs.hpp"
 #include "meshes/parallel_lists.hpp"
+#include "solver/analyses/slabs.hpp"
 #include "solver/analyses/vectors.hpp"
 
 namespace feconv::analyses {
@@ -17,40 +18,63 @@ std::string triple_text(const Index3& at) { return fmt::format("[{}, {}, {}]", a
 /// How many layers of voxels lie between a face of the box and the nearest of these voxels.
 Index gap_before(const VoxelRuns& voxels, const Face& side) {
   const Index3& size = voxels.size();
-  const auto gaps = collect<Index>(size[2], [&](Index z, std::vector<Index>& list) {
+  std::vector<Index> gaps(size[2], size[side.axis]);
+  voxels.for_each_layer([&](Index z) {
     Index gap = size[side.axis];
     voxels.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
       const Index3 outer{side.upper ? run.end - 1 : run.begin, y, z};
       gap = std::min(gap, side.upper ? size[side.axis] - 1 - outer[side.axis] : outer[side.axis]);
     });
-    list.push_back(gap);
+    gaps[z] = gap;
   });
-  return std::ranges::min(gaps);
+  return voxels.ranks().min(std::ranges::min(gaps));
 }
 
-/// The facets that `facet_in(column)` finds in the columns of voxels along `axis`, from `from` up to `to`.
+/// The facets that `facet_in(column)` finds in the slab's columns of voxels along `axis`, from `from` up to
+/// `to`.
 template <class Find>
-Facets search_columns(int axis, const Index3& from, const Index3& to, const Find& facet_in) {
+Facets search_columns(const Slab& slab, int axis, Index3 from, Index3 to, const Find& facet_in) {
   const int fast = axis == 0 ? 1 : 0;
   const int slow = axis == 2 ? 1 : 2;
+  from[2] = std::clamp(from[2], slab.begin, slab.end);
+  to[2] = std::clamp(to[2], slab.begin, slab.end);
   return {axis, collect<Facets::Facet>(to[slow] - from[slow], [&](Index line, auto& facets) {
             Index3 column = from;
             for (column[slow] += line; column[fast] < to[fast]; ++column[fast]) {
-              if (const std::optional<Facets::Facet> facet = facet_in(column)) facets.push_back(*facet);
+              const std::optional<Facets::Facet> facet = facet_in(column);
+              if (facet && slab.holds(facet->voxel[2])) facets.push_back(*facet);
             }
           })};
+}
+
+/// Seen along z, a rank's facets hide those of the ranks behind it.
+void drop_hidden_facets(const VoxelRuns& voxels, bool from_upper, std::vector<Facets::Facet>& facets) {
+  const Index3& size = voxels.size();
+  const auto column_of = [&](const Facets::Facet& facet) {
+    return facet.voxel[0] + size[0] * facet.voxel[1];
+  };
+  std::vector<std::uint8_t> taken(size[0] * size[1]);
+  for (const Facets::Facet& facet : facets) taken[column_of(facet)] = 1;
+  const std::vector<std::uint8_t> hidden = flagged_nearer(voxels.ranks(), from_upper, std::move(taken));
+  std::erase_if(facets, [&](const Facets::Facet& facet) { return hidden[column_of(facet)] != 0; });
 }
 
 /// The faces that one sees from `side`, in the layers from `nearest` to `farthest` voxels in.
 Facets first_seen(const VoxelRuns& voxels, const Face& side, Index nearest, Index farthest) {
   const Index layers = voxels.size()[side.axis];
-  return search_columns(side.axis, {}, voxels.size(), [&](Index3 voxel) -> std::optional<Facets::Facet> {
-    for (Index depth = nearest; depth <= std::min(farthest, layers - 1); ++depth) {
+  const Slab held = side.axis == 2 ? voxels.slab() : Slab{0, layers};
+  const Index first = std::max(nearest, side.upper ? layers - held.end : held.begin);
+  const Index last = std::min(farthest, (side.upper ? layers - held.begin : held.end) - 1);
+  const auto facet_in = [&](Index3 voxel) -> std::optional<Facets::Facet> {
+    for (Index depth = first; depth <= last; ++depth) {
       voxel[side.axis] = side.upper ? layers - 1 - depth : depth;
       if (voxels.contains(voxel)) return {{voxel, voxel[side.axis] + (side.upper ? 1 : 0)}};
     }
     return {};
-  });
+  };
+  Facets seen = search_columns(voxels.slab(), side.axis, {}, voxels.size(), facet_in);
+  if (side.axis == 2 && nearest < farthest) drop_hidden_facets(voxels, side.upper, seen.facets);
+  return seen;
 }
 
 std::optional<Facets> facets_in_flat_box(const VoxelRuns& voxels, const NodeBox& box) {
@@ -58,13 +82,15 @@ std::optional<Facets> facets_in_flat_box(const VoxelRuns& voxels, const NodeBox&
   if (flat(0) + flat(1) + flat(2) != 1) return {};
   const int axis = flat(1) + 2 * flat(2);
   const Index plane = box.from[axis];
-  return search_columns(axis, box.from, box.to, [&](Index3 voxel) -> std::optional<Facets::Facet> {
-    for (const Index layer : {plane - 1, plane}) {
-      voxel[axis] = layer;
-      if (layer >= 0 && layer < voxels.size()[axis] && voxels.contains(voxel)) return {{voxel, plane}};
-    }
-    return {};
-  });
+  return search_columns(
+      voxels.slab(), axis, box.from, box.to, [&](Index3 voxel) -> std::optional<Facets::Facet> {
+        for (const Index layer : {plane - 1, plane}) {
+          voxel[axis] = layer;
+          const bool held = layer >= 0 && layer < voxels.size()[axis] && voxels.holds_layer(voxel[2]);
+          if (held && voxels.contains(voxel)) return {{voxel, plane}};
+        }
+        return {};
+      });
 }
 
 void check_box(const NodeBox& box, const Index3& size, const std::string& user) {
@@ -127,9 +153,7 @@ std::vector<Index> find_nodes(const Specimen& specimen, const Where& where, cons
   for (const Facets::Facet& facet : surface->facets) {
     for (const Index node : surface->corners(facet, solid.nodes())) nodes.push_back(node);
   }
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  return nodes;
+  return listed_alike(specimen.model(), std::move(nodes));
 }
 
 }  // namespace
@@ -160,13 +184,13 @@ std::vector<Index> nodes_on_face(const Specimen& specimen, const Face& face) {
 
 std::vector<Index> nodes_at(const Specimen& specimen, const Where& where, const std::string& user) {
   std::vector<Index> nodes = find_nodes(specimen, where, user);
-  if (nodes.empty()) refuse_empty_place(specimen, where, user);
+  if (specimen.ranks().all(nodes.empty())) refuse_empty_place(specimen, where, user);
   return nodes;
 }
 
 std::optional<Facets> facets_at(const Specimen& specimen, const Where& where, const std::string& user) {
   std::optional<Facets> surface = find_facets(specimen, where, user);
-  if (surface && surface->facets.empty()) refuse_empty_place(specimen, where, user);
+  if (surface && specimen.ranks().all(surface->facets.empty())) refuse_empty_place(specimen, where, user);
   return surface;
 }
 

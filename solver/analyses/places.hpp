@@ -1,4 +1,5 @@
 // The nodes and the areas that a `where` stands for. In each function, `user` begins any message.
+// All ranks call each. A facet goes to the rank that has its voxel, and a shared plane's nodes to both ranks.
 #pragma once
 
 #include <array>

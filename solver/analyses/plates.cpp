@@ -8,6 +8,7 @@
 #include "kernels/errors.hpp"
 #include "meshes/node_runs.hpp"
 #include "solver/analyses/places.hpp"
+#include "solver/analyses/slabs.hpp"
 
 namespace feconv::analyses {
 namespace {
@@ -26,7 +27,7 @@ void keep_joining_pieces(Specimen& specimen, const MechanicalTest& test, std::ve
       "not count as joined. Check the materials' labels, the axis and the plates.",
       axis_name(test.axis));
   specimen.keep_pieces(joining, none_joins);
-  if (std::count(joining.begin(), joining.end(), true) == 0) {
+  if (specimen.ranks().all(std::ranges::count(joining, true) == 0)) {
     if (test.drive == TestDrive::force) throw InputError(none_joins);
     warnings.push_back(none_joins);
   }
@@ -46,23 +47,37 @@ struct InnerSide {
   double mean_index = 0;
 };
 
-InnerSide inner_side(const std::vector<Index>& nodes, const Index3& counts, int axis, bool is_upper) {
+/// A column along z may pass through several ranks, and only the innermost keeps its end.
+void drop_outer_ends(const Ranks& ranks, bool is_upper, std::vector<Index>& innermost) {
+  std::vector<std::uint8_t> reached(innermost.size());
+  std::ranges::transform(innermost, reached.begin(), [](Index height) { return height >= 0; });
+  const std::vector<std::uint8_t> further_in = flagged_nearer(ranks, !is_upper, std::move(reached));
+  for (std::size_t column = 0; column < innermost.size(); ++column) {
+    if (further_in[column] != 0) innermost[column] = -1;
+  }
+}
+
+InnerSide inner_side(const std::vector<Index>& nodes, const Model& model, int axis, bool is_upper) {
+  const Index3 counts = model.nodes();
   Index3 section = counts;
   section[axis] = 1;
   std::vector<Index> innermost(product(section), -1);
   for (const Index number : nodes) {  // They ascend, so they do within a column.
     Index3 node = point_at(number, counts);
+    if (!model.owns_plane(node[2])) continue;
     const Index height = std::exchange(node[axis], 0);
     Index& inner = innermost[flat_index(node, section)];
     if (inner < 0 || !is_upper) inner = height;
   }
+  if (axis == 2) drop_outer_ends(model.ranks, is_upper, innermost);
   Index columns = 0;
   Index sum = 0;
   for (const Index height : innermost) {
     columns += height >= 0 ? 1 : 0;
     sum += std::max<Index>(height, 0);
   }
-  return {columns, ratio(sum, columns)};
+  columns = model.ranks.sum(columns);
+  return {columns, ratio(model.ranks.sum(sum), columns)};
 }
 
 void add_confining_sides(const Specimen& specimen, const MechanicalTest& test, std::vector<Hold>& holds) {
@@ -87,7 +102,8 @@ Plates::Plates(Specimen& specimen, const MechanicalTest& test, std::vector<std::
   keep_joining_pieces(specimen, test, holds, warnings);
   if (test.kind == TestKind::confined) add_confining_sides(specimen, test, holds);
   set_ = SupportSet(std::move(holds));
-  if (std::ranges::any_of(set_.grips(upper), [](const SupportSet::Grip& grip) { return grip.owned == 0; })) {
+  const auto taken = [](const SupportSet::Grip& grip) { return grip.owned == 0; };
+  if (specimen.ranks().any(std::ranges::any_of(set_.grips(upper), taken))) {
     throw InputError(
         "The lower and the upper plate share nodes, which cannot move with both. Put the plates apart.");
   }
@@ -95,14 +111,14 @@ Plates::Plates(Specimen& specimen, const MechanicalTest& test, std::vector<std::
   const double mean_section = ratio(specimen.solid_voxels(), model_->size[test.axis]);
   for (const std::size_t plate : {lower, upper}) {
     const Hold& hold = set_.holds()[plate];
-    const InnerSide side = inner_side(hold.nodes, model_->nodes(), test.axis, plate == upper);
+    const InnerSide side = inner_side(hold.nodes, *model_, test.axis, plate == upper);
     heights_[plate] = side.mean_index * model_->spacing[test.axis];
     if (static_cast<double>(side.columns) >= least_contact * mean_section) continue;
-    warnings.push_back(
-        fmt::format("The {} plate touches very little solid: {} nodes, where the mean cross-section has "
-                    "{:.0f} voxels. The result mostly measures that contact. Crop the image to a flat end, "
-                    "or place the plate with {{surface: {}, depth: ...}}.",
-                    hold.name, hold.nodes.size(), mean_section, face_name({test.axis, plate == upper})));
+    warnings.push_back(fmt::format(
+        "The {} plate touches very little solid: {} nodes, where the mean cross-section has "
+        "{:.0f} voxels. The result mostly measures that contact. Crop the image to a flat end, "
+        "or place the plate with {{surface: {}, depth: ...}}.",
+        hold.name, count_nodes(*model_, hold.nodes), mean_section, face_name({test.axis, plate == upper})));
   }
   if (length() <= 0) {
     throw InputError(
@@ -136,7 +152,7 @@ double Plates::work(const std::vector<Vector3>& reactions, const RigidMotion& mo
   double sum = 0;
   for (std::size_t i = 0; i < values.size(); ++i)
     sum += dot(reactions[set_.grips(upper)[i].entry], values[i]);
-  return sum;
+  return model_->ranks.sum(sum);
 }
 
 }  // namespace feconv::analyses

@@ -31,7 +31,8 @@ class Plates {
   /// The load that moves the upper plate.
   [[nodiscard]] Load load(std::string name, const RigidMotion& motion) const;
 
-  /// The work that the upper plate's reactions would do in a motion: a force or a moment, for a unit one.
+  /// The work that the upper plate's reactions would do in a motion: a force or a moment, for a unit one. All
+  /// ranks call it.
   [[nodiscard]] double work(const std::vector<Vector3>& reactions, const RigidMotion& motion) const;
 
  private:

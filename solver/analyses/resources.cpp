@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "kernels/host_memory.hpp"
+#include "solver/analyses/slabs.hpp"
 #include "solver/eigen_check.hpp"
 #include "solver/equilibrium.hpp"
 
@@ -27,49 +30,59 @@ std::size_t field_bytes(const Model& model, const Problem& problem) {
   const FieldChoice& fields = problem.fields;
   const auto count = [](bool first, bool second) { return (first ? 1 : 0) + (second ? 1 : 0); };
   const Index values =
-      product(node_counts(model.size, {})) * 3 * count(fields.displacement, fields.reaction) +
-      product(model.size) *
+      product(node_counts(model.slab_size(), {})) * 3 * count(fields.displacement, fields.reaction) +
+      product(model.slab_size()) *
           (6 * count(fields.strain, fields.stress) + count(fields.von_mises, fields.energy_density));
   const std::size_t each =
       problem.solver.precision == Precision::double_precision ? sizeof(double) : sizeof(float);
   return values * each;
 }
 
+std::string own_shortage(const MemoryNeed& need, const DeviceShare& share, const Ranks& ranks) {
+  const auto text = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
+  const std::string where = ranks.alone() ? "" : fmt::format(" on rank {}", ranks.rank());
+  const std::size_t on_device = share.device->available_bytes() / share.sharers;
+  if (share.device->is_cuda() && need.device > on_device) {
+    return fmt::format(
+        "This problem needs {} of GPU memory{}, but {} is available. Use 'crop' or 'coarsen', 'precision: "
+        "single', 'backend: cpu', or more MPI ranks with a GPU each.",
+        text(need.device), where, text(on_device));
+  }
+  const std::size_t on_host = available_host_bytes() / ranks.place().machine_count;
+  if (need.host_more <= on_host) return {};
+  return fmt::format(
+      "This problem needs {} of main memory{}, but {} is available. Use 'crop' or 'coarsen', ask for fewer "
+      "'fields', or move to a larger machine or to MPI ranks on more machines.",
+      text(need.host_taken + need.host_more), where, text(need.host_taken + on_host));
+}
+
 }  // namespace
 
-std::unique_ptr<Device> open_device(Backend backend) {
-  const bool on_gpu = backend == Backend::cuda || (backend == Backend::automatic && Device::cuda_available());
-  return on_gpu ? Device::cuda() : Device::cpu();
+DeviceShare open_device(Backend backend, const Ranks& ranks) {
+  if (backend == Backend::cpu) return {Device::cpu()};
+  // A rank that is alone leaves the choice to its caller.
+  const std::uint64_t gpu = ranks.alone() ? 0 : Device::choose_gpu(ranks.place().on_machine);
+  if (backend == Backend::automatic && !ranks.all(Device::cuda_available())) return {Device::cpu()};
+  return {Device::cuda(), std::ranges::count(ranks.each(gpu), gpu)};
 }
 
 MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem& problem,
                            const Workload& workload, Backend backend) {
   const std::size_t device = equilibrium_bytes(backend, model, problem.solver, workload.batch);
   const std::size_t solutions = workload.host_solutions + (problem.validate ? 1 : 0);
+  const double eigen = problem.validate ? eigen_check_bytes(model) : 0;
   const std::size_t fields = field_bytes(model, problem);
-  const std::size_t mask = fields > 0 ? product(model.size) : 0;
+  const std::size_t mask = fields > 0 ? product(model.slab_size()) : 0;
   return {.device = device,
           .host_taken = input_bytes(image, model),
           .host_more = (backend == Backend::cpu ? device : 0) + fields + mask +
-                       solutions * product(model.nodes()) * sizeof(Vector3) +
-                       (problem.validate ? static_cast<std::size_t>(eigen_check_bytes(model)) : 0),
+                       solutions * product(model.slab_nodes()) * sizeof(Vector3) +
+                       (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
           .case_fields = fields};
 }
 
-std::optional<std::string> find_shortage(const MemoryNeed& need, const Device& device) {
-  const auto text = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
-  if (device.is_cuda() && need.device > device.available_bytes()) {
-    return fmt::format(
-        "This problem needs {} of GPU memory, but {} is available. Use 'crop' or 'coarsen', 'precision: "
-        "single', or 'backend: cpu'.",
-        text(need.device), text(device.available_bytes()));
-  }
-  const std::size_t available = available_host_bytes();
-  if (need.host_more <= available) return {};
-  return fmt::format(
-      "This problem needs {} of main memory, but {} is available. Use 'crop' or 'coarsen', ask for fewer "
-      "'fields', or move to a larger machine.",
-      text(need.host_taken + need.host_more), text(need.host_taken + available));
+std::string find_shortage(const MemoryNeed& need, const DeviceShare& share, const Ranks& ranks) {
+  return first_text(ranks, own_shortage(need, share, ranks));
 }
 
 }  // namespace feconv::analyses

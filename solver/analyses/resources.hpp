@@ -1,8 +1,8 @@
 // The device that a problem runs on, and the memory that it needs there and on the host.
+// All ranks call each function.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "kernels/device.hpp"
@@ -11,9 +11,17 @@
 
 namespace feconv::analyses {
 
-/// Throws ResourceError if a GPU was asked for and none answers.
-std::unique_ptr<Device> open_device(Backend backend);
+struct DeviceShare {
+  std::unique_ptr<Device> device{};
+  /// The ranks on the same GPU, this one included.
+  Index sharers = 1;
+};
 
+/// `automatic` takes GPUs only if every rank has one. Throws ResourceError if a GPU was asked for and none
+/// answers.
+DeviceShare open_device(Backend backend, const Ranks& ranks);
+
+/// Of one rank.
 struct MemoryNeed {
   std::size_t device = 0;
   /// The image and the model, which are in main memory already.
@@ -27,7 +35,8 @@ struct MemoryNeed {
 MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem& problem,
                            const Workload& workload, Backend backend);
 
-/// If the need cannot be met, a message with both figures and what to do.
-std::optional<std::string> find_shortage(const MemoryNeed& need, const Device& device);
+/// Empty, or if some rank's need cannot be met, a message with both figures and what to do. Ranks that share
+/// a machine or a GPU have equal parts of its free memory.
+std::string find_shortage(const MemoryNeed& need, const DeviceShare& share, const Ranks& ranks);
 
 }  // namespace feconv::analyses

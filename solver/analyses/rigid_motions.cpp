@@ -22,25 +22,27 @@ MotionSpace::MotionSpace() {
   for (int i = 0; i < 6; ++i) basis_[i][i] = 1;
 }
 
-void MotionSpace::hold(const Index3& node, int component) {
+bool MotionSpace::hold(const Index3& node, int component) {
   Row row = rotation_row(node, component);
   row[component] = 1;
-  eliminate(row);
+  return eliminate(row);
 }
 
-void MotionSpace::repeat(const Index3& period) {
+bool MotionSpace::repeat(const Index3& period) {
+  const int before = count_;
   for (int component = 0; component < 3; ++component) eliminate(rotation_row(period, component));
+  return count_ < before;
 }
 
 // Bareiss's step: every entry is a minor of the constraints, of degree three at most in the node indices, and
 // the division leaves no remainder.
-void MotionSpace::eliminate(const Row& constraint) {
+bool MotionSpace::eliminate(const Row& constraint) {
   Row violation{};
   for (int i = 0; i < count_; ++i) {
     violation[i] = std::inner_product(constraint.begin(), constraint.end(), basis_[i].begin(), Index{0});
   }
   const Index pivot = std::ranges::find_if(violation, [](Index v) { return v != 0; }) - violation.begin();
-  if (pivot == std::ssize(violation)) return;
+  if (pivot == std::ssize(violation)) return false;
   const Row dropped = basis_[pivot];
   int kept = 0;
   for (int i = 0; i < count_; ++i) {
@@ -54,6 +56,7 @@ void MotionSpace::eliminate(const Row& constraint) {
   }
   count_ = kept;
   last_pivot_ = violation[pivot];
+  return true;
 }
 
 std::vector<RigidMotion> MotionSpace::motions(const Vector3& spacing) const {

@@ -24,18 +24,18 @@ class MotionSpace {
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
 
-  /// Keeps the motions that leave one component of a node at rest.
-  void hold(const Index3& node, int component);
+  /// Keeps the motions that leave one component of a node at rest, and says whether any other was left.
+  bool hold(const Index3& node, int component);
 
-  /// Keeps the motions that are the same at points `period` apart.
-  void repeat(const Index3& period);
+  /// Keeps the motions that are the same at points `period` apart, and says the same.
+  bool repeat(const Index3& period);
 
   /// A basis, with the pure translations along the axes first.
   [[nodiscard]] std::vector<RigidMotion> motions(const Vector3& spacing) const;
 
  private:
   using Row = std::array<Index, 6>;
-  void eliminate(const Row& constraint);
+  bool eliminate(const Row& constraint);
 
   std::array<Row, 6> basis_{};
   int count_ = 6;

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 
 #include "kernels/errors.hpp"
 #include "meshes/node_runs.hpp"
-#include "meshes/parallel_lists.hpp"
+#include "solver/analyses/slabs.hpp"
 #include "solver/analyses/vectors.hpp"
 
 namespace feconv::analyses {
@@ -15,7 +15,7 @@ namespace {
 
 template <class Predicate>
 VoxelRuns voxels_with_phase(const Model& model, const Predicate& wanted) {
-  return {model.size, model.periodic, [&](Index first_voxel, std::span<std::uint8_t> chosen) {
+  return {{model.size, model.ranks}, model.periodic, [&](Index first_voxel, std::span<std::uint8_t> chosen) {
             std::visit(
                 [&](const auto& phases) {
                   std::transform(phases.data() + first_voxel, phases.data() + first_voxel + chosen.size(),
@@ -33,20 +33,30 @@ Specimen::Specimen(Model model, const Problem& problem)
       solid_(voxels_with_phase(model_, [](auto phase) { return phase != 0; })),
       pieces_(find_pieces(solid_)),
       piece_voxels_(pieces_.count()) {
-  for (Index patch = 0; patch < solid_.patch_count(); ++patch) {
+  const Slab& slab = solid_.slab();
+  for (Index patch = solid_.first_patch(slab.begin); patch < solid_.first_patch(slab.end); ++patch) {
     piece_voxels_[pieces_.group[patch]] += solid_.patch_voxels()[patch];
   }
+  pieces_.shared.add_up(piece_voxels_, std::plus<>());
+  kept_ = found_ = amount_in(std::vector(pieces_.count(), true));
 }
 
-Index Specimen::solid_voxels() const { return std::reduce(piece_voxels_.begin(), piece_voxels_.end()); }
+Specimen::Amount Specimen::amount_in(const std::vector<bool>& chosen) const {
+  Amount own;
+  for (Index piece = 0; piece < pieces_.count(); ++piece) {
+    if (chosen[piece] && pieces_.shared.counts_here(piece))
+      own = {own.pieces + 1, own.voxels + piece_voxels_[piece]};
+  }
+  return {ranks().sum(own.pieces), ranks().sum(own.voxels)};
+}
 
 const Phase& Specimen::phase_at(const Index3& voxel) const {
-  const auto phase_of = [&](const auto& phases) -> Index { return phases[flat_index(voxel, model_.size)]; };
+  const auto phase_of = [&](const auto& phases) -> Index { return phases[place_in_slab(model_, voxel)]; };
   return model_.phases[std::visit(phase_of, model_.phase_of_voxel)];
 }
 
 double Specimen::modulus_at(const Index3& voxel) const {
-  return model_.modulus_of_voxel.empty() ? 1 : model_.modulus_of_voxel[flat_index(voxel, model_.size)];
+  return model_.modulus_of_voxel.empty() ? 1 : model_.modulus_of_voxel[place_in_slab(model_, voxel)];
 }
 
 int Specimen::material_index(const std::string& name, const std::string& user) const {
@@ -69,7 +79,23 @@ std::vector<bool> Specimen::pieces_touching(std::span<const Index> nodes) const 
   std::vector<bool> touching(pieces_.count());
   for (const NodeContact& contact : find_contacts(solid_, nodes))
     touching[pieces_.group[contact.span.patch]] = true;
+  pieces_.shared.add_up(touching, std::logical_or<>());
   return touching;
+}
+
+std::vector<bool> Specimen::largest_piece() const {
+  Index most_voxels = 0;
+  Index piece = 0;
+  for (Index other = 0; other < pieces_.count(); ++other) {
+    if (piece_voxels_[other] <= most_voxels || !pieces_.shared.counts_here(other)) continue;
+    most_voxels = piece_voxels_[other];
+    piece = other;
+  }
+  const std::vector<Index> all = ranks().each(most_voxels);
+  std::vector<bool> largest(pieces_.count());
+  if (std::ranges::max_element(all) - all.begin() == ranks().rank()) largest[piece] = true;
+  pieces_.shared.add_up(largest, std::logical_or<>());
+  return largest;
 }
 
 std::vector<bool> Specimen::on_solid(std::span<const Index> nodes) const {
@@ -82,24 +108,22 @@ std::vector<bool> Specimen::on_solid(std::span<const Index> nodes) const {
 
 void Specimen::keep_pieces(const std::vector<bool>& carrying, const std::string& if_none) {
   if (problem_->keep_islands) return;
-  const Index kept = std::count(carrying.begin(), carrying.end(), true);
-  if (kept == 0) throw InputError(if_none);
-  removed_pieces_ = pieces_.count() - kept;
-  if (removed_pieces_ == 0) return;
+  kept_ = amount_in(carrying);
+  if (kept_.pieces == 0) throw InputError(if_none);
+  if (std::ranges::all_of(carrying, std::identity())) return;
 
   std::vector<Index> new_number(carrying.size(), -1);
   Index next = 0;
   for (Index piece = 0; piece < std::ssize(carrying); ++piece) {
-    if (!carrying[piece]) {
-      removed_voxels_ += piece_voxels_[piece];
-      continue;
-    }
+    if (!carrying[piece]) continue;
     piece_voxels_[next] = piece_voxels_[piece];
     std::swap(pieces_.periods[next], pieces_.periods[piece]);
     new_number[piece] = next++;
   }
-  piece_voxels_.resize(kept);
-  pieces_.periods.resize(kept);
+  piece_voxels_.resize(next);
+  pieces_.periods.resize(next);
+  std::erase_if(pieces_.shared.entries, [&](const auto& entry) { return !carrying[entry.group]; });
+  for (SharedGroups::Entry& entry : pieces_.shared.entries) entry.group = new_number[entry.group];
   std::vector<bool> removed;
   for (Index& piece : pieces_.group) {
     piece = new_number[piece];
@@ -109,12 +133,11 @@ void Specimen::keep_pieces(const std::vector<bool>& carrying, const std::string&
 }
 
 void Specimen::erase_patches(const std::vector<bool>& removed) {
-  run_tasks(model_.size[2], [&](Index z) {
+  solid_.for_each_layer([&](Index z) {
     solid_.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
       if (!removed[run.patch]) return;
       const auto clear = [&](auto& values) {
-        if (!values.empty())
-          std::fill_n(&values[flat_index({run.begin, y, z}, model_.size)], run.length(), 0);
+        if (!values.empty()) std::fill_n(&values[place_in_slab(model_, {run.begin, y, z})], run.length(), 0);
       };
       std::visit(clear, model_.phase_of_voxel);
       clear(model_.modulus_of_voxel);
@@ -125,7 +148,7 @@ void Specimen::erase_patches(const std::vector<bool>& removed) {
 
 Vector3 Specimen::centroid() const {
   std::vector<Vector3> sums(model_.size[2]);
-  run_tasks(model_.size[2], [&](Index z) {
+  solid_.for_each_layer([&](Index z) {
     Index3 twice_sum{};
     solid_.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
       const Index3 twice_centre{run.begin + run.end, 2 * y + 1, 2 * z + 1};
@@ -135,14 +158,15 @@ Vector3 Specimen::centroid() const {
   });
   Vector3 total{};
   for (const Vector3& sum : sums) total = total + sum;
+  ranks().add_up(total);
   return ratio(1, 2 * solid_voxels()) * total;
 }
 
 std::vector<std::uint8_t> Specimen::solid_mask() const {
-  std::vector<std::uint8_t> mask(product(model_.size));
-  run_tasks(model_.size[2], [&](Index z) {
+  std::vector<std::uint8_t> mask(product(model_.slab_size()));
+  solid_.for_each_layer([&](Index z) {
     solid_.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
-      std::fill_n(&mask[flat_index({run.begin, y, z}, model_.size)], run.length(), 1);
+      std::fill_n(&mask[place_in_slab(model_, {run.begin, y, z})], run.length(), 1);
     });
   });
   return mask;

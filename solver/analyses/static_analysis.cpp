@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <compare>
 
 #include "kernels/errors.hpp"
 #include "meshes/node_runs.hpp"
 #include "solver/analyses/case_runner.hpp"
 #include "solver/analyses/mobility.hpp"
 #include "solver/analyses/places.hpp"
+#include "solver/analyses/slabs.hpp"
 #include "solver/analyses/study.hpp"
 #include "solver/analyses/support_set.hpp"
 #include "solver/analyses/warnings.hpp"
@@ -33,30 +35,54 @@ Hold hold_for(const Specimen& specimen, const Condition& condition) {
   return {condition.name, nodes_at(specimen, condition.where, condition_title(condition)), components};
 }
 
+/// A hold gives a node's component another value than an earlier hold did.
+struct Contradiction {
+  std::size_t hold = 0;
+  int component = 0;
+  Index node = 0;
+  std::size_t earlier_hold = 0;
+
+  friend auto operator<=>(const Contradiction&, const Contradiction&) = default;
+};
+
+std::optional<double> value_held(const Condition* condition, int component) {
+  return std::get<Displacement>(condition->action).value[component];
+}
+
+[[noreturn]] void refuse_contradiction(const Contradiction& found,
+                                       const std::vector<const Condition*>& conditions, const Model& model) {
+  const Index3 node = point_at(found.node, model.nodes());
+  const Condition* later = conditions[found.hold];
+  const Condition* earlier = conditions[found.earlier_hold];
+  throw InputError(fmt::format(
+      "{} contradicts '{}': they hold the {} displacement of node [{}, {}, {}] at {} and "
+      "at {}. Make them agree, or leave that component free in one of them.",
+      condition_title(*later), earlier->name, axis_name(found.component), node[0], node[1], node[2],
+      value_held(later, found.component).value_or(0), value_held(earlier, found.component).value_or(0)));
+}
+
 /// The displacements at the supports, which `conditions` gave in this order.
 std::vector<Vector3> held_values(const SupportSet& set, const std::vector<const Condition*>& conditions,
-                                 const Index3& node_counts) {
+                                 const Model& model) {
   std::vector<Vector3> values(set.supports().nodes.size());
-  std::vector<std::array<const Condition*, 3>> owners(values.size());
+  std::vector<std::array<std::size_t, 3>> owners(values.size());
+  Contradiction first{.hold = conditions.size()};
   for (std::size_t hold = 0; hold < conditions.size(); ++hold) {
     for (int c = 0; c < 3; ++c) {
-      const std::optional<double> value = std::get<Displacement>(conditions[hold]->action).value[c];
+      const std::optional<double> value = value_held(conditions[hold], c);
       if (!value) continue;
       for (const auto& [entry, owned] : set.grips(hold)) {
         if (has_component(owned, c)) {
           values[entry][c] = *value;
-          owners[entry][c] = conditions[hold];
+          owners[entry][c] = hold;
         } else if (values[entry][c] != *value) {
-          const Index3 node = point_at(set.supports().nodes[entry], node_counts);
-          throw InputError(
-              fmt::format("{} contradicts '{}': they hold the {} displacement of node [{}, {}, {}] at {} and "
-                          "at {}. Make them agree, or leave that component free in one of them.",
-                          condition_title(*conditions[hold]), owners[entry][c]->name, axis_name(c), node[0],
-                          node[1], node[2], *value, values[entry][c]));
+          first = std::min(first, {hold, c, set.supports().nodes[entry], owners[entry][c]});
         }
       }
     }
   }
+  first = model.ranks.min(first);
+  if (first.hold < conditions.size()) refuse_contradiction(first, conditions, model);
   return values;
 }
 
@@ -68,9 +94,13 @@ class SpreadLoad {
     if (force == nullptr || !std::holds_alternative<NodeBox>(condition.where)) {
       surface_ = facets_at(specimen, condition.where, title_);
     }
+    if (force != nullptr && !surface_) {
+      nodes_ = nodes_at(specimen, condition.where, title_);
+      std::erase_if(nodes_, [&](Index node) { return !owns_node(specimen.model(), node); });
+    }
+    parts_ = specimen.ranks().sum(surface_ ? std::ssize(surface_->facets) : std::ssize(nodes_));
     if (force != nullptr) {
-      if (!surface_) nodes_ = nodes_at(specimen, condition.where, title_);
-      each_ = ratio(1, parts()) * force->value;
+      each_ = ratio(1, parts_) * force->value;
     } else if (surface_) {
       const Vector3& spacing = specimen.model().spacing;
       const double area = spacing[(surface_->axis + 1) % 3] * spacing[(surface_->axis + 2) % 3];
@@ -85,23 +115,22 @@ class SpreadLoad {
 
   /// Adds the part that acts on the pieces that were kept.
   void add_to(Load& load, const Specimen& specimen, std::vector<std::string>& warnings) const {
-    const Index kept = surface_ ? add_facets(*surface_, load, specimen) : add_nodes(load, specimen);
+    const Index kept =
+        specimen.ranks().sum(surface_ ? add_facets(*surface_, load, specimen) : add_nodes(load, specimen));
     if (kept == 0) {
       throw InputError(fmt::format(
           "{} loads only loose pieces, so nothing resists it. Support those pieces, or move the load.",
           title_));
     }
-    if (kept < parts()) {
+    if (kept < parts_) {
       warnings.push_back(
           fmt::format("{} lost {:.3g} % of its load with the loose pieces that were removed. Scale the load "
                       "if its total matters.",
-                      title_, 100 * ratio(parts() - kept, parts())));
+                      title_, 100 * ratio(parts_ - kept, parts_)));
     }
   }
 
  private:
-  [[nodiscard]] Index parts() const { return surface_ ? std::ssize(surface_->facets) : std::ssize(nodes_); }
-
   Index add_facets(const Facets& surface, Load& load, const Specimen& specimen) const {
     Index kept = 0;
     for (const Facets::Facet& facet : surface.facets) {
@@ -128,6 +157,8 @@ class SpreadLoad {
   std::string title_;
   std::optional<Facets> surface_;
   std::vector<Index> nodes_;
+  /// The facets or nodes of all ranks.
+  Index parts_ = 0;
   Vector3 each_{};
 };
 
@@ -151,11 +182,13 @@ class StaticStudy final : public Study {
     }
     set_ = SupportSet(std::move(holds));
     load_ = {.name = "solution",
-             .displacements = held_values(set_, holding, specimen.model().nodes()),
+             .displacements = held_values(set_, holding, specimen.model()),
              .body_force = analysis_->body_force,
              .gravity = analysis_->gravity,
              .temperature_change = analysis_->temperature_change};
-    specimen.keep_pieces(carrying_pieces(specimen), "No piece of the solid touches a support.");
+    specimen.keep_pieces(
+        holding.empty() ? specimen.largest_piece() : specimen.pieces_touching(set_.supports().nodes),
+        "No piece of the solid touches a support.");
     for (const SpreadLoad& load : spread) load.add_to(load_, specimen, warnings);
     if (load_.gravity != Vector3{}) require_densities(specimen);
     if (load_.temperature_change != 0) check_expansions(specimen, warnings);
@@ -166,18 +199,12 @@ class StaticStudy final : public Study {
   void run(CaseRunner& runner) override {
     runner.support(set_.supports(), mobility_.free_bodies, 1);
     runner.solve({&load_, 1}, [&](std::size_t, const Convergence& convergence, Solution& solution) {
-      runner.report(load_.name, convergence, solution).reactions = set_.totals(solution.reactions());
+      CaseResult& entry = runner.report(load_.name, convergence, solution);
+      entry.reactions = set_.totals(solution.reactions(), runner.specimen().ranks());
     });
   }
 
  private:
-  [[nodiscard]] std::vector<bool> carrying_pieces(const Specimen& specimen) const {
-    std::vector<bool> carrying = specimen.pieces_touching(set_.supports().nodes);
-    const std::vector<Index>& voxels = specimen.piece_voxels();
-    if (set_.holds().empty()) carrying[std::ranges::max_element(voxels) - voxels.begin()] = true;
-    return carrying;
-  }
-
   const StaticAnalysis* analysis_;
   SupportSet set_;
   Load load_;

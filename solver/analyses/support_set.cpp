@@ -25,13 +25,15 @@ SupportSet::SupportSet(std::vector<Hold> holds) : holds_(std::move(holds)) {
   }
 }
 
-std::vector<std::pair<std::string, Vector3>> SupportSet::totals(const std::vector<Vector3>& reactions) const {
+std::vector<std::pair<std::string, Vector3>> SupportSet::totals(const std::vector<Vector3>& reactions,
+                                                                const Ranks& ranks) const {
   std::vector<std::pair<std::string, Vector3>> named;
   for (std::size_t hold = 0; hold < holds_.size(); ++hold) {
     Vector3 total{};
     for (const Grip& grip : grips_[hold]) {
       for (int c = 0; c < 3; ++c) total[c] += has_component(grip.owned, c) ? reactions[grip.entry][c] : 0;
     }
+    ranks.add_up(total);
     named.emplace_back(holds_[hold].name, total);
   }
   return named;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/ranks.hpp"
 #include "solver/loading.hpp"
 
 namespace feconv::analyses {
@@ -42,9 +43,10 @@ class SupportSet {
   /// In the order of the hold's nodes.
   [[nodiscard]] const std::vector<Grip>& grips(std::size_t hold) const { return grips_[hold]; }
 
-  /// Sums the reactions at the nodes for each hold. A component that several share goes to the first.
-  [[nodiscard]] std::vector<std::pair<std::string, Vector3>> totals(
-      const std::vector<Vector3>& reactions) const;
+  /// Sums the reactions at the nodes for each hold, over all ranks. A component that several share goes to
+  /// the first.
+  [[nodiscard]] std::vector<std::pair<std::string, Vector3>> totals(const std::vector<Vector3>& reactions,
+                                                                    const Ranks& ranks) const;
 
  private:
   std::vector<Hold> holds_;

@@ -27,27 +27,42 @@ void warn_of_removal(const Specimen& specimen, std::vector<std::string>& warning
                   100 * share, specimen.removed_pieces(), specimen.removed_pieces() == 1 ? "" : "s"));
 }
 
-/// Whether the solid is at most two voxels across there, along some axis. The box's faces do not bound it.
-bool is_thin_at(const Specimen& specimen, const Index3& voxel) {
+/// Steps along an axis that tell whether the solid is more than two voxels across.
+constexpr std::array<Index, 4> steps_across{-2, -1, 1, 2};
+
+/// For each voxel, axis and step, 1 if the void lies there. The box's faces do not bound the solid.
+std::vector<Index> voids_around(const Specimen& specimen, const std::vector<Index3>& voxels) {
   const Model& model = specimen.model();
-  for (int axis = 0; axis < 3; ++axis) {
-    const Index n = model.size[axis];
-    const auto solid = [&](Index step) {
-      Index3 at = voxel;
-      at[axis] = model.periodic[axis] ? (at[axis] + step + 2 * n) % n : at[axis] + step;
-      return at[axis] < 0 || at[axis] >= n || specimen.phase_at(at).material >= 0;
-    };
-    const bool before = solid(-1);
-    const bool after = solid(1);
-    if (!(before && after) && !(before && solid(-2)) && !(after && solid(2))) return true;
+  std::vector<Index> voids;
+  for (const Index3& voxel : voxels) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index n = model.size[axis];
+      for (const Index step : steps_across) {
+        Index3 at = voxel;
+        at[axis] = model.periodic[axis] ? (at[axis] + step + 2 * n) % n : at[axis] + step;
+        const bool in_slab = at[axis] >= 0 && at[axis] < n && model.slab().holds(at[2]);
+        voids.push_back(in_slab && specimen.phase_at(at).material < 0 ? 1 : 0);
+      }
+    }
+  }
+  model.ranks.add_up(voids);
+  return voids;
+}
+
+/// Whether the solid is at most two voxels across along some axis, from one voxel's part of `voids_around`.
+bool is_thin(const Index* voids) {
+  for (int axis = 0; axis < 3; ++axis, voids += steps_across.size()) {
+    const auto solid = [&](int first, int second) { return voids[first] + voids[second] == 0; };
+    if (!solid(0, 1) && !solid(1, 2) && !solid(2, 3)) return true;
   }
   return false;
 }
 
 void warn_of_thin_struts(const Specimen& specimen, std::vector<std::string>& warnings) {
-  const std::vector<Index3> sample = specimen.solid().sample(2048);
-  const Index thin =
-      std::ranges::count_if(sample, [&](const Index3& at) { return is_thin_at(specimen, at); });
+  const std::vector<Index3> sample = specimen.ranks().joined(specimen.solid().sample(2048));
+  const std::vector<Index> voids = voids_around(specimen, sample);
+  Index thin = 0;
+  for (std::size_t i = 0; i < voids.size(); i += 3 * steps_across.size()) thin += is_thin(&voids[i]) ? 1 : 0;
   const double share = ratio(thin, std::ssize(sample));
   if (share <= most_thin) return;
   warnings.push_back(
@@ -56,31 +71,55 @@ void warn_of_thin_struts(const Specimen& specimen, std::vector<std::string>& war
                   100 * share));
 }
 
-/// For each layer along an axis, the share of its voxels whose material differs from the next layer's.
-std::vector<double> layer_mismatches(const Specimen& specimen, int axis) {
+/// The first voxels of some columns along an axis.
+std::vector<Index3> sample_columns(const Index3& size, int axis) {
   constexpr Index most_columns = 32;
-  const Index3& size = specimen.model().size;
   const int u = (axis + 1) % 3;
   const int v = (axis + 2) % 3;
   const Index columns_u = std::min(size[u], most_columns);
   const Index columns_v = std::min(size[v], most_columns);
-  std::vector<double> shares(size[axis]);
-  run_tasks(size[axis], [&](Index layer) {
-    Index different = 0;
-    for (Index j = 0; j < columns_v; ++j) {
-      for (Index i = 0; i < columns_u; ++i) {
-        Index3 here{};
-        here[axis] = layer;
-        // Each line is shifted against the last, so that the columns do not keep in step with a lattice.
-        here[u] = (i * size[u] / columns_u + j) % size[u];
-        here[v] = (j * size[v] / columns_v + (size[v] > columns_v ? i : 0)) % size[v];
-        Index3 next = here;
-        next[axis] = (layer + 1) % size[axis];
-        different += specimen.phase_at(here).material != specimen.phase_at(next).material ? 1 : 0;
-      }
+  std::vector<Index3> columns;
+  for (Index j = 0; j < columns_v; ++j) {
+    for (Index i = 0; i < columns_u; ++i) {
+      Index3& column = columns.emplace_back();
+      // Each line is shifted against the last, so that the columns do not keep in step with a lattice.
+      column[u] = (i * size[u] / columns_u + j) % size[u];
+      column[v] = (j * size[v] / columns_v + (size[v] > columns_v ? i : 0)) % size[v];
     }
-    shares[layer] = ratio(different, columns_u * columns_v);
+  }
+  return columns;
+}
+
+/// For each layer along a periodic axis, the share of its voxels whose material differs from the next
+/// layer's.
+std::vector<double> layer_mismatches(const Specimen& specimen, int axis) {
+  const Index3& size = specimen.model().size;
+  const Slab slab = specimen.model().slab();
+  const std::vector<Index3> columns = sample_columns(size, axis);
+  std::vector<int> lowest(columns.size());
+  std::ranges::transform(columns, lowest.begin(), [&](const Index3& column) {
+    return specimen.phase_at({column[0], column[1], slab.begin}).material;
   });
+  // Along z, a column goes on in the slab above.
+  const std::vector<int> above = specimen.ranks().exchange<int>(true, {lowest, {}})[1];
+  std::vector<Index> different(size[axis]);
+  run_tasks(size[axis], [&](Index layer) {
+    Index count = 0;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      Index3 here = columns[i];
+      here[axis] = layer;
+      if (!slab.holds(here[2])) continue;
+      Index3 next = here;
+      next[axis] = (layer + 1) % size[axis];
+      const int next_material = slab.holds(next[2]) ? specimen.phase_at(next).material : above[i];
+      count += specimen.phase_at(here).material != next_material ? 1 : 0;
+    }
+    different[layer] = count;
+  });
+  specimen.ranks().add_up(different);
+  std::vector<double> shares(size[axis]);
+  std::ranges::transform(different, shares.begin(),
+                         [&](Index count) { return ratio(count, std::ssize(columns)); });
   return shares;
 }
 

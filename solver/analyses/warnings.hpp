@@ -9,7 +9,7 @@
 
 namespace feconv::analyses {
 
-/// What holds for any analysis.
+/// What holds for any analysis. All ranks call it.
 void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
                       std::vector<std::string>& warnings);
 

@@ -1,0 +1,38 @@
+// `validate: eigen`. It is for small images only, so the first rank gathers all of it while the others wait.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "solver/eigen_check.hpp"
+
+namespace feconv::analyses {
+
+/// All ranks make the same calls, and get the same answers.
+class Validator {
+ public:
+  /// The model and the supports must outlast it.
+  Validator(const Model& model, const Supports& supports, const EigenCheckOptions& options);
+
+  /// As EigenCheck's.
+  [[nodiscard]] const std::string& method() const { return method_; }
+  /// The unknowns are those of the slab.
+  [[nodiscard]] EigenComparison compare(const Load& load, std::span<const double> unknowns) const;
+
+ private:
+  /// Takes a value for each of the slab's supports, and returns those of all.
+  template <class Value>
+  [[nodiscard]] std::vector<Value> gather_at_supports(const std::vector<Value>& values) const;
+
+  const Model* model_;
+  const Supports* supports_;
+  Model whole_model_;
+  Supports whole_supports_;
+  /// Only the first rank has one.
+  std::unique_ptr<EigenCheck> check_;
+  std::string method_;
+};
+
+}  // namespace feconv::analyses
