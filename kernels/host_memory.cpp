@@ -52,10 +52,10 @@ std::size_t control_group_headroom() {
 
 }  // namespace
 
-std::size_t available_host_bytes() {
+std::size_t available_host_bytes(int sharers) {
   const auto system = kernel_figure("/proc/meminfo", "MemAvailable:");
-  return std::min({system ? 1024 * *system : std::numeric_limits<std::size_t>::max(),
-                   control_group_headroom(), headroom_under(RLIMIT_AS, "VmSize:"),
+  return std::min({system ? 1024 * *system / sharers : std::numeric_limits<std::size_t>::max(),
+                   control_group_headroom() / sharers, headroom_under(RLIMIT_AS, "VmSize:"),
                    headroom_under(RLIMIT_DATA, "VmData:")});
 }
 

@@ -7,8 +7,9 @@
 
 namespace feconv {
 
-/// The least of what the system, the control group and the resource limits leave.
-std::size_t available_host_bytes();
+/// The least of what the system, the control group and the resource limits leave. The first two are
+/// divided among `sharers` processes.
+std::size_t available_host_bytes(int sharers = 1);
 
 std::size_t peak_host_bytes();
 

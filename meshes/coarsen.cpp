@@ -9,7 +9,8 @@
 #include <limits>
 
 #include "kernels/errors.hpp"
-#include "kernels/host_memory.hpp"
+#include "meshes/common_order.hpp"
+#include "meshes/stock.hpp"
 #include "meshes/transforms.hpp"
 #include "meshes/values.hpp"
 
@@ -18,13 +19,17 @@ namespace {
 
 /// A masked voxel counts as one more value, below all others.
 constexpr double masked_value = -std::numeric_limits<double>::infinity();
-constexpr double undecided = std::numeric_limits<double>::quiet_NaN();
 
-/// The blocks of fine voxels, numbered like the coarse voxels that they become.
+/// This rank's blocks of fine voxels, numbered like the coarse voxels that they become.
 struct Blocks {
   const Image& fine;
   Index factor;
   Index3 size;
+  const Ranks& ranks;
+  /// How many the lower ranks have.
+  Index before = starts_of(ranks, product(size))[ranks.rank()];
+
+  void require_bytes(double bytes) const { require_image_bytes(bytes, fine.size, memory_share(ranks)); }
 
   [[nodiscard]] Index volume() const { return factor * factor * factor; }
 
@@ -66,35 +71,6 @@ struct Blocks {
   }
 };
 
-template <class T>
-void sort_in_parallel(std::vector<T>& items) {
-  constexpr Index parts = 16;
-  const auto edge = [&](Index part) { return items.begin() + std::ssize(items) * part / parts; };
-#pragma omp parallel for
-  for (Index part = 0; part < parts; ++part) std::sort(edge(part), edge(part + 1));
-  for (Index width = 1; width < parts; width *= 2) {
-#pragma omp parallel for
-    for (Index part = 0; part < parts; part += 2 * width) {
-      std::inplace_merge(edge(part), edge(part + width), edge(part + 2 * width));
-    }
-  }
-}
-
-/// A block's place in a queue, lowest rank first.
-struct Claim {
-  double rank = undecided;
-  Index block = 0;
-  double value = 0;
-
-  /// Scatters equal ranks over the image, so that no side of it is favoured.
-  [[nodiscard]] std::uint64_t lot() const { return static_cast<std::uint64_t>(block) * 0x9e3779b97f4a7c15; }
-
-  bool operator<(const Claim& other) const {
-    if (rank != other.rank) return rank < other.rank;
-    return block != other.block ? lot() < other.lot() : value < other.value;
-  }
-};
-
 /// The value of each block that has only one.
 std::vector<double> uniform_values(const Blocks& blocks) {
   std::vector<double> coarse(product(blocks.size));
@@ -108,6 +84,7 @@ std::vector<double> uniform_values(const Blocks& blocks) {
       unusable += count;
     }
   });
+  unusable = blocks.ranks.sum(unusable);
   if (unusable > 0) {
     throw InputError(
         fmt::format("mesh.coarsen: {} voxels of the image are NaN or infinite. Replace them, or hide them "
@@ -125,72 +102,34 @@ std::vector<Index> undecided_blocks(const std::vector<double>& coarse) {
   return blocks;
 }
 
-/// One value for each mixed block, in ascending order.
-class Stock {
- public:
-  Stock(const Blocks& blocks, const std::vector<Index>& mixed) {
-    const Index volume = blocks.volume();
-    std::vector<double> voxels(mixed.size() * volume);
+std::vector<double> voxels_of(const Blocks& blocks, const std::vector<Index>& chosen) {
+  const Index volume = blocks.volume();
+  std::vector<double> voxels(chosen.size() * volume);
 #pragma omp parallel for
-    for (Index i = 0; i < std::ssize(mixed); ++i) {
-      blocks.load(mixed[i], std::span(voxels).subspan(i * volume, volume));
-    }
-    sort_in_parallel(voxels);
-    for (Index i = volume / 2; i < std::ssize(voxels); i += volume) {
-      if (values_.empty() || values_.back() != voxels[i]) {
-        values_.push_back(voxels[i]);
-        counts_.push_back(0);
-      }
-      ++counts_.back();
-    }
+  for (Index i = 0; i < std::ssize(chosen); ++i) {
+    blocks.load(chosen[i], std::span(voxels).subspan(i * volume, volume));
   }
+  return voxels;
+}
 
-  [[nodiscard]] Index count(double value) const {
-    const std::size_t at = place_of(value);
-    return at < values_.size() && values_[at] == value ? counts_[at] : 0;
-  }
-
-  bool take(double value) {
-    if (count(value) == 0) return false;
-    --counts_[place_of(value)];
-    return true;
-  }
-
-  double take_lowest() {
-    while (counts_.at(lowest_) == 0) ++lowest_;
-    --counts_[lowest_];
-    return values_[lowest_];
-  }
-
- private:
-  [[nodiscard]] std::size_t place_of(double value) const {
-    return std::ranges::lower_bound(values_, value) - values_.begin();
-  }
-
-  std::vector<double> values_;
-  std::vector<Index> counts_;
-  std::size_t lowest_ = 0;
-};
-
-/// Asks `claim(values, claims)` for the ranks and values of each block's claims, and sorts them.
+/// Asks `claim(values, claims)` for the ranks and values of each block's claims.
 template <Index MostClaims>
-std::vector<Claim> queue_of(const Blocks& blocks, const std::vector<Index>& open, auto claim) {
-  std::vector<Claim> queue(open.size() * MostClaims);
+std::vector<Claim> claims_of(const Blocks& blocks, const std::vector<Index>& open, auto claim) {
+  std::vector<Claim> all(open.size() * MostClaims);
   const auto block_of = [&](Index i) { return open[i]; };
   blocks.for_each(std::ssize(open), block_of, [&](Index i, std::vector<double>& values) {
-    const auto claims = std::span(queue).subspan(i * MostClaims, MostClaims);
-    for (Claim& entry : claims) entry.block = open[i];
+    const auto claims = std::span(all).subspan(i * MostClaims, MostClaims);
+    for (Claim& entry : claims) entry.block = blocks.before + open[i];
     claim(values, claims);
   });
-  std::erase_if(queue, [](const Claim& unused) { return std::isnan(unused.rank); });
-  sort_in_parallel(queue);
-  return queue;
+  std::erase_if(all, [](const Claim& unused) { return std::isnan(unused.rank); });
+  return all;
 }
 
 constexpr Index claims_per_block = 4;
 
 /// A block holds labels if a few values fill nearly all of it, and claims each of those.
-void claim_labels(const Stock& stock, std::vector<double>& values, std::span<Claim> claims) {
+void claim_labels(std::vector<double>& values, std::span<Claim> claims) {
   std::ranges::sort(values);
   const auto unmasked = std::ranges::upper_bound(values, masked_value);
   // How many voxels have a value, and that value; the most frequent first.
@@ -208,8 +147,7 @@ void claim_labels(const Stock& stock, std::vector<double>& values, std::span<Cla
   if (8 * filled < 7 * (values.end() - unmasked)) return;
   for (Index k = 0; k < claims_per_block && frequent[k].first > 0; ++k) {
     claims[k].value = frequent[k].second;
-    claims[k].rank =
-        static_cast<double>(stock.count(claims[k].value) * std::ssize(values) - frequent[k].first);
+    claims[k].rank = -static_cast<double>(frequent[k].first);
   }
 }
 
@@ -230,29 +168,27 @@ void rank_by_mean(const std::vector<double>& values, std::span<Claim> claims) {
   claims[0].rank = sum / static_cast<double>(std::ssize(values) - std::ranges::count(values, masked_value));
 }
 
-void share_out(const Blocks& blocks, std::vector<double>& coarse) {
-  const std::vector<Index> mixed = undecided_blocks(coarse);
-  // A merge takes half as much again as the items that it sorts.
+std::vector<double> coarse_values(const Blocks& blocks) {
+  blocks.require_bytes(2.0 * sizeof(double) * static_cast<double>(product(blocks.size)));
+  CoarseValues coarse{blocks.before, uniform_values(blocks)};
+  std::vector<double>& values = coarse.values;
+  const std::vector<Index> mixed = undecided_blocks(values);
+  // A merge takes half as much again as the items that it sorts. Ranks hold their own and the others' too.
+  const double copies = blocks.ranks.alone() ? 1.5 : 3;
   const auto block_bytes = std::max(blocks.volume() * sizeof(double), claims_per_block * sizeof(Claim));
-  require_host_bytes(1.5 * static_cast<double>(mixed.size() * block_bytes), "Coarsening the image");
-  Stock stock(blocks, mixed);
-  const auto grant = [&](const std::vector<Claim>& queue) {
-    for (const Claim& claim : queue) {
-      if (std::isnan(coarse[claim.block]) && stock.take(claim.value)) coarse[claim.block] = claim.value;
-    }
-  };
-  if (!blocks.fine.mask.empty()) grant(queue_of<1>(blocks, mixed, claim_mask));
-  grant(queue_of<claims_per_block>(blocks, undecided_blocks(coarse),
-                                   std::bind_front(claim_labels, std::cref(stock))));
+  blocks.require_bytes(copies * static_cast<double>(blocks.ranks.max(mixed.size()) * block_bytes));
+  Stock stock(voxels_of(blocks, mixed), blocks.volume(), blocks.ranks);
+  if (!blocks.fine.mask.empty()) stock.grant(claims_of<1>(blocks, mixed, claim_mask), coarse);
+  stock.grant(claims_of<claims_per_block>(blocks, undecided_blocks(values), claim_labels), coarse);
 
-  const std::vector<Index> rest = undecided_blocks(coarse);
-  for (const Claim& claim : queue_of<1>(blocks, rest, rank_by_mean))
-    coarse[claim.block] = stock.take_lowest();
+  const std::vector<Index> rest = undecided_blocks(values);
+  stock.clear_out(claims_of<1>(blocks, rest, rank_by_mean), coarse);
   // A material must not turn up where it never was, even if that costs it a little of its share.
   const auto block_of = [&](Index i) { return rest[i]; };
-  blocks.for_each(std::ssize(rest), block_of, [&](Index i, const std::vector<double>& values) {
-    coarse[rest[i]] = values[nearest_voxel(values, coarse[rest[i]])];
+  blocks.for_each(std::ssize(rest), block_of, [&](Index i, const std::vector<double>& fine) {
+    values[rest[i]] = fine[nearest_voxel(fine, values[rest[i]])];
   });
+  return std::move(values);
 }
 
 /// The direction of a fine voxel whose value is nearest the coarse one: a mean of directions is no fibre's.
@@ -268,19 +204,9 @@ std::vector<float> coarse_directions(const Blocks& blocks, const std::vector<dou
 
 }  // namespace
 
-Image coarsen_image(Image image, Index factor) {
-  const Index most = std::ranges::min(image.size);
-  if (factor < 1 || factor > most) {
-    throw InputError(fmt::format("mesh.coarsen is {}, and must be from 1 to {} for an image of {} voxels.",
-                                 factor, most, describe(image.size)));
-  }
-  if (factor == 1) return image;
-  const Blocks blocks{
-      image, factor, {image.size[0] / factor, image.size[1] / factor, image.size[2] / factor}};
-  require_host_bytes(2.0 * sizeof(double) * static_cast<double>(product(blocks.size)),
-                     "Coarsening the image");
-  std::vector<double> values = uniform_values(blocks);
-  share_out(blocks, values);
+Image coarsen_image(Image image, Index factor, const Ranks& ranks) {
+  const Blocks blocks{image, factor, coarsened_size(image.size, factor), ranks};
+  std::vector<double> values = coarse_values(blocks);
 
   Image coarse{blocks.size, image.spacing, image.origin, allocate_values(type_of(image.values), blocks.size)};
   for (double& spacing : coarse.spacing) spacing *= static_cast<double>(factor);

@@ -70,18 +70,21 @@ double level_for_share(Field field, double share) {
 }
 
 template <class Field>
-Image voxelize(const Index3& size, const Index3& cells, Field field, double level) {
-  Image image{.size = size, .values = allocate_values(VoxelType::uint8, size)};
+Image voxelize(const Generator& generator, const Portion& portion, Field field, double level) {
+  const Slab layers = portion.layers_of(generator.size);
+  const Index3 size = slab_size(generator.size, layers);
+  const Index3& cells = generator.cells;
+  Image image{.size = size, .values = allocate_values(VoxelType::uint8, size, portion.memory)};
   std::uint8_t* const labels = std::get<0>(image.values).data();
   const auto xs = voxel_centres(size[0], cells[0]);
   const auto ys = voxel_centres(size[1], cells[1]);
-  const auto zs = voxel_centres(size[2], cells[2]);
+  const auto zs = voxel_centres(generator.size[2], cells[2]);
   // A centre on the surface is solid, however the sum that shows it was rounded.
   const double bound = level + 1e-14;
 #pragma omp parallel for
   for (Index row = 0; row < size[1] * size[2]; ++row) {
     const CellCoordinate y = ys[row % size[1]];
-    const CellCoordinate z = zs[row / size[1]];
+    const CellCoordinate z = zs[layers.begin + row / size[1]];
     std::transform(xs.begin(), xs.end(), labels + row * size[0],
                    [=](const CellCoordinate& x) { return field(x, y, z) <= bound; });
   }
@@ -97,15 +100,15 @@ double solid_share(const Generator& generator) {
 
 /// For a shape that takes a radius, the field is a squared distance.
 template <class Field>
-Image level_set(const Generator& generator, Field field) {
+Image level_set(const Generator& generator, const Portion& portion, Field field) {
   const double level =
       generator.radius ? square(*generator.radius) : level_for_share(field, solid_share(generator));
-  return voxelize(generator.size, generator.cells, field, level);
+  return voxelize(generator, portion, field, level);
 }
 
 /// Repeats an image that is one voxel thick along `axis`.
-Image extrude(const Image& section, const Index3& size, int axis) {
-  Image image{.size = size, .values = allocate_values(VoxelType::uint8, size)};
+Image extrude(const Image& section, const Index3& size, int axis, double memory) {
+  Image image{.size = size, .values = allocate_values(VoxelType::uint8, size, memory)};
   std::uint8_t* const labels = std::get<0>(image.values).data();
   const std::uint8_t* const plane = std::get<0>(section.values).data();
 #pragma omp parallel for
@@ -122,7 +125,8 @@ Image extrude(const Image& section, const Index3& size, int axis) {
   return image;
 }
 
-Image fibre_array(const Generator& generator) {
+Image fibre_array(const Generator& generator, const Portion& portion) {
+  const Slab layers = portion.layers_of(generator.size);
   const int axis = generator.axis.value_or(2);
   const Index count = generator.count.value_or(1);
   std::vector<FibreCentre> centres{{0.5, 0.5}};
@@ -143,7 +147,9 @@ Image fibre_array(const Generator& generator) {
     }
     return nearest;
   };
-  return extrude(level_set(section, nearest_fibre), generator.size, axis);
+  const Portion of_section{[&](const Index3&) { return axis == 2 ? Slab{0, 1} : layers; }};
+  return extrude(level_set(section, of_section, nearest_fibre), slab_size(generator.size, layers), axis,
+                 portion.memory);
 }
 
 void require_of_generator(bool holds, std::string_view key, std::string_view rule) {
@@ -188,37 +194,37 @@ void check_key_ranges(const Generator& generator) {
 
 }  // namespace
 
-Image generate_image(const Generator& generator) {
+Image generate_image(const Generator& generator, const Portion& portion) {
   check_keys_apply(generator);
   check_key_ranges(generator);
   switch (generator.shape) {
     case Shape::block:
       return voxelize(
-          generator.size, generator.cells, [](auto, auto, auto) { return 0.0; }, 1);
+          generator, portion, [](auto, auto, auto) { return 0.0; }, 1);
     case Shape::laminate: {
       const auto height = [axis = generator.axis.value_or(2)](auto x, auto y, auto z) {
         return Vector3{x.position, y.position, z.position}[axis];
       };
-      return voxelize(generator.size, generator.cells, height, solid_share(generator));
+      return voxelize(generator, portion, height, solid_share(generator));
     }
     case Shape::fibres:
-      return fibre_array(generator);
+      return fibre_array(generator, portion);
     case Shape::sphere:
-      return level_set(generator, [](auto x, auto y, auto z) {
+      return level_set(generator, portion, [](auto x, auto y, auto z) {
         return square(0.5 - x.depth) + square(0.5 - y.depth) + square(0.5 - z.depth);
       });
     case Shape::gyroid:
-      return level_set(generator,
+      return level_set(generator, portion,
                        [](auto x, auto y, auto z) { return x.sin * y.cos + y.sin * z.cos + z.sin * x.cos; });
     case Shape::schwarz_p:
-      return level_set(generator, [](auto x, auto y, auto z) { return x.cos + y.cos + z.cos; });
+      return level_set(generator, portion, [](auto x, auto y, auto z) { return x.cos + y.cos + z.cos; });
     case Shape::cubic:
-      return level_set(generator, [](auto x, auto y, auto z) {
+      return level_set(generator, portion, [](auto x, auto y, auto z) {
         return std::min(square(x.depth) + square(std::min(y.depth, z.depth)),
                         square(y.depth) + square(z.depth));
       });
     case Shape::octet:
-      return level_set(generator, [](auto x, auto y, auto z) {
+      return level_set(generator, portion, [](auto x, auto y, auto z) {
         return std::min({octet_struts(x.depth, y.depth, z.depth), octet_struts(y.depth, z.depth, x.depth),
                          octet_struts(z.depth, x.depth, y.depth)});
       });

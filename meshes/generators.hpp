@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "meshes/image.hpp"
+#include "meshes/portion.hpp"
 
 namespace feconv {
 
@@ -43,6 +44,6 @@ struct Generator {
 };
 
 /// A voxel is solid if its centre is. Throws an InputError for a key that is out of range or does not apply.
-Image generate_image(const Generator& generator);
+Image generate_image(const Generator& generator, const Portion& portion = {});
 
 }  // namespace feconv

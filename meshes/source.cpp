@@ -7,6 +7,7 @@
 
 #include "kernels/errors.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/voxel_buffer.hpp"
 #include "meshes/values.hpp"
 
 namespace feconv {
@@ -22,79 +23,124 @@ void check_transforms(const MeshSource& source) {
   }
 }
 
+/// How one rank comes by its slab, from an image of some size.
+struct Cut {
+  Crop crop;
+  Partition partition;
+  /// The layers that the slab is made of, before the crop.
+  Slab layers;
+  /// How many refined layers of the first of them belong to lower ranks.
+  Index skipped;
+};
+
+Cut plan_cut(const MeshSource& source, const Index3& size, const Ranks& ranks) {
+  check_size(size);
+  const Crop crop = source.crop.value_or(Crop{{}, size});
+  const Partition partition{
+      coarsened_size(refined_size(cropped_size(size, crop), source.refine), source.coarsen), ranks};
+  if (const Index most = partition.size[2]; ranks.count() > most) {
+    throw InputError(fmt::format(
+        "{} ranks are too many: each needs a layer of voxels along z, and the image to be solved has {}. "
+        "Start at most {}, as in mpirun -n {}.",
+        ranks.count(), most, most, most));
+  }
+  const Slab slab = partition.slab();
+  const Slab layers{crop.from[2] + slab.begin * source.coarsen / source.refine,
+                    crop.from[2] + (slab.end * source.coarsen + source.refine - 1) / source.refine};
+  return {crop, partition, layers, slab.begin % source.refine};
+}
+
 /// The image keeps its place, counted in voxels, so that a change of unit moves the origin too.
-void set_spacing(LoadedImage& loaded, const Vector3& spacing) {
-  for (int axis = 0; axis < 3; ++axis)
-    loaded.image.origin[axis] *= spacing[axis] / loaded.image.spacing[axis];
-  loaded.image.spacing = spacing;
-  loaded.spacing_source = SpacingSource::config;
+void set_spacing(ImagePart& part, const Vector3& spacing) {
+  for (int axis = 0; axis < 3; ++axis) part.image.origin[axis] *= spacing[axis] / part.image.spacing[axis];
+  part.image.spacing = spacing;
+  part.spacing_source = SpacingSource::config;
 }
 
 /// A mask has no keys of its own: it shares the image's `order`, and a raw one is a byte a voxel.
-Image read_mask(const MeshSource& source, const Index3& size) {
+ImagePart read_mask(const MeshSource& source, const ImagePart& part, const Ranks& ranks) {
   MeshSource mask{.file = source.mask, .spacing = Vector3{1, 1, 1}};
+  const auto layers_of = [&](const Index3& size) {
+    return size == part.whole_size ? part.layers : Slab{0, 1};
+  };
   try {
     const Format& format = format_of(mask);
     if (format.takes_order) mask.order = source.order;
-    if (format.takes_size) mask.size = size;
-    return read_image_file(mask).image;
+    if (format.takes_size) mask.size = part.whole_size;
+    return read_image_file(mask, {layers_of, memory_share(ranks)});
   } catch (const InputError& error) {
     throw InputError(fmt::format("mesh.mask must be a file that holds one image. {}", error.what()));
   }
 }
 
-void apply_mask(Image& image, const MeshSource& source) {
-  const Image mask = read_mask(source, image.size);
-  if (mask.size != image.size) {
+void apply_mask(ImagePart& part, const MeshSource& source, const Cut& cut) {
+  const Ranks& ranks = cut.partition.ranks;
+  const ImagePart mask = read_mask(source, part, ranks);
+  if (mask.whole_size != part.whole_size) {
     throw InputError(fmt::format("mesh.mask: {} has {} voxels, and the image has {}. They must be equal.",
-                                 source.mask.string(), describe(mask.size), describe(image.size)));
+                                 source.mask.string(), describe(mask.whole_size), describe(part.whole_size)));
   }
+  Image& image = part.image;
   const bool masked_before = !image.mask.empty();
-  if (!masked_before) image.mask = std::get<0>(allocate_values(VoxelType::uint8, image.size));
+  if (!masked_before)
+    image.mask = std::get<0>(allocate_values(VoxelType::uint8, image.size, memory_share(ranks)));
+  // A layer that several ranks refine is counted by the lowest.
+  const Index first_counted = cut.skipped > 0 ? image.size[0] * image.size[1] : 0;
   Index unusable = 0;
   const auto combine = [&](const auto& values) {
 #pragma omp parallel for reduction(+ : unusable)
     for (Index i = 0; i < std::ssize(values); ++i) {
       image.mask[i] = values[i] != 0 && (!masked_before || image.mask[i] != 0);
-      unusable += std::isnan(values[i]);
+      unusable += std::isnan(values[i]) && i >= first_counted;
     }
   };
-  std::visit(combine, mask.values);
+  std::visit(combine, mask.image.values);
+  unusable = ranks.sum(unusable);
   if (unusable > 0) {
     throw InputError(fmt::format("mesh.mask: {} voxels of {} are NaN. Set them to 0 (void) or 1.", unusable,
                                  source.mask.string()));
   }
 }
 
-LoadedImage transformed(LoadedImage loaded, const MeshSource& source, const Ranks& ranks) {
-  Image& image = loaded.image;
+/// The rank's layers of the cropped image, with the origin of all of it.
+Image cropped(ImagePart& part, const Cut& cut) {
+  const auto [from, size] = cut.crop;
+  const double bottom = part.image.origin[2] + static_cast<double>(from[2]) * part.image.spacing[2];
+  Image image = crop_image(std::move(part.image), {{from[0], from[1], cut.layers.begin - part.layers.begin},
+                                                   slab_size(size, cut.layers)});
+  image.origin[2] = bottom;
+  return image;
+}
+
+Image refined(Image image, Index factor, const Cut& cut) {
+  const Index3 size = slab_size(cut.partition.size, cut.partition.slab());
+  const Index voxel_bytes = bytes_per_voxel(type_of(image.values)) + (image.mask.empty() ? 0 : 1) +
+                            std::ssize(image.directions) * 3 * Index{sizeof(float)};
+  require_image_bytes(static_cast<double>(voxel_bytes) * static_cast<double>(product(size)), size,
+                      memory_share(cut.partition.ranks));
+  return refine_image(std::move(image), factor, {cut.skipped, cut.skipped + size[2]});
+}
+
+LoadedImage transformed(ImagePart part, const MeshSource& source, const Ranks& ranks) {
   for (const std::string& name : source.directions) {
-    if (image.directions.contains(name)) continue;
+    if (part.image.directions.contains(name)) continue;
     throw InputError(fmt::format(
         "orientation: the image has no array '{}'. Directions come from the image's own VTK or HDF5 file.",
         name));
   }
-  if (source.spacing) set_spacing(loaded, *source.spacing);
-  if (!source.mask.empty()) apply_mask(image, source);
-  if (source.crop) image = crop_image(std::move(image), *source.crop);
-  const Index3 fine = image.size;
-  image = coarsen_image(refine_image(std::move(image), source.refine), source.coarsen);
-  if (std::ranges::any_of(fine, [&](Index extent) { return extent % source.coarsen != 0; })) {
-    loaded.warnings.push_back(fmt::format(
+  const Cut cut = plan_cut(source, part.whole_size, ranks);
+  agree_on_type(part.image, ranks);
+  if (source.spacing) set_spacing(part, *source.spacing);
+  if (!source.mask.empty()) apply_mask(part, source, cut);
+  Image image = cropped(part, cut);
+  if (source.refine > 1) image = refined(std::move(image), source.refine, cut);
+  if (source.coarsen > 1) image = coarsen_image(std::move(image), source.coarsen, ranks);
+  if (std::ranges::any_of(cut.crop.size, [&](Index extent) { return extent % source.coarsen != 0; })) {
+    part.warnings.push_back(fmt::format(
         "mesh.coarsen: {} voxels do not divide by {}, so those left at the upper faces are dropped.",
-        describe(fine), source.coarsen));
+        describe(cut.crop.size), source.coarsen));
   }
-  loaded.partition = {image.size, ranks};
-  if (ranks.count() > image.size[2]) {
-    throw InputError(fmt::format("{} ranks cannot share an image of {} layers along z. Use at most {}.",
-                                 ranks.count(), image.size[2], image.size[2]));
-  }
-  const Slab slab = loaded.partition.slab();
-  const Crop own{{0, 0, slab.begin}, {image.size[0], image.size[1], slab.layers()}};
-  const Vector3 origin = image.origin;
-  image = crop_image(std::move(image), own);
-  image.origin = origin;
-  return loaded;
+  return {std::move(image), part.spacing_source, std::move(part.warnings), cut.partition};
 }
 
 }  // namespace
@@ -104,9 +150,13 @@ LoadedImage load_image(const MeshSource& source, const Ranks& ranks) {
     throw InputError("mesh needs either file or generate, and not both.");
   }
   check_transforms(source);
-  if (!source.generate) return transformed(read_image_file(source), source, ranks);
+  const Portion portion{[&](const Index3& size) { return plan_cut(source, size, ranks).layers; },
+                        memory_share(ranks)};
+  if (!source.generate) return transformed(read_image_file(source, portion), source, ranks);
   refuse_foreign_keys(source, {.name = "a generated image"});
-  return transformed({generate_image(*source.generate)}, source, ranks);
+  const Index3& size = source.generate->size;
+  return transformed({generate_image(*source.generate, portion), size, portion.layers_of(size)}, source,
+                     ranks);
 }
 
 LoadedImage prepare_image(Image image, const MeshSource& source) {
@@ -114,7 +164,8 @@ LoadedImage prepare_image(Image image, const MeshSource& source) {
   check_transforms(source);
   refuse_foreign_keys(source, {.name = "an array", .takes_order = true});
   if (source.order == AxisOrder::xyz) image = swap_x_and_z(std::move(image));
-  return transformed({std::move(image)}, source, {});
+  const Index3 size = image.size;
+  return transformed({std::move(image), size, {0, size[2]}}, source, {});
 }
 
 }  // namespace feconv

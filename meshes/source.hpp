@@ -53,11 +53,12 @@ struct LoadedImage {
   Partition partition{};
 };
 
-/// Reads or generates the image, then prepares it. Throws an InputError or a ResourceError.
+/// Reads or generates this rank's slab of the image, and prepares it. Collective. Throws an InputError or a
+/// ResourceError.
 LoadedImage load_image(const MeshSource& source, const Ranks& ranks = {});
 
 /// Applies `order`, `spacing`, `mask`, `crop`, and `refine` or `coarsen`, in that order, to an image in
-/// memory.
+/// memory, on one rank.
 LoadedImage prepare_image(Image image, const MeshSource& source);
 
 }  // namespace feconv

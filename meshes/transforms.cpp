@@ -23,6 +23,8 @@ struct Rearrangement {
 
   Index3 size;
   Index first;
+  /// The layers of the new image that are left out, below its first.
+  Index skipped = 0;
   StridedIndex<2> along_row;
   StridedIndex<4> rows;
 };
@@ -37,7 +39,8 @@ void gather_voxels(const void* from, void* to, const Rearrangement& plan) {
   for (Index y = 0; y < size[1]; ++y) {
     for (Index z = 0; z < size[2]; ++z) {
       const Index row = y + size[1] * z;
-      const auto* const old_row = static_cast<const std::byte*>(from) + Bytes * (plan.first + plan.rows(row));
+      const Index start = plan.first + plan.rows(row + size[1] * plan.skipped);
+      const auto* const old_row = static_cast<const std::byte*>(from) + Bytes * start;
       auto* const new_row = static_cast<std::byte*>(to) + Bytes * row * size[0];
       const StridedIndex<2> along_row = plan.along_row;
       for (Index x = 0; x < along_row.count(); ++x)
@@ -65,30 +68,50 @@ void rearrange(Image& image, const Rearrangement& plan) {
 
 }  // namespace
 
-Image crop_image(Image image, const Crop& box) {
+Index3 cropped_size(const Index3& size, const Crop& box) {
   for (int axis = 0; axis < 3; ++axis) {
-    if (box.from[axis] < 0 || box.size[axis] < 1 || box.size[axis] > image.size[axis] - box.from[axis]) {
+    if (box.from[axis] < 0 || box.size[axis] < 1 || box.size[axis] > size[axis] - box.from[axis]) {
       throw InputError(fmt::format(
           "mesh.crop: {} voxels from index {} along {} do not fit into the image, which has {} voxels. "
           "Indices start at 0, and a size is at least 1.",
-          box.size[axis], box.from[axis], "xyz"[axis], describe(image.size)));
+          box.size[axis], box.from[axis], "xyz"[axis], describe(size)));
     }
-    image.origin[axis] += static_cast<double>(box.from[axis]) * image.spacing[axis];
   }
+  return box.size;
+}
+
+Index3 refined_size(const Index3& size, Index factor) {
+  const Index most = max_extent / std::ranges::max(size);
+  if (factor < 1 || factor > most) {
+    throw InputError(
+        fmt::format("mesh.refine is {}, and must be from 1 to {} for this image.", factor, most));
+  }
+  return {factor * size[0], factor * size[1], factor * size[2]};
+}
+
+Index3 coarsened_size(const Index3& size, Index factor) {
+  const Index most = std::ranges::min(size);
+  if (factor < 1 || factor > most) {
+    throw InputError(fmt::format("mesh.coarsen is {}, and must be from 1 to {} for an image of {} voxels.",
+                                 factor, most, describe(size)));
+  }
+  return {size[0] / factor, size[1] / factor, size[2] / factor};
+}
+
+Image crop_image(Image image, const Crop& box) {
+  for (int axis = 0; axis < 3; ++axis)
+    image.origin[axis] += static_cast<double>(box.from[axis]) * image.spacing[axis];
   if (box.size != image.size) {
     rearrange(image, {box.size, dense_strides(image.size), flat_index(box.from, image.size)});
   }
   return image;
 }
 
-Image refine_image(Image image, Index factor) {
-  const Index most = max_extent / std::ranges::max(image.size);
-  if (factor < 1 || factor > most) {
-    throw InputError(
-        fmt::format("mesh.refine is {}, and must be from 1 to {} for this image.", factor, most));
-  }
-  if (factor == 1) return image;
-  rearrange(image, {image.size, dense_strides(image.size), 0, factor});
+Image refine_image(Image image, Index factor, const Slab& layers) {
+  Rearrangement plan(image.size, dense_strides(image.size), 0, factor);
+  plan.size[2] = layers.layers();
+  plan.skipped = layers.begin;
+  rearrange(image, plan);
   for (double& spacing : image.spacing) spacing /= static_cast<double>(factor);
   return image;
 }

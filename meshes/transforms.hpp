@@ -1,6 +1,7 @@
-// Operations on a whole image. Each carries the mask and the directions along, and keeps the image in place.
+// Operations on an image. Each carries the mask and the directions along, and keeps the image in place.
 #pragma once
 
+#include "kernels/ranks.hpp"
 #include "meshes/image.hpp"
 
 namespace feconv {
@@ -11,15 +12,21 @@ struct Crop {
   Index3 size{};
 };
 
+/// The size that each operation gives. They throw an InputError where it is not possible, which the
+/// operations themselves take for granted.
+Index3 cropped_size(const Index3& size, const Crop& box);
+Index3 refined_size(const Index3& size, Index factor);
+Index3 coarsened_size(const Index3& size, Index factor);
+
 Image crop_image(Image image, const Crop& box);
 
-/// Cuts each voxel into factor^3.
-Image refine_image(Image image, Index factor);
+/// Cuts each voxel into factor^3, and makes only those `layers` of the result. The origin stays.
+Image refine_image(Image image, Index factor, const Slab& layers);
 
 /// Joins factor^3 voxels into one, and drops those left over at the upper faces. Every coarse value is that
 /// of one of the voxels joined. The mask and each of two values keep their share of the volume; more values
-/// nearly.
-Image coarsen_image(Image image, Index factor);
+/// nearly. The ranks' images are the slabs of one, and all but the last must have no layers left over.
+Image coarsen_image(Image image, Index factor, const Ranks& ranks = {});
 
 /// Exchanges x and z, for an array that was stored as [x][y][z]. Spacing, origin and the components of
 /// directions are triples [x, y, z] already, and stay.

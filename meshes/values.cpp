@@ -44,19 +44,24 @@ std::string_view name_of(VoxelType type) { return voxel_type_names.at(static_cas
 
 VoxelType type_of(const VoxelValues& values) { return held_types.at(values.index()); }
 
-void require_image_bytes(double bytes, const Index3& size) {
-  const auto available = static_cast<double>(available_host_bytes());
-  if (bytes <= available) return;
-  // Cropping and coarsening are no remedy here: they start from the whole image.
-  throw ResourceError(
-      fmt::format("An image of {} voxels needs {} of memory, and {} is available. Use a smaller image, "
-                  "or a machine with more memory.",
-                  describe(size), format_bytes(bytes), format_bytes(available)));
+double memory_share(const Ranks& ranks) {
+  const std::size_t share = available_host_bytes(ranks.place().machine_count);
+  return static_cast<double>(ranks.each(share)[ranks.rank()]);
 }
 
-VoxelValues allocate_values(VoxelType type, const Index3& size) {
+void require_image_bytes(double bytes, const Index3& size, double share) {
+  const double available = std::min(share, static_cast<double>(available_host_bytes()));
+  if (bytes <= available) return;
+  // Coarsening is no remedy here, nor is a crop along x or y: they start from whole layers.
+  throw ResourceError(fmt::format(
+      "Holding {} voxels of the image needs {} of memory, and {} is available. Use a smaller image, "
+      "a machine with more memory, or ranks on more machines.",
+      describe(size), format_bytes(bytes), format_bytes(available)));
+}
+
+VoxelValues allocate_values(VoxelType type, const Index3& size, double share) {
   check_size(size);
-  require_image_bytes(static_cast<double>(product(size) * bytes_per_voxel(type)), size);
+  require_image_bytes(static_cast<double>(product(size) * bytes_per_voxel(type)), size, share);
   return zeros(type, product(size));
 }
 

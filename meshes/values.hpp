@@ -6,6 +6,7 @@
 #include <string>
 
 #include "meshes/image.hpp"
+#include "meshes/portion.hpp"
 #include "meshes/voxel_type.hpp"
 
 namespace feconv {
@@ -25,11 +26,14 @@ std::string_view name_of(VoxelType type);
 
 VoxelType type_of(const VoxelValues& values);
 
-/// Throws a ResourceError unless that many bytes more would fit, for an image of that size.
-void require_image_bytes(double bytes, const Index3& size);
+/// What each rank may take. Collective: none goes on to take any before all have looked.
+double memory_share(const Ranks& ranks);
+
+/// Throws a ResourceError unless that many bytes more would fit, for that much of an image, and into `share`.
+void require_image_bytes(double bytes, const Index3& size, double share = Portion().memory);
 
 /// Zeros for an image of that size, or a ResourceError. The type must be one that `VoxelValues` has.
-VoxelValues allocate_values(VoxelType type, const Index3& size);
+VoxelValues allocate_values(VoxelType type, const Index3& size, double share = Portion().memory);
 
 std::span<std::byte> bytes_of(VoxelValues& values);
 

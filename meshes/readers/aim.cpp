@@ -74,102 +74,124 @@ AimHeader read_aim_header(ByteStream& stream) {
 }
 
 /// One byte holds the eight voxels of a cube, and a last one the value of those that are set.
-Image unpack_bit_cubes(std::string_view data, const Index3& size) {
+ImagePart unpack_bit_cubes(ByteStream& stream, const AimHeader& header, const Portion& portion) {
+  const Index3& size = header.size;
   const Index3 cubes{(size[0] + 1) / 2, (size[1] + 1) / 2, (size[2] + 1) / 2};
-  check_claim(size, static_cast<double>(product(cubes) + 1), static_cast<double>(data.size()));
-  Image image{.size = size, .values = allocate_values(VoxelType::int8, size)};
-  const std::span<std::byte> voxels = bytes_of(image.values);
-  const auto solid = static_cast<std::byte>(data[product(cubes)]);
+  check_claim(size, static_cast<double>(product(cubes) + 1), static_cast<double>(header.data_bytes));
+  VoxelBuffer buffer({size, VoxelType::int8}, portion);
+  const Slab layers = buffer.layers();
+  const Slab held{layers.begin / 2, (layers.end + 1) / 2};
+  stream.skip(cubes[0] * cubes[1] * held.begin);
+  const std::string data = stream.read_exactly(product(slab_size(cubes, held)));
+  stream.skip(cubes[0] * cubes[1] * (cubes[2] - held.end));
+  const auto solid = static_cast<std::byte>(stream.read_exactly(1)[0]);
+  const std::span<std::byte> voxels = buffer.bytes();
 #pragma omp parallel for
-  for (Index z = 0; z < size[2]; ++z) {
+  for (Index z = layers.begin; z < layers.end; ++z) {
     for (Index y = 0; y < size[1]; ++y) {
       for (Index x = 0; x < size[0]; ++x) {
-        const auto cube = static_cast<unsigned char>(data[flat_index({x / 2, y / 2, z / 2}, cubes)]);
+        const auto cube =
+            static_cast<unsigned char>(data[flat_index({x / 2, y / 2, z / 2 - held.begin}, cubes)]);
         const bool set = ((cube >> (x % 2 + 2 * (y % 2) + 4 * (z % 2))) & 1) != 0;
-        voxels[flat_index({x, y, z}, size)] = set ? solid : std::byte{};
+        voxels[flat_index({x, y, z - layers.begin}, size)] = set ? solid : std::byte{};
       }
     }
   }
-  return image;
+  return std::move(buffer).finish();
 }
 
 /// Calls `run(value, length)` for each run of a run-length code.
-void for_each_run(std::string_view data, const AimHeader& header, auto run) {
-  if (std::ssize(data) < header.word + 2) refuse_damaged("it ends early");
-  data.remove_prefix(header.word);
-  if (header.storage == AimStorage::value_runs) {
-    for (std::size_t i = 0; i + 1 < data.size(); i += 2)
-      run(data[i], static_cast<unsigned char>(data[i + 1]));
-    return;
-  }
-  // Two values take turns, but a length of 255 stands for 254 voxels after which the same value goes on.
+void for_each_run(ByteStream& stream, const AimHeader& header, auto run) {
+  if (header.data_bytes < header.word + 2) refuse_damaged("it ends early");
+  stream.skip(header.word);
+  const bool binary = header.storage == AimStorage::binary_runs;
+  const std::string values = stream.read_exactly(binary ? 2 : 0);
+  constexpr Index chunk = Index{1} << 16;
   int turn = 0;
-  for (const char code : data.substr(2)) {
-    const Index length = static_cast<unsigned char>(code);
-    run(data[turn], std::min<Index>(length, 254));
-    if (length != 255) turn = 1 - turn;
+  for (Index left = header.data_bytes - header.word - std::ssize(values); left > 0; left -= chunk) {
+    const std::string data = stream.read_exactly(std::min(left, chunk));
+    if (!binary) {
+      for (std::size_t i = 0; i + 1 < data.size(); i += 2)
+        run(data[i], static_cast<unsigned char>(data[i + 1]));
+      continue;
+    }
+    // Two values take turns, but a length of 255 stands for 254 voxels after which the same value goes on.
+    for (const char code : data) {
+      const Index length = static_cast<unsigned char>(code);
+      run(values[turn], std::min<Index>(length, 254));
+      if (length != 255) turn = 1 - turn;
+    }
   }
 }
 
-Image unpack_runs(std::string_view data, const AimHeader& header) {
+ImagePart unpack_runs(ByteStream& stream, const AimHeader& header, const Portion& portion) {
   Index3 inner{};
   for (int axis = 0; axis < 3; ++axis) {
     const Index margin = header.margin[axis];
     if (margin < 0 || margin > (header.size[axis] - 1) / 2) refuse_damaged("its margin exceeds its size");
     inner[axis] = header.size[axis] - 2 * margin;
   }
+  constexpr double longest_run = 255;
+  check_claim(inner, static_cast<double>(product(inner)), static_cast<double>(header.data_bytes),
+              longest_run);
+  VoxelBuffer buffer({header.size, VoxelType::int8}, portion);
+  const std::span<std::byte> voxels = buffer.bytes();
+  const Index3 shift{header.margin[0], header.margin[1], header.margin[2] - buffer.layers().begin};
+  // The stretch of the coded voxels that lies in the portion.
+  const Index begin = -shift[2] * inner[0] * inner[1];
+  const Index end = std::min(buffer.layers().end - header.margin[2], inner[2]) * inner[0] * inner[1];
   Index total = 0;
-  for_each_run(data, header, [&](char /*value*/, Index length) { total += length; });
+  for_each_run(stream, header, [&](char value, Index length) {
+    for (Index done = std::max(total, begin), last = std::min(total + length, end); done < last;) {
+      const Index3 at{done % inner[0], done / inner[0] % inner[1], done / (inner[0] * inner[1])};
+      const Index count = std::min(last - done, inner[0] - at[0]);
+      std::fill_n(&voxels[flat_index(at, header.size) + flat_index(shift, header.size)], count,
+                  static_cast<std::byte>(value));
+      done += count;
+    }
+    total += length;
+  });
   if (total != product(inner)) {
     refuse_damaged(fmt::format("its header claims {} voxels, and its runs hold {}", describe(inner), total));
   }
-  Image image{.size = header.size, .values = allocate_values(VoxelType::int8, header.size)};
-  std::byte* const first = &bytes_of(image.values)[flat_index(header.margin, header.size)];
-  Index done = 0;
-  for_each_run(data, header, [&](char value, Index length) {
-    for (const Index end = done + length; done < end;) {
-      const Index3 at{done % inner[0], done / inner[0] % inner[1], done / (inner[0] * inner[1])};
-      const Index count = std::min(end - done, inner[0] - at[0]);
-      std::fill_n(first + flat_index(at, header.size), count, static_cast<std::byte>(value));
-      done += count;
-    }
-  });
-  return image;
+  return std::move(buffer).finish();
 }
 
-Image read_aim_voxels(ByteStream& stream, const AimHeader& header) {
+ImagePart read_aim_voxels(ByteStream& stream, const AimHeader& header, const Portion& portion) {
   switch (header.storage) {
     case AimStorage::bytes:
-      return stream.read_voxels({header.size, VoxelType::int8});
+      return stream.read_voxels({header.size, VoxelType::int8}, portion);
     case AimStorage::shorts:
-      return stream.read_voxels({header.size, VoxelType::int16});
+      return stream.read_voxels({header.size, VoxelType::int16}, portion);
     case AimStorage::floats: {
-      Image image = stream.read_voxels({header.size, VoxelType::float32});
-      auto& values = std::get<std::vector<float>>(image.values);
+      ImagePart part = stream.read_voxels({header.size, VoxelType::float32}, portion);
+      auto& values = std::get<std::vector<float>>(part.image.values);
 #pragma omp parallel for
       for (Index i = 0; i < std::ssize(values); ++i)
         values[i] = vax_float(std::bit_cast<std::uint32_t>(values[i]));
-      return image;
+      return part;
     }
     case AimStorage::bit_cubes:
-      return unpack_bit_cubes(stream.read_exactly(header.data_bytes), header.size);
     case AimStorage::value_runs:
     case AimStorage::binary_runs:
-      return unpack_runs(stream.read_exactly(header.data_bytes), header);
+      if (header.data_bytes > stream.most_bytes_left()) refuse_damaged("it ends early");
+      return (header.storage == AimStorage::bit_cubes ? unpack_bit_cubes : unpack_runs)(stream, header,
+                                                                                        portion);
   }
   refuse("its voxels have the type {}, which feconv does not read. Convert it to char, short or float.",
          static_cast<int>(header.storage));
 }
 
-LoadedImage read_aim(const MeshSource& source) {
+ImagePart read_aim(const MeshSource& source, const Portion& portion) {
   ByteStream stream(source.file);
   const AimHeader header = read_aim_header(stream);
-  LoadedImage loaded{read_aim_voxels(stream, header), SpacingSource::file};
-  loaded.image.spacing = header.spacing;
+  ImagePart part = read_aim_voxels(stream, header, portion);
+  part.spacing_source = SpacingSource::file;
+  part.image.spacing = header.spacing;
   for (int axis = 0; axis < 3; ++axis) {
-    loaded.image.origin[axis] = static_cast<double>(header.position[axis]) * header.spacing[axis];
+    part.image.origin[axis] = static_cast<double>(header.position[axis]) * header.spacing[axis];
   }
-  return loaded;
+  return part;
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ void make_palette_identity(std::string& file, Index pixels_start) {
   for (Index i = 0; i < entries; ++i) std::fill_n(file.begin() + start + 4 * i, 3, static_cast<char>(i));
 }
 
-LoadedImage read_bmp(const MeshSource& source) {
+ImagePart read_bmp(const MeshSource& source, const Portion& portion) {
   const auto length = static_cast<Index>(std::filesystem::file_size(source.file));
   if (length > std::numeric_limits<int>::max()) refuse("a BMP file may have up to 2 GB. Save it as TIFF.");
   require_host_bytes(static_cast<double>(length), "Reading a BMP file");
@@ -40,7 +40,7 @@ LoadedImage read_bmp(const MeshSource& source) {
   check_claim(size, static_cast<double>(pixels_start + row_bytes * size[1]), static_cast<double>(length));
   if (bits <= 8) make_palette_identity(file, pixels_start);
 
-  VoxelBuffer grey({size, VoxelType::uint8});
+  VoxelBuffer grey({size, VoxelType::uint8}, portion);
   constexpr int samples = 3;
   int width = 0;
   int height = 0;
@@ -50,7 +50,7 @@ LoadedImage read_bmp(const MeshSource& source) {
       stbi_image_free);
   if (!pixels || size != Index3{width, height, 1}) refuse_damaged("its pixels cannot be decoded");
   keep_grey(std::as_bytes(std::span(pixels.get(), samples * product(size))), samples, 1, grey.bytes().data());
-  return {std::move(grey).finish()};
+  return std::move(grey).finish();
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <limits>
 
-#include "kernels/host_memory.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
 
@@ -82,18 +82,22 @@ Index ByteStream::read_some(std::span<std::byte> bytes) {
 
 Index ByteStream::skip(Index count) {
   if (count < 0) refuse_damaged("a negative offset");
-  if (!inflation_) {
+  // A seek empties the file's buffer, which does not pay for a short way.
+  if (!inflation_ && count > BUFSIZ) {
     count = std::min(count, stored_left_);
     if (!file_.seekg(count, std::ios::cur)) refuse_damaged("a seek failed");
     stored_left_ -= count;
     position_ += count;
     return count;
   }
-  std::vector<std::byte> unwanted(stream_chunk);
   Index done = 0;
-  while (done < count && !ended_) {
-    done += read_some(std::span(unwanted).first(std::min(count - done, stream_chunk)));
-    allow_time_for(stream_chunk);
+  while (done < count) {
+    const Index wanted = std::min(count - done, stream_chunk);
+    if (wanted > std::ssize(unwanted_)) unwanted_.resize(wanted);
+    const Index passed = read_some(std::span(unwanted_).first(wanted));
+    allow_time_for(static_cast<double>(passed));
+    done += passed;
+    if (passed < wanted) break;
   }
   return done;
 }
@@ -119,14 +123,32 @@ Index ByteStream::most_bytes_left() const {
   return inflation_ ? static_cast<Index>(deflate_ratio) * (stored_left_ + stream_chunk) : stored_left_;
 }
 
-Image ByteStream::read_voxels(const VoxelLayout& layout) {
+ImagePart ByteStream::read_voxels(const VoxelLayout& layout, const Portion& portion) {
   const Index needed = layout.bytes();
   const auto check = [&](Index held) {
     if (held < needed) throw ShortFile(layout.size, static_cast<double>(needed), static_cast<double>(held));
   };
-  if (needed > std::min(most_bytes_left(), static_cast<Index>(available_host_bytes()))) check(length_left());
-  VoxelBuffer buffer(layout);
-  check(read_some(buffer.bytes()));
+  if (needed > most_bytes_left()) check(length_left());
+  VoxelBuffer buffer = [&] {
+    try {
+      return VoxelBuffer(layout, portion);
+    } catch (const ResourceError&) {
+      check(length_left());
+      throw;
+    }
+  }();
+  // Where z runs fastest, each row of the file has a piece of each layer.
+  const Index3 size = layout.turned(layout.size);
+  const Slab layers = buffer.layers();
+  const Index pieces = layout.order == AxisOrder::xyz && layers.layers() < size[2] ? size[0] * size[1] : 1;
+  const Index layer_bytes = needed / (pieces * size[2]);
+  const Index start = position_;
+  for (auto room = buffer.bytes(); !room.empty(); room = room.subspan(layers.layers() * layer_bytes)) {
+    skip(layers.begin * layer_bytes);
+    read_some(room.first(layers.layers() * layer_bytes));
+    skip((size[2] - layers.end) * layer_bytes);
+  }
+  check(position_ - start);
   return std::move(buffer).finish();
 }
 
@@ -138,9 +160,9 @@ std::string file_tail(const std::filesystem::path& path, Index count) {
   return ByteStream(path, false, length - count).read_exactly(count);
 }
 
-void warn_of_open_end(LoadedImage& loaded, const std::filesystem::path& path) {
+void warn_of_open_end(ImagePart& part, const std::filesystem::path& path) {
   if (file_tail(path, 1).find_first_of(" \t\r\n") != std::string::npos) return;
-  loaded.warnings.emplace_back("its last line has no end, so its last number may be truncated.");
+  part.warnings.emplace_back("its last line has no end, so its last number may be truncated.");
 }
 
 bool has_gzip_name(const std::filesystem::path& path) {

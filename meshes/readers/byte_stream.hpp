@@ -26,8 +26,12 @@ class ByteStream {
   /// Throws an InputError if the stream ends first.
   std::string read_exactly(Index count);
 
-  /// Throws a ShortFile if the stream ends first, and does so before allocating wherever that can be known.
-  Image read_voxels(const VoxelLayout& layout);
+  /// Passes all voxels, and keeps the portion's. Throws a ShortFile if the stream ends first, and does so
+  /// before allocating wherever that can be known.
+  ImagePart read_voxels(const VoxelLayout& layout, const Portion& portion);
+
+  /// Exact, unless the data is compressed.
+  [[nodiscard]] Index most_bytes_left() const;
 
   /// Reads to the end, which tests the checksum of compressed data, and returns how many bytes were left.
   Index finish();
@@ -38,7 +42,6 @@ class ByteStream {
   };
 
   Index read_stored(std::span<std::byte> bytes);
-  [[nodiscard]] Index most_bytes_left() const;
   /// Exact, unless compressed data goes on for long: then an upper bound.
   [[nodiscard]] Index length_left() const;
   bool refill();
@@ -51,6 +54,7 @@ class ByteStream {
   Index position_ = 0;
   std::unique_ptr<z_stream_s, EndInflation> inflation_;
   std::vector<std::byte> packed_;
+  std::vector<std::byte> unwanted_;
   bool ended_ = false;
 };
 
@@ -60,7 +64,7 @@ bool has_gzip_name(const std::filesystem::path& path);
 std::string file_tail(const std::filesystem::path& path, Index count);
 
 /// For voxels written as text, where a file cut within its last number still has them all.
-void warn_of_open_end(LoadedImage& loaded, const std::filesystem::path& path);
+void warn_of_open_end(ImagePart& part, const std::filesystem::path& path);
 
 /// The little-endian number at that place in a header.
 template <class T>

@@ -70,13 +70,16 @@ struct DicomHeader {
   [[nodiscard]] std::string name() const { return path.filename().string(); }
 };
 
-DicomHeader read_dicom_header(const std::filesystem::path& path) {
-  const auto length = static_cast<double>(std::filesystem::file_size(path));
-  allow_time_for(length);
+void read_up_to_pixels(gdcm::Reader& reader, const std::filesystem::path& path) {
+  allow_time_for(static_cast<double>(std::filesystem::file_size(path)));
   const gdcm::Tag pixels(0x7fe0, 0x0010);
-  gdcm::Reader reader;
   reader.SetFileName(path.c_str());
   if (!reader.ReadUpToTag(pixels, {pixels})) refuse_damaged("its header cannot be read");
+}
+
+DicomHeader read_dicom_header(const std::filesystem::path& path) {
+  gdcm::Reader reader;
+  read_up_to_pixels(reader, path);
   const gdcm::DataSet& data = reader.GetFile().GetDataSet();
   gdcm::MediaStorage kind;
   kind.SetFromFile(reader.GetFile());
@@ -87,7 +90,8 @@ DicomHeader read_dicom_header(const std::filesystem::path& path) {
           dicom_numbers(data, {0x0020, 0x0032}, 3),
           dicom_numbers(data, {0x0020, 0x0037}, 6),
           dicom_numbers(data, {0x0028, 0x0030}, 2),
-          length - static_cast<double>(reader.GetStreamCurrentPosition())};
+          static_cast<double>(std::filesystem::file_size(path)) -
+              static_cast<double>(reader.GetStreamCurrentPosition())};
 }
 
 /// `mesh.dataset` is a series' number, or its UID where numbers repeat.
@@ -171,12 +175,30 @@ VoxelLayout dicom_layout(const gdcm::Image& image) {
           voxel_type(pixel.GetPixelRepresentation() == 0 ? 'u' : 'i', pixel.GetBitsAllocated() / 8)};
 }
 
+/// GDCM decodes all frames at once.
+ImagePart decode_dicom(const gdcm::Image& image, const VoxelLayout& layout, const Portion& portion) {
+  const bool all_wanted = portion.layers_of(layout.size).layers() == layout.size[2];
+  VoxelBuffer buffer(layout, {.memory = portion.memory});
+  if (image.GetBufferLength() != buffer.bytes().size() ||
+      !image.GetBuffer(reinterpret_cast<char*>(buffer.bytes().data()))) {
+    refuse_damaged("its pixels cannot be decoded");
+  }
+  return all_wanted ? std::move(buffer).finish() : copy_layers(buffer.bytes().data(), layout, portion);
+}
+
+Scaling read_dicom_scaling(const DicomHeader& header) {
+  gdcm::Reader reader;
+  read_up_to_pixels(reader, header.path);
+  const std::vector<double> numbers = gdcm::ImageHelper::GetRescaleInterceptSlopeValue(reader.GetFile());
+  return {.slope = numbers.at(1), .intercept = numbers.at(0)};
+}
+
 struct DicomFrames {
-  LoadedImage loaded;
+  ImagePart part;
   Scaling scaling;
 };
 
-DicomFrames read_dicom_frames(const DicomHeader& header) {
+DicomFrames read_dicom_frames(const DicomHeader& header, const Portion& portion) {
   gdcm::ImageReader reader;
   reader.SetFileName(header.path.c_str());
   if (!reader.Read()) refuse_damaged("its pixels cannot be read");
@@ -189,43 +211,42 @@ DicomFrames read_dicom_frames(const DicomHeader& header) {
   } else if (!syntax.IsEncoded()) {
     check_claim(layout.size, static_cast<double>(layout.bytes()), header.pixel_bytes);
   }
-  VoxelBuffer buffer(layout);
-  if (image.GetBufferLength() != buffer.bytes().size() ||
-      !image.GetBuffer(reinterpret_cast<char*>(buffer.bytes().data()))) {
-    refuse_damaged("its pixels cannot be decoded");
-  }
-  DicomFrames frames{{std::move(buffer).finish()}, {image.GetSlope(), image.GetIntercept()}};
-  place_by_centre(frames.loaded,
-                  {image.GetSpacing(0), image.GetSpacing(1), to_digits(image.GetSpacing(2), 10)},
+  DicomFrames frames{decode_dicom(image, layout, portion), {image.GetSlope(), image.GetIntercept()}};
+  place_by_centre(frames.part, {image.GetSpacing(0), image.GetSpacing(1), to_digits(image.GetSpacing(2), 10)},
                   {image.GetOrigin(0), image.GetOrigin(1), image.GetOrigin(2)});
   return frames;
 }
 
-LoadedImage read_dicom(const MeshSource& source) {
+ImagePart read_dicom(const MeshSource& source, const Portion& portion) {
   // Converters often file a scan under a class for which the standard defines neither.
   gdcm::ImageHelper::SetForceRescaleInterceptSlope(true);
   gdcm::ImageHelper::SetForcePixelSpacing(true);
   std::vector<DicomHeader> slices = choose_dicom_series(source);
   if (slices.size() == 1) {
-    DicomFrames frames = read_dicom_frames(slices[0]);
-    rescale(frames.loaded.image, std::vector(frames.loaded.image.size[2], frames.scaling));
-    return std::move(frames.loaded);
+    DicomFrames frames = read_dicom_frames(slices[0], portion);
+    rescale(frames.part, type_of(frames.part.image.values),
+            std::vector(frames.part.whole_size[2], frames.scaling));
+    return std::move(frames.part);
   }
   const double distance = stack_by_position(slices);
   std::vector<std::string> names(slices.size());
   std::ranges::transform(slices, names.begin(), &DicomHeader::name);
   std::vector<Scaling> scalings(slices.size());
-  LoadedImage loaded = stack_slices(names, [&](Index z) {
-    DicomFrames frames = read_dicom_frames(slices[z]);
+  ImagePart part = stack_slices(names, portion, [&](Index z) {
+    DicomFrames frames = read_dicom_frames(slices[z], {});
     scalings[z] = frames.scaling;
-    return std::move(frames.loaded);
+    return std::move(frames.part);
   });
-  rescale(loaded.image, scalings);
+  // The values' type depends on the scalings of all slices.
+  for (Index z = 0; z < std::ssize(slices); ++z) {
+    if (!part.layers.holds(z)) scalings[z] = read_dicom_scaling(slices[z]);
+  }
+  rescale(part, type_of(part.image.values), scalings);
   const DicomHeader& first = slices[0];
   const auto pixel = first.pixel_spacing.empty() ? std::vector<double>(2) : first.pixel_spacing;
-  place_by_centre(loaded, {pixel[1], pixel[0], distance},
+  place_by_centre(part, {pixel[1], pixel[0], distance},
                   {first.position[0], first.position[1], first.position[2]});
-  return loaded;
+  return part;
 }
 
 }  // namespace

@@ -42,8 +42,8 @@ const Format& find_format(const MeshSource& source) {
 }
 
 /// A file's spacing matters only where the config gives none.
-void check_placement(LoadedImage& loaded, const MeshSource& source) {
-  Image& image = loaded.image;
+void check_placement(ImagePart& part, const MeshSource& source) {
+  Image& image = part.image;
   for (int axis = 0; axis < 3; ++axis) {
     if (!std::isfinite(image.origin[axis])) image.origin[axis] = 0;
     if (std::isnormal(image.spacing[axis]) && image.spacing[axis] > 0) continue;
@@ -82,17 +82,18 @@ void refuse_foreign_keys(const MeshSource& source, const Format& format) {
   check(!source.dataset.empty(), format.takes_dataset, "dataset", "files that can hold several images");
 }
 
-LoadedImage read_image_file(const MeshSource& source) {
+ImagePart read_image_file(const MeshSource& source, const Portion& portion) {
   const Format& format = format_of(source);
   return naming_the_file(source.file, [&] {
     refuse_foreign_keys(source, format);
-    LoadedImage loaded = format.isolated ? read_in_isolation(format, source) : format.read(source);
-    check_placement(loaded, source);
-    if (loaded.image.size[2] == 1 && (format.slices || format.recognises != nullptr)) {
-      loaded.warnings.emplace_back("it holds a single slice. To read a stack of files, name their folder.");
+    ImagePart part =
+        format.isolated ? read_in_isolation(format, source, portion) : format.read(source, portion);
+    check_placement(part, source);
+    if (part.whole_size[2] == 1 && (format.slices || format.recognises != nullptr)) {
+      part.warnings.emplace_back("it holds a single slice. To read a stack of files, name their folder.");
     }
-    for (std::string& warning : loaded.warnings) warning.insert(0, source.file.string() + ": ");
-    return loaded;
+    for (std::string& warning : part.warnings) warning.insert(0, source.file.string() + ": ");
+    return part;
   });
 }
 

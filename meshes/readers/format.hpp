@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "meshes/source.hpp"
+#include "meshes/readers/image_part.hpp"
 
 namespace feconv {
 
@@ -17,8 +17,8 @@ struct Format {
   std::string_view name{};
   /// In lower case, each followed by a space: ".nii .nii.gz ".
   std::string_view extensions{};
-  /// Reads `source.file` and applies `source.order`. Its InputErrors need not name the file.
-  LoadedImage (*read)(const MeshSource& source) = nullptr;
+  /// Reads a portion of `source.file` and applies `source.order`. Its InputErrors need not name the file.
+  ImagePart (*read)(const MeshSource& source, const Portion& portion) = nullptr;
   /// For a format whose files or folders may have any name: whether this is one.
   bool (*recognises)(const std::filesystem::path& path) = nullptr;
 
@@ -43,7 +43,7 @@ const Format& format_of(const MeshSource& source);
 /// Throws an InputError for a key of `mesh` that the format would ignore.
 void refuse_foreign_keys(const MeshSource& source, const Format& format);
 
-/// The image as the file has it, before any mask or transform.
-LoadedImage read_image_file(const MeshSource& source);
+/// A portion of the image as the file has it, before any mask or transform.
+ImagePart read_image_file(const MeshSource& source, const Portion& portion);
 
 }  // namespace feconv

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "kernels/host_memory.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/hdf5_handle.hpp"
 #include "meshes/readers/isolation.hpp"
@@ -125,7 +124,28 @@ AxisOrder recorded_order(const H5Handle& dataset) {
   refuse("its permute_order attribute is '{}', not zyx or xyz. Give mesh.order.", order);
 }
 
-Image read_h5_values(const H5Handle& dataset) {
+/// Which axis of a dataset is z. A lone slice may have none, and the result is then negative.
+Index h5_layer_axis(const std::vector<Index>& shape, AxisOrder order) {
+  Index axes = std::ssize(shape);
+  while (axes > 3 && shape[axes - 1] == 1) --axes;
+  return axes - (order == AxisOrder::xyz ? 1 : 3);
+}
+
+void read_h5_layers(const H5Handle& dataset, hid_t type, Index axis, const Slab& layers, void* room) {
+  const H5Handle space(H5Dget_space(dataset.id()));
+  const std::vector<Index> shape = h5_shape(space);
+  std::vector<hsize_t> start(shape.size());
+  std::vector<hsize_t> count(shape.begin(), shape.end());
+  if (axis >= 0) {
+    start[axis] = layers.begin;
+    count[axis] = layers.layers();
+  }
+  h5_checked(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+  const H5Handle packed(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
+  h5_checked(H5Dread(dataset.id(), type, packed.id(), space.id(), H5P_DEFAULT, room));
+}
+
+VoxelLayout h5_layout(const H5Handle& dataset, AxisOrder order) {
   const Index3 size = size_of_array(h5_shape(H5Handle(H5Dget_space(dataset.id())))).value_or(Index3{});
   // h5py stores booleans as an enumeration over bytes.
   const H5Handle type(H5Dget_type(dataset.id()));
@@ -133,7 +153,8 @@ Image read_h5_values(const H5Handle& dataset) {
   const char integer_kind = H5Tget_sign(number.id()) == H5T_SGN_NONE ? 'u' : 'i';
   const char kind = H5Tget_class(number.id()) == H5T_FLOAT ? 'f' : integer_kind;
   const VoxelLayout layout{size, voxel_type(kind, static_cast<Index>(H5Tget_size(number.id()))),
-                           H5Tget_order(number.id()) == H5T_ORDER_BE ? ByteOrder::big : ByteOrder::little};
+                           H5Tget_order(number.id()) == H5T_ORDER_BE ? ByteOrder::big : ByteOrder::little,
+                           order};
 
   // Chunks that were never written count as the fill value, so only other storage has a length to check.
   const H5D_layout_t storage = h5_checked(H5Pget_layout(H5Handle(H5Dget_create_plist(dataset.id())).id()));
@@ -141,39 +162,43 @@ Image read_h5_values(const H5Handle& dataset) {
   if (storage != H5D_VIRTUAL && (storage != H5D_CHUNKED || stored == 0)) {
     check_claim(size, static_cast<double>(layout.bytes()), stored);
   }
-  VoxelBuffer buffer(layout);
-  h5_checked(H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer.bytes().data()));
-  return std::move(buffer).finish();
+  return layout;
 }
 
 std::vector<float> read_h5_directions(const H5Handle& file, const std::vector<H5Array>& arrays,
-                                      const std::string& name, const Index3& size) {
+                                      const std::string& name, const VoxelLayout& layout,
+                                      const Portion& portion) {
+  const Index3& size = layout.size;
   std::vector<std::string> paths;
   for (const H5Array& array : arrays) {
     if (array.shape == std::vector<Index>{size[2], size[1], size[0], 3}) paths.push_back(array.path);
   }
   const std::string path = choose_h5_path(paths, name, "dataset with a direction for each voxel");
   const H5Handle dataset(H5Dopen2(file.id(), path.c_str(), H5P_DEFAULT));
-  const double bytes = 3.0 * sizeof(float) * static_cast<double>(product(size));
-  require_host_bytes(2 * bytes, fmt::format("Reading the directions {}", path));
-  allow_time_for(bytes);
-  std::vector<float> directions(3 * product(size));
-  h5_checked(H5Dread(dataset.id(), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, directions.data()));
+  const Index3 whole = layout.turned(size);
+  const Slab layers = portion.layers_of(whole);
+  const Index3 own = slab_size(whole, layers);
+  constexpr double voxel_bytes = 3 * sizeof(float);
+  require_image_bytes(2 * voxel_bytes * static_cast<double>(product(own)), own, portion.memory);
+  allow_time_for(voxel_bytes * static_cast<double>(product(size)));
+  std::vector<float> directions(3 * product(own));
+  read_h5_layers(dataset, H5T_NATIVE_FLOAT, layout.order == AxisOrder::xyz ? 2 : 0, layers,
+                 directions.data());
   return directions;
 }
 
 /// Fiji and ilastik record the spacing in an attribute, z first.
-void read_h5_spacing(const H5Handle& dataset, LoadedImage& loaded) {
+void read_h5_spacing(const H5Handle& dataset, ImagePart& part) {
   if (h5_checked(H5Aexists(dataset.id(), "element_size_um")) == 0) return;
   const H5Handle attribute(H5Aopen(dataset.id(), "element_size_um", H5P_DEFAULT));
   if (h5_shape(H5Handle(H5Aget_space(attribute.id()))) != std::vector<Index>{3}) return;
   std::array<float, 3> zyx{};
   h5_checked(H5Aread(attribute.id(), H5T_NATIVE_FLOAT, zyx.data()));
-  loaded.image.spacing = {as_decimal(zyx[2]), as_decimal(zyx[1]), as_decimal(zyx[0])};
-  loaded.spacing_source = SpacingSource::file;
+  part.image.spacing = {as_decimal(zyx[2]), as_decimal(zyx[1]), as_decimal(zyx[0])};
+  part.spacing_source = SpacingSource::file;
 }
 
-LoadedImage read_hdf5(const MeshSource& source) {
+ImagePart read_hdf5(const MeshSource& source, const Portion& portion) {
   const H5Handle access(H5Pcreate(H5P_FILE_ACCESS));
   // Cluster file systems often have no locks.
   h5_checked(H5Pset_file_locking(access.id(), true, true));
@@ -182,13 +207,17 @@ LoadedImage read_hdf5(const MeshSource& source) {
   const H5Handle dataset(H5Dopen2(file.id(), choose_h5_image(arrays, source.dataset).c_str(), H5P_DEFAULT));
   const AxisOrder order = source.order ? *source.order : recorded_order(dataset);
 
-  LoadedImage loaded{read_h5_values(dataset)};
+  const VoxelLayout layout = h5_layout(dataset, order);
+  VoxelBuffer buffer(layout, portion);
+  read_h5_layers(dataset, H5Handle(H5Dget_type(dataset.id())).id(),
+                 h5_layer_axis(h5_shape(H5Handle(H5Dget_space(dataset.id()))), order), buffer.layers(),
+                 buffer.bytes().data());
   for (const std::string& name : source.directions) {
-    loaded.image.directions[name] = read_h5_directions(file, arrays, name, loaded.image.size);
+    buffer.directions()[name] = read_h5_directions(file, arrays, name, layout, portion);
   }
-  if (order == AxisOrder::xyz) loaded.image = swap_x_and_z(std::move(loaded.image));
-  read_h5_spacing(dataset, loaded);
-  return loaded;
+  ImagePart part = std::move(buffer).finish();
+  read_h5_spacing(dataset, part);
+  return part;
 }
 
 }  // namespace

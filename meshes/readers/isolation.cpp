@@ -74,22 +74,27 @@ enum class ReadOutcome { image, input_error, resource_error };
 struct Reply {
   ReadOutcome outcome = ReadOutcome::image;
   std::string message{};
-  LoadedImage loaded{};
+  ImagePart part{};
 };
 
-void pass_reply(const PipeEnd& pipe, Reply& reply, const MeshSource& source) {
+void pass_reply(const PipeEnd& pipe, Reply& reply, const MeshSource& source, double memory) {
   pipe.pass(reply.outcome);
   pipe.pass(reply.message);
   if (reply.outcome != ReadOutcome::image) return;
-  pipe.pass(reply.loaded.spacing_source);
-  pipe.pass(reply.loaded.warnings);
-  Image& image = reply.loaded.image;
+  pipe.pass(reply.part.whole_size);
+  pipe.pass(reply.part.layers);
+  pipe.pass(reply.part.spacing_source);
+  pipe.pass(reply.part.warnings);
+  Image& image = reply.part.image;
   pipe.pass(image.size);
   pipe.pass(image.spacing);
   pipe.pass(image.origin);
   VoxelType type = type_of(image.values);
   pipe.pass(type);
-  if (!pipe.sends()) image.values = allocate_values(type, image.size);
+  if (!pipe.sends()) {
+    const auto in_child = static_cast<double>(product(image.size) * bytes_per_voxel(type));
+    image.values = allocate_values(type, image.size, memory - in_child);
+  }
   pipe.pass_bytes(bytes_of(image.values));
   for (const std::string& name : source.directions) {
     bool found = image.directions.contains(name);
@@ -98,10 +103,10 @@ void pass_reply(const PipeEnd& pipe, Reply& reply, const MeshSource& source) {
   }
 }
 
-Reply attempt_read(const Format& format, const MeshSource& source) {
+Reply attempt_read(const Format& format, const MeshSource& source, const Portion& portion) {
   try {
     try {
-      return {.loaded = format.read(source)};
+      return {.part = format.read(source, portion)};
     } catch (const InputError&) {
       throw;
     } catch (const ResourceError& error) {
@@ -134,6 +139,9 @@ void become_isolated_reader() {
   // The parent's OpenMP threads do not exist here.
   omp_set_num_threads(1);
   checked_call(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
+  // MPI's handlers would report a crash as the rank's, or wait for a debugger.
+  for (const int crash : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL})
+    checked_call(std::signal(crash, SIG_DFL) == SIG_ERR ? -1 : 0, "signal");
   const rlimit no_core{0, 0};
   checked_call(setrlimit(RLIMIT_CORE, &no_core), "setrlimit");
   const int nowhere = checked_call(open("/dev/null", O_WRONLY), "open");
@@ -143,14 +151,15 @@ void become_isolated_reader() {
 }
 
 /// Never returns or unwinds: no destructor, handler or buffer of the parent's may run in the child.
-[[noreturn]] void serve_read(int descriptor, const Format& format, const MeshSource& source) {
+[[noreturn]] void serve_read(int descriptor, const Format& format, const MeshSource& source,
+                             const Portion& portion) {
   try {
     become_isolated_reader();
     if (std::filesystem::is_regular_file(source.file)) {
       allow_time_for(static_cast<double>(std::filesystem::file_size(source.file)));
     }
-    Reply reply = attempt_read(format, source);
-    pass_reply(PipeEnd(descriptor, true), reply, source);
+    Reply reply = attempt_read(format, source, portion);
+    pass_reply(PipeEnd(descriptor, true), reply, source, portion.memory);
   } catch (...) {
     _exit(1);
   }
@@ -191,24 +200,24 @@ class ChildProcess {
 
 }  // namespace
 
-LoadedImage read_in_isolation(const Format& format, const MeshSource& source) {
+ImagePart read_in_isolation(const Format& format, const MeshSource& source, const Portion& portion) {
   std::array<int, 2> ends{};
   checked_call(pipe2(ends.data(), O_CLOEXEC), "pipe");
   const PipeEnd from_child(ends[0], false);
   std::optional<PipeEnd> to_parent(std::in_place, ends[1], true);
   ChildProcess child;
-  if (child.is_this_process()) serve_read(ends[1], format, source);
+  if (child.is_this_process()) serve_read(ends[1], format, source, portion);
   to_parent.reset();
 
   Reply reply;
   try {
-    pass_reply(from_child, reply, source);
+    pass_reply(from_child, reply, source, portion.memory);
   } catch (const PipeClosed&) {
     explain_early_end(child.wait_for_end(), format);
   }
   if (reply.outcome == ReadOutcome::input_error) throw InputError(reply.message);
   if (reply.outcome == ReadOutcome::resource_error) throw ResourceError(reply.message);
-  return std::move(reply.loaded);
+  return std::move(reply.part);
 }
 
 void allow_time_for(double bytes) {

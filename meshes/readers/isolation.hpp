@@ -5,8 +5,8 @@
 
 namespace feconv {
 
-/// The result or error of `format.read(source)`. A crash, or a loop without end, becomes an InputError.
-LoadedImage read_in_isolation(const Format& format, const MeshSource& source);
+/// The result or error of `format.read`. A crash, or a loop without end, becomes an InputError.
+ImagePart read_in_isolation(const Format& format, const MeshSource& source, const Portion& portion);
 
 /// Gives an isolated reader the processor time to decode that many bytes more.
 void allow_time_for(double bytes);

@@ -6,7 +6,7 @@
 namespace feconv {
 namespace {
 
-LoadedImage read_isq(const MeshSource& source) {
+ImagePart read_isq(const MeshSource& source, const Portion& portion) {
   constexpr Index block_bytes = 512;
   ByteStream stream(source.file);
   const std::string header = stream.read_exactly(block_bytes);
@@ -18,13 +18,14 @@ LoadedImage read_isq(const MeshSource& source) {
   const Index3 size{field(44), field(48), field(52)};
   const Index further_blocks = field(508);
   stream.skip(further_blocks * block_bytes);
-  LoadedImage loaded{stream.read_voxels({size, VoxelType::int16}), SpacingSource::file};
+  ImagePart part = stream.read_voxels({size, VoxelType::int16}, portion);
+  part.spacing_source = SpacingSource::file;
   for (int axis = 0; axis < 3; ++axis) {
     // The whole image's length gives more digits than the slice thickness, which is rounded as well.
     const auto micrometres = static_cast<double>(field(56 + 4 * axis));
-    loaded.image.spacing[axis] = micrometres / (1000 * static_cast<double>(size[axis]));
+    part.image.spacing[axis] = micrometres / (1000 * static_cast<double>(size[axis]));
   }
-  return loaded;
+  return part;
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ VoxelLayout metaimage_layout(const vtkmetaio::MetaImage& header) {
           header.BinaryDataByteOrderMSB() ? ByteOrder::big : ByteOrder::little};
 }
 
-LoadedImage read_metaimage(const MeshSource& source) {
+ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
   std::ifstream text(source.file, std::ios::binary);
   vtkmetaio::MetaImage header;
   if (!header.ReadStream(0, &text, false)) refuse_damaged("its header is not valid");
@@ -50,18 +50,17 @@ LoadedImage read_metaimage(const MeshSource& source) {
   if (offset < 0) refuse_damaged("it ends within its header");
 
   ByteStream stream(file, header.CompressedData(), offset);
-  LoadedImage loaded{stream.read_voxels(layout)};
+  ImagePart part = stream.read_voxels(layout, portion);
   // An editor may have added a line's end.
   if (const Index extra = stream.finish(); extra > 2) {
-    loaded.warnings.push_back(
-        fmt::format("{} bytes follow its voxels. Check DimSize and ElementType.", extra));
+    part.warnings.push_back(fmt::format("{} bytes follow its voxels. Check DimSize and ElementType.", extra));
   }
   const double* const spacing = header.ElementSpacing();
   const double* const centre = header.Position();
   const bool flat = header.NDims() == 2;
-  place_by_centre(loaded, {spacing[0], spacing[1], spacing[flat ? 0 : 2]},
+  place_by_centre(part, {spacing[0], spacing[1], spacing[flat ? 0 : 2]},
                   {centre[0], centre[1], flat ? 0 : centre[2]});
-  return loaded;
+  return part;
 }
 
 }  // namespace

@@ -82,23 +82,24 @@ std::filesystem::path nifti_voxel_file(const std::filesystem::path& header) {
          header.stem().string());
 }
 
-LoadedImage read_nifti(const MeshSource& source) {
+ImagePart read_nifti(const MeshSource& source, const Portion& portion) {
   const NiftiHeader header = read_nifti_header(source.file);
   const nifti_image& fields = *header.fields;
   const std::filesystem::path voxel_file = nifti_voxel_file(source.file);
   ByteStream stream(voxel_file, has_gzip_name(voxel_file));
   stream.skip(fields.iname_offset);
-  LoadedImage loaded{stream.read_voxels(nifti_layout(fields))};
+  const VoxelLayout layout = nifti_layout(fields);
+  ImagePart part = stream.read_voxels(layout, portion);
   stream.finish();
   if (fields.scl_slope != 0) {
     const Scaling scaling{header.real(fields.scl_slope), header.real(fields.scl_inter)};
-    rescale(loaded.image, std::vector(loaded.image.size[2], scaling));
+    rescale(part, layout.type, std::vector(part.whole_size[2], scaling));
   }
   const nifti_dmat44& placement = fields.sform_code > 0 ? fields.sto_xyz : fields.qto_xyz;
   place_by_centre(
-      loaded, header.spacing,
+      part, header.spacing,
       {header.real(placement.m[0][3]), header.real(placement.m[1][3]), header.real(placement.m[2][3])});
-  return loaded;
+  return part;
 }
 
 }  // namespace

@@ -47,19 +47,20 @@ Index3 npy_size(std::string_view tuple, bool fortran_order) {
   return *size;
 }
 
-LoadedImage read_npy(const MeshSource& source) {
+ImagePart read_npy(const MeshSource& source, const Portion& portion) {
   ByteStream stream(source.file);
   const std::string dictionary = read_npy_dictionary(stream);
   const std::string_view code = npy_entry(dictionary, "descr:", ",}");
   const std::string_view order = npy_entry(dictionary, "fortran_order:", ",}");
   if (order != "True" && order != "False") refuse_damaged("its fortran_order is neither True nor False");
   const bool fortran_order = order == "True";
-  Image image =
-      stream.read_voxels({npy_size(npy_entry(dictionary, "shape:(", ")"), fortran_order), npy_type(code),
-                          code.starts_with('>') ? ByteOrder::big : ByteOrder::little});
-  if (stream.finish() > 0) refuse_damaged("more bytes follow its array");
   const bool swapped = fortran_order != (source.order == AxisOrder::xyz);
-  return {swapped ? swap_x_and_z(std::move(image)) : std::move(image)};
+  const VoxelLayout layout{npy_size(npy_entry(dictionary, "shape:(", ")"), fortran_order), npy_type(code),
+                           code.starts_with('>') ? ByteOrder::big : ByteOrder::little,
+                           swapped ? AxisOrder::xyz : AxisOrder::zyx};
+  ImagePart part = stream.read_voxels(layout, portion);
+  if (stream.finish() > 0) refuse_damaged("more bytes follow its array");
+  return part;
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
-// NRRD through Teem, attached or detached, in any of its encodings.
+// NRRD through Teem, attached or detached, in any of its encodings. Teem reads all voxels or none, so raw and
+// gzipped ones in one file are read without it.
 #include <teem/nrrd.h>
 
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 
@@ -16,10 +18,13 @@ namespace {
 struct NrrdFile {
   std::unique_ptr<Nrrd, decltype(&nrrdNuke)> array{nrrdNew(), nrrdNuke};
   std::unique_ptr<NrrdIoState, decltype(&nrrdIoStateNix)> state{nrrdIoStateNew(), nrrdIoStateNix};
+  /// Where the stored voxels start, if only the header is read and they are in one file. Otherwise negative.
+  Index data_offset = -1;
 
   NrrdFile(const std::filesystem::path& path, bool header_only) {
     if (!array || !state) throw std::bad_alloc();
     state->skipData = static_cast<int>(header_only);
+    state->keepNrrdDataFileOpen = static_cast<int>(header_only);
     if (nrrdLoad(array.get(), path.c_str(), state.get()) != 0) {
       // One line for each function on the way, "[nrrd] name: words", the cause last.
       const std::unique_ptr<char, decltype(&std::free)> trace(biffGetDone(NRRD), std::free);
@@ -28,6 +33,10 @@ struct NrrdFile {
         refuse("its voxels belong in {}, and there is no such file to read.", *data_file);
       }
       refuse_damaged(text_after(cause, ": ", "").value_or(cause));
+    }
+    if (state->dataFile != nullptr) {
+      data_offset = std::ftell(state->dataFile);
+      state->dataFile = airFclose(state->dataFile);
     }
     if (state->format != nrrdFormatNRRD) refuse_damaged("it does not start with NRRD");
   }
@@ -71,11 +80,36 @@ void check_nrrd_claim(const std::filesystem::path& path, const NrrdIoState& stat
     check_claim(layout.size, binary ? needed : static_cast<double>(product(layout.size)),
                 static_cast<double>(stored), state.encoding == nrrdEncodingGzip ? deflate_ratio : 1);
   }
-  require_image_bytes(2 * needed, layout.size);
-  allow_time_for(needed);
 }
 
-void place_nrrd(LoadedImage& loaded, const Nrrd& array) {
+/// The last one, if there are several.
+std::filesystem::path nrrd_data_file(const std::filesystem::path& header, const NrrdIoState& state) {
+  const unsigned files = state.dataFNArr->len;
+  return files == 0 ? header : header.parent_path() / state.dataFN[files - 1];
+}
+
+ImagePart read_nrrd_voxels(const std::filesystem::path& path, const NrrdFile& header,
+                           const Portion& portion) {
+  const NrrdIoState& state = *header.state;
+  VoxelLayout layout = nrrd_layout(*header.array);
+  check_nrrd_claim(path, state, layout);
+  const bool gzip = state.encoding == nrrdEncodingGzip && state.byteSkip >= 0;
+  if (header.data_offset >= 0 && state.dataFNFormat == nullptr &&
+      (gzip || state.encoding == nrrdEncodingRaw)) {
+    if (state.endian == airEndianBig) layout.byte_order = ByteOrder::big;
+    ByteStream stream(nrrd_data_file(path, state), gzip, header.data_offset);
+    if (gzip) stream.skip(state.byteSkip);
+    ImagePart part = stream.read_voxels(layout, portion);
+    stream.finish();
+    return part;
+  }
+  const Index own_bytes = layout.bytes() / layout.size[2] * portion.layers_of(layout.size).layers();
+  require_image_bytes(static_cast<double>(layout.bytes() + own_bytes), layout.size, portion.memory);
+  allow_time_for(static_cast<double>(layout.bytes()));
+  return copy_layers(NrrdFile(path, false).array->data, layout, portion);
+}
+
+void place_nrrd(ImagePart& part, const Nrrd& array) {
   const auto axes = nrrd_space_axes(array);
   Vector3 spacing{};
   Vector3 centre{};
@@ -90,20 +124,16 @@ void place_nrrd(LoadedImage& loaded, const Nrrd& array) {
     }
   }
   if (axes.size() == 2) spacing[2] = spacing[0];
-  place_by_centre(loaded, spacing, centre);
+  place_by_centre(part, spacing, centre);
 }
 
-LoadedImage read_nrrd(const MeshSource& source) {
+ImagePart read_nrrd(const MeshSource& source, const Portion& portion) {
   const NrrdFile header(source.file, true);
-  const VoxelLayout layout = nrrd_layout(*header.array);
-  check_nrrd_claim(source.file, *header.state, layout);
-  LoadedImage loaded{copy_voxels(NrrdFile(source.file, false).array->data, layout)};
-  place_nrrd(loaded, *header.array);
-  if (const NrrdIoState& state = *header.state; state.encoding == nrrdEncodingAscii) {
-    const unsigned parts = state.dataFNArr->len;
-    warn_of_open_end(loaded, parts == 0 ? source.file : source.file.parent_path() / state.dataFN[parts - 1]);
-  }
-  return loaded;
+  ImagePart part = read_nrrd_voxels(source.file, header, portion);
+  place_nrrd(part, *header.array);
+  if (header.state->encoding == nrrdEncodingAscii)
+    warn_of_open_end(part, nrrd_data_file(source.file, *header.state));
+  return part;
 }
 
 }  // namespace

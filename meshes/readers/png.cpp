@@ -26,7 +26,7 @@ class PngFile {
   PngFile& operator=(const PngFile&) = delete;
   ~PngFile() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Image read(double file_bytes) {
+  ImagePart read(double file_bytes, const Portion& portion) {
     if (info_ == nullptr) throw std::bad_alloc();
     png_read_info(png_, info_);
     const Index3 size{png_get_image_width(png_, info_), png_get_image_height(png_, info_), 1};
@@ -45,7 +45,7 @@ class PngFile {
     }
     png_read_image(png_, rows.data());
     png_read_end(png_, nullptr);
-    VoxelBuffer grey({size, type, ByteOrder::big});
+    VoxelBuffer grey({size, type, ByteOrder::big}, portion);
     keep_grey(pixels.bytes(), samples, bytes_per_voxel(type), grey.bytes().data());
     return std::move(grey).finish();
   }
@@ -56,8 +56,8 @@ class PngFile {
   png_infop info_;
 };
 
-LoadedImage read_png(const MeshSource& source) {
-  return {PngFile(source.file).read(static_cast<double>(std::filesystem::file_size(source.file)))};
+ImagePart read_png(const MeshSource& source, const Portion& portion) {
+  return PngFile(source.file).read(static_cast<double>(std::filesystem::file_size(source.file)), portion);
 }
 
 }  // namespace

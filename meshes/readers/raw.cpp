@@ -6,7 +6,7 @@
 namespace feconv {
 namespace {
 
-LoadedImage read_raw(const MeshSource& source) {
+ImagePart read_raw(const MeshSource& source, const Portion& portion) {
   if (!source.size) {
     refuse(
         "a raw file does not say its size. Give mesh.size: [x, y, z], and mesh.dtype unless it is uint8. If "
@@ -16,10 +16,10 @@ LoadedImage read_raw(const MeshSource& source) {
   if (offset < 0) refuse("mesh.offset counts the bytes before the voxels, and cannot be {}.", offset);
   const Index3 size = *source.size;
   check_size(size);
-  const bool swapped = source.order == AxisOrder::xyz;
-  const VoxelLayout layout{swapped ? Index3{size[2], size[1], size[0]} : size,
-                           source.dtype.value_or(VoxelType::uint8),
-                           source.byte_order.value_or(ByteOrder::little)};
+  VoxelLayout layout{.type = source.dtype.value_or(VoxelType::uint8),
+                     .byte_order = source.byte_order.value_or(ByteOrder::little),
+                     .order = source.order.value_or(AxisOrder::zyx)};
+  layout.size = layout.turned(size);
 
   const bool compressed = has_gzip_name(source.file);
   ByteStream stream(source.file, compressed);
@@ -33,9 +33,9 @@ LoadedImage read_raw(const MeshSource& source) {
   };
   if (!compressed) check_length(static_cast<Index>(std::filesystem::file_size(source.file)) - skipped);
   try {
-    Image image = stream.read_voxels(layout);
+    ImagePart part = stream.read_voxels(layout, portion);
     check_length(layout.bytes() + stream.finish());
-    return {swapped ? swap_x_and_z(std::move(image)) : std::move(image)};
+    return part;
   } catch (const ShortFile& error) {
     check_length(static_cast<Index>(error.held_bytes));
     throw;

@@ -118,20 +118,20 @@ std::string describe_slice(const Image& slice) {
   return fmt::format("{} x {} pixels of {}", slice.size[0], slice.size[1], name_of(type_of(slice.values)));
 }
 
-LoadedImage read_slice_folder(const MeshSource& source) {
+ImagePart read_slice_folder(const MeshSource& source, const Portion& portion) {
   const SliceSeries series = find_slice_series(source.file);
   std::vector<std::string> names;
   for (const SliceFile& file : series.files) names.push_back(file.name());
-  LoadedImage loaded = stack_slices(names, [&](Index z) {
+  ImagePart part = stack_slices(names, portion, [&](Index z) {
     if (std::filesystem::is_empty(series.files[z].path))
       refuse("the file is empty. Copy or export it again.");
-    return series.format->read({.file = series.files[z].path, .spacing = source.spacing});
+    return series.format->read({.file = series.files[z].path, .spacing = source.spacing}, {});
   });
   if (!series.strays.empty()) {
-    loaded.warnings.push_back(
+    part.warnings.push_back(
         fmt::format("left out, as not part of the numbered series: {}.", listing(series.strays)));
   }
-  return loaded;
+  return part;
 }
 
 }  // namespace
@@ -142,23 +142,25 @@ const Format& slice_folder_format(const std::filesystem::path& folder) {
   return find_slice_series(folder).format->isolated ? isolated : direct;
 }
 
-LoadedImage stack_slices(const std::vector<std::string>& names,
-                         const std::function<LoadedImage(Index)>& read) {
+ImagePart stack_slices(const std::vector<std::string>& names, const Portion& portion,
+                       const std::function<ImagePart(Index)>& read) {
   const auto read_slice = [&](Index z) {
     // Opening a file costs as much as decoding a few kilobytes.
     allow_time_for(1e4);
-    LoadedImage slice = naming_the_file(names[z], [&] { return read(z); });
+    ImagePart slice = naming_the_file(names[z], [&] { return read(z); });
     if (slice.image.size[2] == 1) return slice;
     refuse("{} is a stack of {} slices itself. Name that file, not its folder.", names[z],
            slice.image.size[2]);
   };
-  LoadedImage loaded = read_slice(0);
-  Image& stack = loaded.image;
-  stack.size[2] = std::ssize(names);
-  stack.values = allocate_values(type_of(stack.values), stack.size);
+  ImagePart part = read_slice(0);
+  Image& stack = part.image;
+  part.whole_size[2] = std::ssize(names);
+  part.layers = portion.layers_of(part.whole_size);
+  stack.size[2] = part.layers.layers();
+  stack.values = allocate_values(type_of(stack.values), stack.size, portion.memory);
   FirstFailure failure;
 #pragma omp parallel for schedule(dynamic)
-  for (Index z = 0; z < stack.size[2]; ++z) {
+  for (Index z = part.layers.begin; z < part.layers.end; ++z) {
     failure.attempt(z, [&] {
       Image slice = read_slice(z).image;
       if (describe_slice(slice) != describe_slice(stack)) {
@@ -166,11 +168,11 @@ LoadedImage stack_slices(const std::vector<std::string>& names,
                names[0], describe_slice(stack));
       }
       const auto bytes = bytes_of(slice.values);
-      std::ranges::copy(bytes, bytes_of(stack.values).begin() + z * std::ssize(bytes));
+      std::ranges::copy(bytes, bytes_of(stack.values).begin() + (z - part.layers.begin) * std::ssize(bytes));
     });
   }
   failure.rethrow();
-  return loaded;
+  return part;
 }
 
 std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder) {

@@ -10,9 +10,10 @@ namespace feconv {
 /// Throws an InputError, which lists what it found, unless the folder holds one series without gaps.
 const Format& slice_folder_format(const std::filesystem::path& folder);
 
-/// Stacks the slices that `read` gives, in parallel. The first supplies spacing, origin and warnings.
-LoadedImage stack_slices(const std::vector<std::string>& names,
-                         const std::function<LoadedImage(Index)>& read);
+/// Stacks the portion's slices, which `read` gives, in parallel. The very first is read too: it supplies
+/// size, spacing, origin and warnings.
+ImagePart stack_slices(const std::vector<std::string>& names, const Portion& portion,
+                       const std::function<ImagePart(Index)>& read);
 
 /// The files directly inside, by name, without hidden ones.
 std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder);

@@ -200,10 +200,11 @@ void decode_page(const TiffFile& file, toff_t directory, const TiffPage& page, s
   keep_grey(pixels, page.samples, bytes_per_voxel(page.type), slice.data());
 }
 
-Image decode_pages(const std::filesystem::path& path, const std::vector<toff_t>& pages,
-                   const TiffPage& page) {
-  const Index count = std::ssize(pages);
-  VoxelBuffer buffer({{page.width, page.height, count}, page.type});
+ImagePart decode_pages(const std::filesystem::path& path, const std::vector<toff_t>& pages,
+                       const TiffPage& page, const Portion& portion) {
+  VoxelBuffer buffer({{page.width, page.height, std::ssize(pages)}, page.type}, portion);
+  const Index first = buffer.layers().begin;
+  const Index count = buffer.layers().layers();
   const Index slice_bytes = std::ssize(buffer.bytes()) / count;
   FirstFailure failure;
 #pragma omp parallel if (count > 1)
@@ -213,7 +214,7 @@ Image decode_pages(const std::filesystem::path& path, const std::vector<toff_t>&
     for (Index z = 0; z < count; ++z) {
       failure.attempt(z, [&] {
         if (!file) file.emplace(path);
-        decode_page(*file, pages[z], page, buffer.bytes().subspan(z * slice_bytes, slice_bytes));
+        decode_page(*file, pages[first + z], page, buffer.bytes().subspan(z * slice_bytes, slice_bytes));
       });
     }
   }
@@ -222,16 +223,18 @@ Image decode_pages(const std::filesystem::path& path, const std::vector<toff_t>&
 }
 
 /// Past 4 GB, ImageJ writes one directory, and all slices in a row from where that one starts.
-Image read_slices_in_a_row(const std::filesystem::path& path, const TiffPage& page, Index slices) {
+ImagePart read_slices_in_a_row(const std::filesystem::path& path, const TiffPage& page, Index slices,
+                               const Portion& portion) {
   const TiffFile file(path);
   const auto start = static_cast<Index>(TIFFGetStrileOffset(file.get(), 0));
   return ByteStream(path, false, start)
       .read_voxels({{page.width, page.height, slices},
                     page.type,
-                    TIFFIsBigEndian(file.get()) != 0 ? ByteOrder::big : ByteOrder::little});
+                    TIFFIsBigEndian(file.get()) != 0 ? ByteOrder::big : ByteOrder::little},
+                   portion);
 }
 
-LoadedImage read_tiff(const MeshSource& source) {
+ImagePart read_tiff(const MeshSource& source, const Portion& portion) {
   const TiffFile file(source.file);
   const TiffPage page = current_page(file);
   const std::string description = file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
@@ -243,19 +246,19 @@ LoadedImage read_tiff(const MeshSource& source) {
   const std::vector<toff_t> pages = list_pages(file, page);
   const Index found = std::ssize(pages);
 
-  LoadedImage loaded;
+  ImagePart part;
   if (announced > 1 && found == 1 && bare) {
-    loaded.image = read_slices_in_a_row(source.file, page, announced);
+    part = read_slices_in_a_row(source.file, page, announced, portion);
   } else {
     if (announced > found)
       refuse_damaged(fmt::format("it announces {} slices, and holds {}", announced, found));
     check_claim({page.width, page.height, found},
                 static_cast<double>(page.stored_bytes()) * static_cast<double>(found),
                 static_cast<double>(std::filesystem::file_size(source.file)), ratio);
-    loaded.image = decode_pages(source.file, pages, page);
+    part = decode_pages(source.file, pages, page, portion);
   }
-  apply_description(loaded, description, resolution, source);
-  return loaded;
+  apply_description(part, description, resolution, source);
+  return part;
 }
 
 }  // namespace

@@ -40,15 +40,13 @@ std::vector<double> page_axes(std::string_view description, Index samples) {
   return {length(" SizeZ=\""), length(" SizeC=\"") / static_cast<double>(samples), length(" SizeT=\"")};
 }
 
-void apply_imagej(LoadedImage& loaded, std::string_view description,
-                  const std::array<float, 2>& pixels_per_unit, const MeshSource& source) {
+void apply_imagej(ImagePart& part, std::string_view description, const std::array<float, 2>& pixels_per_unit,
+                  const MeshSource& source) {
   const auto warn_of_spacing = [&](std::string warning) {
-    if (!source.spacing)
-      loaded.warnings.push_back(std::move(warning.append(" Give mesh.spacing to be sure.")));
+    if (!source.spacing) part.warnings.push_back(std::move(warning.append(" Give mesh.spacing to be sure.")));
   };
   if (described_number(description, "\ncf=")) {
-    loaded.warnings.emplace_back(
-        "ImageJ's calibration of the values is not applied: they are read as stored.");
+    part.warnings.emplace_back("ImageJ's calibration of the values is not applied: they are read as stored.");
   }
   const auto unit = text_after(description, "\nunit=", "\r\n");
   const auto depth = described_number(description, "\nspacing=");
@@ -58,7 +56,7 @@ void apply_imagej(LoadedImage& loaded, std::string_view description,
         "its spacing in inches is ImageJ's default for an image without a scale, and is not used.");
     return;
   }
-  Vector3& spacing = loaded.image.spacing;
+  Vector3& spacing = part.image.spacing;
   spacing[2] = std::abs(depth.value_or(1));
   for (int axis = 0; axis < 2; ++axis) {
     // The tag is a rounded reciprocal, good to six or seven digits.
@@ -67,14 +65,14 @@ void apply_imagej(LoadedImage& loaded, std::string_view description,
   }
   if (!depth && spacing[0] != 1) {
     // ImageJ leaves a depth of 1 out of a stack, and any depth out of a single slice.
-    if (loaded.image.size[2] == 1) spacing[2] = spacing[0];
+    if (part.whole_size[2] == 1) spacing[2] = spacing[0];
     warn_of_spacing(fmt::format("it gives no distance between slices, so {} is taken.", spacing[2]));
   }
   for (int axis = 0; axis < 3; ++axis) {
     const auto pixels = described_number(description, fmt::format("\n{}origin=", "xyz"[axis]));
-    if (pixels) loaded.image.origin[axis] = -*pixels * spacing[axis];
+    if (pixels) part.image.origin[axis] = -*pixels * spacing[axis];
   }
-  loaded.spacing_source = SpacingSource::file;
+  part.spacing_source = SpacingSource::file;
 }
 
 }  // namespace
@@ -89,15 +87,15 @@ Index announced_slices(std::string_view description, Index samples) {
   return axes.empty() ? 0 : static_cast<Index>(std::min(axes[0], 1e15));
 }
 
-void apply_description(LoadedImage& loaded, std::string_view description,
+void apply_description(ImagePart& part, std::string_view description,
                        const std::array<float, 2>& pixels_per_unit, const MeshSource& source) {
-  if (by_imagej(description)) return apply_imagej(loaded, description, pixels_per_unit, source);
+  if (by_imagej(description)) return apply_imagej(part, description, pixels_per_unit, source);
   const auto x = described_number(description, " PhysicalSizeX=\"");
   const auto y = described_number(description, " PhysicalSizeY=\"");
   const auto z = described_number(description, " PhysicalSizeZ=\"");
   if (!x || !y || !z) return;
-  loaded.image.spacing = {*x, *y, *z};
-  loaded.spacing_source = SpacingSource::file;
+  part.image.spacing = {*x, *y, *z};
+  part.spacing_source = SpacingSource::file;
 }
 
 }  // namespace feconv

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "meshes/source.hpp"
+#include "meshes/readers/image_part.hpp"
 
 namespace feconv {
 
@@ -14,7 +14,7 @@ Index announced_slices(std::string_view description, Index samples);
 
 /// Takes the spacing and origin, where the description vouches for them. TIFF's resolution tags alone do not:
 /// most programs fill them with a screen's 72 dots an inch.
-void apply_description(LoadedImage& loaded, std::string_view description,
+void apply_description(ImagePart& part, std::string_view description,
                        const std::array<float, 2>& pixels_per_unit, const MeshSource& source);
 
 }  // namespace feconv

@@ -42,8 +42,8 @@ VoxelValues converted(const Image& image, VoxelType type, auto change) {
   return result;
 }
 
-/// The narrowest type for the whole numbers that the scalings give.
-VoxelType integer_type_for(const Image& image, std::span<const Scaling> slices) {
+/// The narrowest type for the whole numbers that the scalings give, on any of the ranks.
+VoxelType integer_type_for(const Image& image, std::span<const Scaling> slices, const Ranks& ranks = {}) {
   double low = 0;
   double high = 0;
 #pragma omp parallel reduction(min : low) reduction(max : high)
@@ -59,12 +59,19 @@ VoxelType integer_type_for(const Image& image, std::span<const Scaling> slices) 
       }
     }
   }
+  low = ranks.min(low);
+  high = ranks.max(high);
   for (const int bytes : {1, 2, 4}) {
     const double count = std::ldexp(1, 8 * bytes);
     if (low >= 0 && high < count) return voxel_type('u', bytes);
     if (low >= -count / 2 && high < count / 2) return voxel_type('i', bytes);
   }
   return VoxelType::float64;
+}
+
+void narrow(Image& image, const Ranks& ranks = {}) {
+  const VoxelType type = integer_type_for(image, std::vector<Scaling>(image.size[2]), ranks);
+  if (type != type_of(image.values)) image.values = converted(image, type, [](Index, std::span<double>) {});
 }
 
 template <class Integer>
@@ -79,12 +86,10 @@ void narrow_integers(Image& image) {
   }
   if (too_large > 0) {
     refuse(
-        "{} voxels are integers of 2^53 or more, which cannot be told apart. Check the number type and "
-        "byte order, or renumber the labels.",
-        too_large);
+        "it holds integers of 2^53 or more, which cannot be told apart. Check the number type and "
+        "byte order, or renumber the labels.");
   }
-  const VoxelType type = integer_type_for(image, std::vector<Scaling>(image.size[2]));
-  image.values = converted(image, type, [](Index, std::span<double>) {});
+  narrow(image);
 }
 
 double half_float(unsigned bits) {
@@ -102,19 +107,23 @@ Index VoxelLayout::bytes() const {
   return product(size) * bytes_per_voxel(type);
 }
 
-VoxelBuffer::VoxelBuffer(const VoxelLayout& layout)
-    : layout_(layout), values_(allocate_values(carrier_of(layout.type), layout.size)) {
+VoxelBuffer::VoxelBuffer(const VoxelLayout& layout, const Portion& portion)
+    : layout_(layout), part_{.whole_size = layout.turned(layout.size)} {
+  check_size(layout.size);
+  part_.layers = portion.layers_of(part_.whole_size);
+  part_.image.size = layout.turned(slab_size(part_.whole_size, part_.layers));
+  part_.image.values = allocate_values(carrier_of(layout.type), part_.image.size, portion.memory);
   allow_time_for(static_cast<double>(layout.bytes()));
 }
 
-Image VoxelBuffer::finish() && {
+ImagePart VoxelBuffer::finish() && {
   if (layout_.byte_order == ByteOrder::big) {
     const Index width = bytes_per_voxel(layout_.type);
     if (width == 2) reverse_each_value<2>(bytes());
     if (width == 4) reverse_each_value<4>(bytes());
     if (width == 8) reverse_each_value<8>(bytes());
   }
-  Image image{.size = layout_.size, .values = std::move(values_)};
+  Image& image = part_.image;
   if (layout_.type == VoxelType::int64) narrow_integers<std::int64_t>(image);
   if (layout_.type == VoxelType::uint64) narrow_integers<std::uint64_t>(image);
   if (layout_.type == VoxelType::float16) {
@@ -122,13 +131,21 @@ Image VoxelBuffer::finish() && {
       for (double& value : row) value = half_float(static_cast<unsigned>(value));
     });
   }
-  return image;
+  if (layout_.order == AxisOrder::xyz) image = swap_x_and_z(std::move(image));
+  return std::move(part_);
 }
 
-Image copy_voxels(const void* voxels, const VoxelLayout& layout) {
-  VoxelBuffer buffer(layout);
-  std::memcpy(buffer.bytes().data(), voxels, buffer.bytes().size());
+ImagePart copy_layers(const void* voxels, const VoxelLayout& layout, const Portion& portion,
+                      Index first_layer) {
+  VoxelBuffer buffer(layout, portion);
+  const Index start = (buffer.layers().begin - first_layer) * (layout.bytes() / layout.size[2]);
+  std::memcpy(buffer.bytes().data(), static_cast<const std::byte*>(voxels) + start, buffer.bytes().size());
   return std::move(buffer).finish();
+}
+
+void agree_on_type(Image& image, const Ranks& ranks) {
+  const std::vector<VoxelType> types = ranks.each(type_of(image.values));
+  if (std::ranges::count(types, types[0]) < ranks.count()) narrow(image, ranks);
 }
 
 VoxelType voxel_type(char kind, Index bytes) {
@@ -158,28 +175,29 @@ void check_claim(const Index3& size, double needed, double stored, double compre
   if (needed > stored * compression_ratio) throw ShortFile(size, needed, stored);
 }
 
-void rescale(Image& image, std::span<const Scaling> slices) {
+void rescale(ImagePart& part, VoxelType stored, std::span<const Scaling> slices) {
   if (std::ranges::count(slices, Scaling{}) == std::ssize(slices)) return;
-  const VoxelType stored = type_of(image.values);
   const bool real = stored == VoxelType::float32 || stored == VoxelType::float64;
   const bool whole = !real && std::ranges::all_of(slices, [](const Scaling& scaling) {
     return scaling.slope == std::round(scaling.slope) && scaling.intercept == std::round(scaling.intercept);
   });
   const bool fits_float = bytes_per_voxel(stored) <= 2 || stored == VoxelType::float32;
   VoxelType type = fits_float ? VoxelType::float32 : VoxelType::float64;
+  Image& image = part.image;
+  slices = slices.subspan(part.layers.begin, part.layers.layers());
   if (whole) type = integer_type_for(image, slices);
   image.values = converted(image, type, [&](Index z, std::span<double> row) {
     for (double& value : row) value = slices[z].slope * value + slices[z].intercept;
   });
 }
 
-void place_by_centre(LoadedImage& loaded, const Vector3& spacing, const Vector3& centre) {
+void place_by_centre(ImagePart& part, const Vector3& spacing, const Vector3& centre) {
   for (int axis = 0; axis < 3; ++axis) {
     // A negative spacing mirrors an axis, and no reader does that.
-    loaded.image.spacing[axis] = std::abs(spacing[axis]);
-    loaded.image.origin[axis] = centre[axis] - std::abs(spacing[axis]) / 2;
+    part.image.spacing[axis] = std::abs(spacing[axis]);
+    part.image.origin[axis] = centre[axis] - std::abs(spacing[axis]) / 2;
   }
-  loaded.spacing_source = SpacingSource::file;
+  part.spacing_source = SpacingSource::file;
 }
 
 void keep_grey(std::span<const std::byte> pixels, Index samples, Index value_bytes, std::byte* grey) {

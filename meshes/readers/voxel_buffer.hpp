@@ -5,37 +5,56 @@
 #include <span>
 
 #include "kernels/errors.hpp"
-#include "meshes/source.hpp"
+#include "meshes/readers/image_part.hpp"
 #include "meshes/values.hpp"
 
 namespace feconv {
 
 /// What a header says of its voxels.
 struct VoxelLayout {
+  /// The fastest axis first.
   Index3 size{};
   VoxelType type = VoxelType::uint8;
   ByteOrder byte_order = ByteOrder::little;
+  AxisOrder order = AxisOrder::zyx;
+
+  /// From a triple in the file's order to [x, y, z], or back.
+  [[nodiscard]] Index3 turned(const Index3& triple) const {
+    return order == AxisOrder::xyz ? Index3{triple[2], triple[1], triple[0]} : triple;
+  }
 
   /// Throws an InputError if the size is not possible.
   [[nodiscard]] Index bytes() const;
 };
 
-/// Room for the stored bytes, which become the image's values in place where its types allow.
+/// Room for a portion's bytes in the file's order, which become its values in place where their type allows.
 class VoxelBuffer {
  public:
-  explicit VoxelBuffer(const VoxelLayout& layout);
+  explicit VoxelBuffer(const VoxelLayout& layout, const Portion& portion = {});
 
-  std::span<std::byte> bytes() { return bytes_of(values_); }
+  [[nodiscard]] const Slab& layers() const { return part_.layers; }
+  std::span<std::byte> bytes() { return bytes_of(part_.image.values); }
+  /// For arrays of directions that lie like the voxels.
+  auto& directions() { return part_.image.directions; }
 
-  Image finish() &&;
+  ImagePart finish() &&;
 
  private:
   VoxelLayout layout_;
-  VoxelValues values_;
+  ImagePart part_;
 };
 
-/// For voxels that a library has read into memory of its own.
-Image copy_voxels(const void* voxels, const VoxelLayout& layout);
+/// For voxels [z][y][x] that a library has read into memory of its own, from `first_layer` on.
+ImagePart copy_layers(const void* voxels, const VoxelLayout& layout, const Portion& portion,
+                      Index first_layer = 0);
+
+inline Image copy_voxels(const void* voxels, const VoxelLayout& layout) {
+  return copy_layers(voxels, layout, {}).image;
+}
+
+/// Readers narrow whole numbers to suit the layers that they see. This gives all ranks the type that one rank
+/// would have chosen.
+void agree_on_type(Image& image, const Ranks& ranks);
 
 /// `kind` is NumPy's letter: u, i or f. Throws an InputError if there is no such type.
 VoxelType voxel_type(char kind, Index bytes);
@@ -64,11 +83,12 @@ struct Scaling {
   bool operator==(const Scaling&) const = default;
 };
 
-/// Applies one scaling to each slice. Whole numbers stay integers, and any others become floating point.
-void rescale(Image& image, std::span<const Scaling> slices);
+/// `slices` has a scaling for each layer of the whole image. Whole numbers stay integers, and any others
+/// become floating point.
+void rescale(ImagePart& part, VoxelType stored, std::span<const Scaling> slices);
 
 /// Sets the spacing, and the origin from the centre of the first voxel.
-void place_by_centre(LoadedImage& loaded, const Vector3& spacing, const Vector3& centre);
+void place_by_centre(ImagePart& part, const Vector3& spacing, const Vector3& centre);
 
 /// Takes a row of pixels of `samples` values each: grey or RGB, with or without alpha. Throws an InputError
 /// at a pixel that is not grey.

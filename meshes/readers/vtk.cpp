@@ -72,41 +72,89 @@ Index3 cells_between(Index3 points) {
   return points;
 }
 
-/// An XML file lists its arrays ahead of their data, and VTK will read them all.
-double announced_bytes(vtkInformation& header, const Index3& points) {
-  double bytes = 0;
+bool is_vtk_bookkeeping(std::string_view name) {
+  return name == "vtkGhostType" || name == "vtkValidPointMask";
+}
+
+/// Calls `visit(array, on_cells)` for the arrays that an XML file lists ahead of their data.
+void for_each_announced(vtkInformation& header, auto visit) {
   for (const bool on_cells : {false, true}) {
     auto* const arrays =
         header.Get(on_cells ? vtkDataObject::CELL_DATA_VECTOR() : vtkDataObject::POINT_DATA_VECTOR());
-    for (int i = 0; arrays != nullptr && i < arrays->GetNumberOfInformationObjects(); ++i) {
-      vtkInformation& array = *arrays->GetInformationObject(i);
-      bytes += static_cast<double>(product(on_cells ? cells_between(points) : points)) *
-               std::max(1, array.Get(vtkDataObject::FIELD_NUMBER_OF_COMPONENTS())) *
-               vtkAbstractArray::GetDataTypeSize(array.Get(vtkDataObject::FIELD_ARRAY_TYPE()));
-    }
+    for (int i = 0; arrays != nullptr && i < arrays->GetNumberOfInformationObjects(); ++i)
+      visit(*arrays->GetInformationObject(i), on_cells);
   }
+}
+
+/// VTK will read all arrays.
+double announced_bytes(vtkInformation& header, const Index3& points) {
+  double bytes = 0;
+  for_each_announced(header, [&](vtkInformation& array, bool on_cells) {
+    bytes += static_cast<double>(product(on_cells ? cells_between(points) : points)) *
+             std::max(1, array.Get(vtkDataObject::FIELD_NUMBER_OF_COMPONENTS())) *
+             vtkAbstractArray::GetDataTypeSize(array.Get(vtkDataObject::FIELD_ARRAY_TYPE()));
+  });
   return bytes;
 }
 
-void run_vtk_reader(vtkAlgorithm& reader, const std::filesystem::path& file, bool xml) {
+/// The layers of points that an XML file must give for the portion's voxels.
+Slab announced_layers(vtkInformation& header, const Index3& points, const std::string& dataset,
+                      const Portion& portion) {
+  bool on_cells = false;
+  bool has_bits = false;
+  for_each_announced(header, [&](vtkInformation& array, bool of_cells) {
+    const char* const name = array.Get(vtkDataObject::FIELD_NAME());
+    const int type = array.Get(vtkDataObject::FIELD_ARRAY_TYPE());
+    has_bits = has_bits || type == VTK_BIT;
+    if (name == nullptr || is_vtk_bookkeeping(name) || type == VTK_STRING) return;
+    if (array.Get(vtkDataObject::FIELD_NUMBER_OF_COMPONENTS()) > 1) return;
+    on_cells = on_cells || (of_cells && (dataset.empty() || dataset == name));
+  });
+  const Slab layers = portion.layers_of(on_cells ? cells_between(points) : points);
+  // VTK misplaces bits that do not start at a byte.
+  if (has_bits) return {0, points[2]};
+  // Two at least, so that there are cells between them.
+  const Index end = std::min(layers.end + 1, points[2]);
+  return {std::min(layers.begin, std::max<Index>(end - 2, 0)), end};
+}
+
+/// How many layers of points the reader has left out, below and above those that it gives.
+Sides<Index> run_vtk_reader(vtkAlgorithm& reader, const MeshSource& source, const Portion& portion,
+                            bool xml) {
   const VtkMessages messages;
   reader.UpdateInformation();
   messages.check();
   vtkInformation& header = *reader.GetOutputInformation(0);
-  if (const int* extent = header.Get(vtkStreamingDemandDrivenPipeline::WHOLE_EXTENT())) {
-    const Index3 points = points_in(std::span<const int, 6>(extent, 6));
+  Sides<Index> left_out{};
+  std::array<int, 6> extent{};
+  if (header.Has(vtkStreamingDemandDrivenPipeline::WHOLE_EXTENT()) != 0) {
+    header.Get(vtkStreamingDemandDrivenPipeline::WHOLE_EXTENT(), extent.data());
+    const Index3 points = points_in(extent);
     const Index3 cells = cells_between(points);
     check_size(cells);
     // A legacy file names its types only along with the data, and the smallest is a bit.
-    const double bytes =
-        std::max(xml ? announced_bytes(header, points) : 0, static_cast<double>(product(cells)) / 8);
+    const auto bytes_for = [&](const Index3& some) {
+      return std::max(xml ? announced_bytes(header, some) : 0,
+                      static_cast<double>(product(cells_between(some))) / 8);
+    };
     constexpr double lzma_ratio = 8000;
-    check_claim(cells, bytes, static_cast<double>(std::filesystem::file_size(file)), xml ? lzma_ratio : 1);
-    require_image_bytes(2 * bytes, cells);
-    allow_time_for(bytes);
+    check_claim(cells, bytes_for(points), static_cast<double>(std::filesystem::file_size(source.file)),
+                xml ? lzma_ratio : 1);
+    const Slab layers = xml ? announced_layers(header, points, source.dataset, portion) : Slab{0, points[2]};
+    const Index3 own = slab_size(points, layers);
+    require_image_bytes(2 * bytes_for(own), cells_between(own), portion.memory);
+    allow_time_for(bytes_for(points));
+    left_out = {layers.begin, points[2] - layers.end};
+    extent[4] += static_cast<int>(left_out[0]);
+    extent[5] -= static_cast<int>(left_out[1]);
   }
-  reader.Update();
+  if (xml) {
+    reader.UpdateExtent(extent.data());
+  } else {
+    reader.Update();
+  }
   messages.check();
+  return left_out;
 }
 
 /// The place of a grid's first point, and the distance between its points.
@@ -131,13 +179,16 @@ double even_spacing(vtkDataArray& coordinates, char axis) {
   return spacing;
 }
 
-VtkGrid grid_of(vtkDataSet* data) {
+/// Of all layers, those left out included.
+VtkGrid grid_of(vtkDataSet* data, const Sides<Index>& left_out) {
   VtkGrid grid;
   if (auto* const image = vtkImageData::SafeDownCast(data)) {
     const std::span<const int, 6> extent(image->GetExtent(), 6);
     grid.points = points_in(extent);
+    grid.points[2] += left_out[0] + left_out[1];
     image->GetSpacing(grid.spacing.data());
-    image->TransformIndexToPhysicalPoint(extent[0], extent[2], extent[4], grid.first.data());
+    image->TransformIndexToPhysicalPoint(extent[0], extent[2], static_cast<int>(extent[4] - left_out[0]),
+                                         grid.first.data());
   } else if (auto* const lines = vtkRectilinearGrid::SafeDownCast(data)) {
     grid.points = points_in(std::span<const int, 6>(lines->GetExtent(), 6));
     const std::array coordinates{lines->GetXCoordinates(), lines->GetYCoordinates(),
@@ -164,7 +215,7 @@ struct VtkArrays {
       vtkDataArray* const array = data.GetArray(i);
       if (array == nullptr || array->GetNumberOfComponents() != components) continue;
       std::string name = array->GetName() != nullptr ? array->GetName() : "";
-      if (name == "vtkGhostType" || name == "vtkValidPointMask") continue;
+      if (is_vtk_bookkeeping(name)) continue;
       names.push_back(std::move(name));
       arrays.push_back(array);
     }
@@ -178,36 +229,40 @@ void check_tuples(vtkDataArray& array, const Index3& size) {
       fmt::format("an array of {} values for {} voxels", array.GetNumberOfTuples(), describe(size)));
 }
 
-Image values_of(vtkDataArray& array, const Index3& size) {
-  check_tuples(array, size);
+/// The array has the `held` layers of an image of that size.
+ImagePart values_of(vtkDataArray& array, const Index3& size, const Slab& held, const Portion& portion) {
+  check_tuples(array, slab_size(size, held));
   const int type = array.GetDataType();
   if (type == VTK_BIT) {
-    Image image{.size = size, .values = allocate_values(VoxelType::uint8, size)};
-    auto& bits = std::get<0>(image.values);
-    for (Index i = 0; i < product(size); ++i) bits[i] = static_cast<std::uint8_t>(array.GetTuple1(i));
-    return image;
+    VoxelBuffer buffer({size, VoxelType::uint8}, portion);
+    Index next = (buffer.layers().begin - held.begin) * size[0] * size[1];
+    for (std::byte& bit : buffer.bytes()) bit = static_cast<std::byte>(array.GetTuple1(next++) != 0);
+    return std::move(buffer).finish();
   }
   const char integer_kind = array.GetDataTypeMin() < 0 ? 'i' : 'u';
   const char kind = type == VTK_FLOAT || type == VTK_DOUBLE ? 'f' : integer_kind;
-  return copy_voxels(array.GetVoidPointer(0), {size, voxel_type(kind, array.GetDataTypeSize())});
+  return copy_layers(array.GetVoidPointer(0), {size, voxel_type(kind, array.GetDataTypeSize())}, portion,
+                     held.begin);
 }
 
-void add_vtk_directions(Image& image, vtkFieldData& data, const MeshSource& source) {
+void add_vtk_directions(ImagePart& part, vtkFieldData& data, const Slab& held, const MeshSource& source) {
   VtkArrays vectors;
   vectors.add(data, 3);
+  const Index first = flat_index({0, 0, part.layers.begin - held.begin}, part.whole_size);
   for (const std::string& name : source.directions) {
     vtkDataArray& array = *vectors.arrays[choose_dataset(vectors.names, name, "array of directions")];
-    check_tuples(array, image.size);
-    std::vector<float>& directions = image.directions[name];
-    directions.resize(3 * product(image.size));
+    check_tuples(array, slab_size(part.whole_size, held));
+    std::vector<float>& directions = part.image.directions[name];
+    directions.resize(3 * product(part.image.size));
     for (Index i = 0; i < std::ssize(directions); ++i) {
-      directions[i] = static_cast<float>(array.GetComponent(i / 3, static_cast<int>(i % 3)));
+      directions[i] = static_cast<float>(array.GetComponent(first + i / 3, static_cast<int>(i % 3)));
     }
   }
 }
 
-LoadedImage image_of(vtkDataSet* data, const MeshSource& source) {
-  const VtkGrid grid = grid_of(data);
+ImagePart image_of(vtkDataSet* data, const Sides<Index>& left_out, const MeshSource& source,
+                   const Portion& portion) {
+  const VtkGrid grid = grid_of(data, left_out);
   VtkArrays scalars;
   scalars.add(*data->GetCellData(), 1);
   const std::size_t cell_arrays = scalars.arrays.size();
@@ -217,15 +272,17 @@ LoadedImage image_of(vtkDataSet* data, const MeshSource& source) {
   }
   const std::size_t chosen = choose_dataset(scalars.names, source.dataset, "array");
   const bool on_cells = chosen < cell_arrays;
-  LoadedImage loaded{values_of(*scalars.arrays[chosen], on_cells ? cells_between(grid.points) : grid.points)};
-  place_by_centre(loaded, grid.spacing, grid.first);
-  if (on_cells) loaded.image.origin = grid.first;
-  add_vtk_directions(loaded.image,
-                     *data->GetAttributes(on_cells ? vtkDataObject::CELL : vtkDataObject::POINT), source);
-  return loaded;
+  const Index3 size = on_cells ? cells_between(grid.points) : grid.points;
+  const Slab held{left_out[0], size[2] - left_out[1]};
+  ImagePart part = values_of(*scalars.arrays[chosen], size, held, portion);
+  place_by_centre(part, grid.spacing, grid.first);
+  if (on_cells) part.image.origin = grid.first;
+  add_vtk_directions(part, *data->GetAttributes(on_cells ? vtkDataObject::CELL : vtkDataObject::POINT), held,
+                     source);
+  return part;
 }
 
-LoadedImage read_vtk(const MeshSource& source) {
+ImagePart read_vtk(const MeshSource& source, const Portion& portion) {
   if (lower_case(source.file.extension().string()) == ".vti") {
     // VTK does not notice uncompressed appended data that stops short, and leaves the rest of the array
     // unset.
@@ -233,8 +290,8 @@ LoadedImage read_vtk(const MeshSource& source) {
       refuse_damaged("it does not end with </VTKFile>");
     const vtkNew<VtiReader> reader;
     reader->SetFileName(source.file.c_str());
-    run_vtk_reader(*reader, source.file, true);
-    return image_of(reader->GetOutput(), source);
+    const Sides<Index> left_out = run_vtk_reader(*reader, source, portion, true);
+    return image_of(reader->GetOutput(), left_out, source, portion);
   }
   const vtkNew<vtkDataSetReader> reader;
   reader->SetFileName(source.file.c_str());
@@ -243,10 +300,10 @@ LoadedImage read_vtk(const MeshSource& source) {
   reader->ReadAllVectorsOn();
   reader->ReadAllNormalsOn();
   reader->ReadAllFieldsOn();
-  run_vtk_reader(*reader, source.file, false);
-  LoadedImage loaded = image_of(reader->GetOutput(), source);
-  if (reader->GetFileType() == VTK_ASCII) warn_of_open_end(loaded, source.file);
-  return loaded;
+  const Sides<Index> left_out = run_vtk_reader(*reader, source, portion, false);
+  ImagePart part = image_of(reader->GetOutput(), left_out, source, portion);
+  if (reader->GetFileType() == VTK_ASCII) warn_of_open_end(part, source.file);
+  return part;
 }
 
 }  // namespace

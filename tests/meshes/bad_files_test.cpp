@@ -10,19 +10,6 @@
 namespace feconv::image_tests {
 namespace {
 
-/// A copy of a test file in which one passage is replaced.
-fs::path edited(ScratchFolder& folder, std::string_view name, std::string_view passage, std::string_view by) {
-  std::string bytes = bytes_in(test_file(name));
-  for (auto at = bytes.find(passage); at != std::string::npos; at = bytes.find(passage, at + by.size())) {
-    bytes.replace(at, passage.size(), by);
-  }
-  return folder.write(fs::path(name).filename(), bytes);
-}
-
-fs::path patched(ScratchFolder& folder, std::string_view name, std::size_t at, std::string_view by) {
-  return folder.write(fs::path(name).filename(), bytes_in(test_file(name)).replace(at, by.size(), by));
-}
-
 TEST(BadFiles, WhatIsNoGreyVolumeIsNamed) {
   ScratchFolder folder;
   expect_refusal({"nowhere.tif"}, {"nowhere.tif", "No such file"});
@@ -128,12 +115,12 @@ TEST(BadFiles, DicomMustBeOneEvenSeries) {
 }
 
 TEST(BadFiles, ALibrarysCrashOrChatterStaysInItsProcess) {
-  const Format crashing{.name = "a test", .read = [](const MeshSource&) -> LoadedImage {
+  const Format crashing{.name = "a test", .read = [](const MeshSource&, const Portion&) -> ImagePart {
                           std::fputs("chatter", stderr);
                           std::abort();
                         }};
   testing::internal::CaptureStderr();
-  EXPECT_THROW(read_in_isolation(crashing, {}), InputError);
+  EXPECT_THROW(read_in_isolation(crashing, {}, {}), InputError);
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 

@@ -55,9 +55,9 @@ inline void expect_same_voxels(const Image& image, const Image& expected) {
 
 /// The message with which the source is refused.
 template <class Error = InputError>
-std::string refusal(const MeshSource& source) {
+std::string refusal(const MeshSource& source, const Ranks& ranks = {}) {
   try {
-    load_image(source);
+    load_image(source, ranks);
   } catch (const Error& error) {
     return error.what();
   }
@@ -100,5 +100,19 @@ class ScratchFolder {
  private:
   fs::path path_;
 };
+
+/// A copy of a test file in which one passage is replaced.
+inline fs::path edited(ScratchFolder& folder, std::string_view name, std::string_view passage,
+                       std::string_view by) {
+  std::string bytes = bytes_in(test_file(name));
+  for (auto at = bytes.find(passage); at != std::string::npos; at = bytes.find(passage, at + by.size())) {
+    bytes.replace(at, passage.size(), by);
+  }
+  return folder.write(fs::path(name).filename(), bytes);
+}
+
+inline fs::path patched(ScratchFolder& folder, std::string_view name, std::size_t at, std::string_view by) {
+  return folder.write(fs::path(name).filename(), bytes_in(test_file(name)).replace(at, by.size(), by));
+}
 
 }  // namespace feconv::image_tests

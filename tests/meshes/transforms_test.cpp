@@ -40,7 +40,7 @@ TEST(Transforms, CropKeepsTheBoxInPlace) {
 }
 
 TEST(Transforms, RefineRepeatsEachVoxel) {
-  const Image image = refine_image(traceable_image(), 2);
+  const Image image = refine_image(traceable_image(), 2, {0, 10});
   expect_taken_from(image, {34, 6, 10}, [](Index3 at) { return Index3{at[0] / 2, at[1] / 2, at[2] / 2}; });
   EXPECT_EQ(image.spacing, (Vector3{0.5, 1, 2}));
   EXPECT_EQ(image.origin, (Vector3{10, 20, 30}));
@@ -53,7 +53,7 @@ TEST(Transforms, SwapExchangesXAndZ) {
 }
 
 TEST(Transforms, CoarsenUndoesRefine) {
-  const Image image = coarsen_image(refine_image(traceable_image(), 3), 3);
+  const Image image = coarsen_image(refine_image(traceable_image(), 3, {0, 15}), 3);
   expect_taken_from(image, pattern_size, std::identity{});
   EXPECT_THAT(image.spacing, Pointwise(DoubleNear(1e-15), Vector3{1, 2, 4}));
 }

@@ -1,0 +1,21 @@
+// What a reader returns.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "meshes/portion.hpp"
+#include "meshes/source.hpp"
+
+namespace feconv {
+
+/// The layers of a file's image that a Portion asked for. All else in it is said of the whole image.
+struct ImagePart {
+  Image image{};
+  Index3 whole_size{};
+  Slab layers{};
+  SpacingSource spacing_source = SpacingSource::unit;
+  std::vector<std::string> warnings{};
+};
+
+}  // namespace feconv
