@@ -5,7 +5,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(VTK REQUIRED QUIET COMPONENTS CommonCore CommonDataModel CommonExecutionModel CommonMisc IOXML)
 
 feconv_library(config
   config/analysis_block.cpp
@@ -24,12 +23,12 @@ feconv_library(app
   output/result_folder.cpp
   output/result_writer.cpp
   output/summary.cpp
+  output/vti_header.cpp
   output/vti_writer.cpp)
 target_compile_definitions(feconv_app PUBLIC FECONV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(feconv_app
   PUBLIC feconv_config feconv_solver
-  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB feconv_hdf5
-          VTK::CommonCore VTK::CommonDataModel VTK::CommonExecutionModel VTK::CommonMisc VTK::IOXML)
+  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB feconv_hdf5)
 
 add_executable(feconv-solve
   cli/command_line.cpp

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <new>
 #include <span>
 
 #include "app/cli/command_line.hpp"
@@ -77,13 +76,6 @@ int solve_config(const CommandLine& command, const Ranks& ranks) {
   return result.converged && valid ? EXIT_SUCCESS : exit_not_converged;
 }
 
-void limit_threads(int threads) {
-  omp_set_num_threads(threads);
-  // VTK's writer has threads of its own, and the header that sets their number is not valid C++20.
-  if (setenv("VTK_SMP_MAX_THREADS", std::to_string(std::min(threads, omp_get_num_procs())).c_str(), 1) != 0)
-    throw std::bad_alloc();
-}
-
 /// Ranks that were given different problems would solve a mixture of them.
 void require_one_command(const CommandLine& command, const Launch& launch, const Ranks& ranks) {
   const ConfigInput& config = command.config;
@@ -114,9 +106,9 @@ int run_program(int argc, const char* const* argv) {
   if (const std::optional<CommandLine> command = parse_command_line(argc, argv, ranks.first())) {
     require_one_command(*command, launch, ranks);
     if (command->threads > 0) {
-      limit_threads(command->threads);
+      omp_set_num_threads(command->threads);
     } else if (job && std::getenv("OMP_NUM_THREADS") == nullptr) {
-      limit_threads(std::max(1, omp_get_num_procs() / job->core_sharers()));
+      omp_set_num_threads(std::max(1, omp_get_num_procs() / job->core_sharers()));
     }
     code = obey(*command, ranks);
   }

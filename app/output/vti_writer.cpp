@@ -1,66 +1,16 @@
 #include "app/output/vti_writer.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <vtkAOSDataArrayTemplate.h>
-#include <vtkCallbackCommand.h>
-#include <vtkCellData.h>
-#include <vtkErrorCode.h>
-#include <vtkExecutive.h>
-#include <vtkImageData.h>
-#include <vtkObjectFactory.h>
-#include <vtkPointData.h>
-#include <vtkXMLImageDataWriter.h>
-
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cerrno>
+#include <fstream>
+#include <future>
 
 #include "app/output/result_files.hpp"
-#include "app/version.hpp"
+#include "app/output/vti_header.hpp"
 
 namespace feconv {
 namespace {
-
-constexpr std::array vector_components{"X", "Y", "Z"};
-constexpr std::array tensor_components{"XX", "YY", "ZZ", "XY", "YZ", "XZ"};
-
-/// Adds two details to the header that VTK writes.
-class ResultGridWriter : public vtkXMLImageDataWriter {
- public:
-  static ResultGridWriter* New() { VTK_STANDARD_NEW_BODY(ResultGridWriter); }
-
- protected:
-  void WriteFileAttributes() override {
-    vtkXMLImageDataWriter::WriteFileAttributes();
-    WriteStringAttribute("generator", generator_name);
-  }
-
-  /// ParaView 5.11 with expat 2.6 or later, as in Ubuntu 24.04, reads appended data only if one of
-  /// its 4096-byte reads ends 2 to 8 bytes after "<AppendedData". Spaces put the tag there.
-  void WriteAppendedPiece(int index, vtkIndent indent) override {
-    constexpr std::streamoff read_bytes = 4096;
-    constexpr std::string_view up_to_boundary = "    </Piece>\n  </ImageData>\n  <AppendedData enco";
-    vtkXMLImageDataWriter::WriteAppendedPiece(index, indent);
-    const std::streamoff end = std::streamoff{Stream->tellp()} + std::ssize(up_to_boundary);
-    *Stream << std::string(static_cast<std::size_t>(read_bytes - end % read_bytes), ' ');
-  }
-};
-
-/// An array on memory that VTK neither copies nor frees.
-template <typename T>
-vtkSmartPointer<vtkDataArray> borrowed_array(const char* name, const T* values, Index tuples,
-                                             int components) {
-  auto array = vtkSmartPointer<vtkAOSDataArrayTemplate<T>>::New();
-  array->SetName(name);
-  array->SetNumberOfComponents(components);
-  array->SetArray(const_cast<T*>(values), tuples * components, /*save=*/1);
-  for (int c = 0; components > 1 && c < components; ++c) {
-    array->SetComponentName(c, components == 3 ? vector_components.at(c) : tensor_components.at(c));
-  }
-  return array;
-}
 
 /// From xx, yy, zz, yz, xz, xy to XX, YY, ZZ, XY, YZ, XZ.
 template <typename T>
@@ -78,107 +28,66 @@ void reorder_tensors(std::shared_ptr<T[]>& tensors, Index count, T shear_factor)
   tensors = result;
 }
 
-void add_field(vtkImageData& grid, Field& field) {
-  const auto add = [&]<typename T>(std::shared_ptr<T[]>& values) {
-    const Index count = product(field.size);
-    if (field.components == 6) reorder_tensors<T>(values, count, field.name == "strain" ? 0.5 : 1);
-    grid.GetAttributes(field.nodal ? vtkDataObject::POINT : vtkDataObject::CELL)
-        ->AddArray(borrowed_array(field.name.c_str(), values.get(), count, field.components));
+void to_paraview_order(Field& field) {
+  if (field.components != 6) return;
+  const auto reorder = [&]<typename T>(std::shared_ptr<T[]>& values) {
+    reorder_tensors<T>(values, product(field.size), field.name == "strain" ? 0.5 : 1);
   };
-  std::visit(add, field.values);
+  std::visit(reorder, field.values);
 }
 
+/// The values of vtkGhostType.
 std::vector<std::uint8_t> hidden_cells(const std::vector<std::uint8_t>& solid) {
+  constexpr std::uint8_t hidden = 32;
   std::vector<std::uint8_t> ghosts(solid.size());
 #pragma omp parallel for
-  for (std::size_t i = 0; i < solid.size(); ++i)
-    ghosts[i] = solid[i] != 0 ? 0 : vtkDataSetAttributes::HIDDENCELL;
+  for (std::size_t i = 0; i < solid.size(); ++i) ghosts[i] = solid[i] != 0 ? 0 : hidden;
   return ghosts;
 }
 
-/// What ParaView colours by, warps by and takes for the tensor when the file opens.
-void choose_active_arrays(vtkImageData& grid) {
-  vtkCellData& cells = *grid.GetCellData();
-  cells.SetActiveScalars(cells.HasArray("von_mises") != 0 ? "von_mises" : "label");
-  cells.SetActiveTensors(cells.HasArray("stress") != 0 ? "stress" : "strain");
-  grid.GetPointData()->SetActiveVectors("displacement");
-}
-
-void save_grid(const std::filesystem::path& file, vtkImageData& grid) {
-  const vtkNew<ResultGridWriter> writer;
-  // With an observer, VTK prints nothing.
-  const vtkNew<vtkCallbackCommand> silence;
-  writer->AddObserver(vtkCommand::ErrorEvent, silence);
-  writer->GetExecutive()->AddObserver(vtkCommand::ErrorEvent, silence);
-  writer->SetFileName(file.c_str());
-  writer->SetInputData(&grid);
-  writer->SetDataModeToAppended();
-  writer->EncodeAppendedDataOff();
-  writer->SetCompressorTypeToNone();
-  writer->SetHeaderTypeToUInt64();
-  writer->SetBlockSize(std::size_t{3} << 20);
-  errno = 0;
-  if (writer->Write() == 0 || writer->GetErrorCode() != vtkErrorCode::NoError) fail_to_write(file, errno);
-}
-
-/// The first and last node along each axis.
-std::array<int, 6> slab_extent(const Index3& size, const Slab& slab) {
-  return {0,
-          static_cast<int>(size[0]),
-          0,
-          static_cast<int>(size[1]),
-          static_cast<int>(slab.begin),
-          static_cast<int>(slab.end)};
-}
-
-/// Float32, UInt8 and so on.
-std::string type_name(vtkDataArray& array) {
-  const bool floating = array.GetDataType() == VTK_FLOAT || array.GetDataType() == VTK_DOUBLE;
-  const char* integer = array.GetDataTypeMin() < 0 ? "Int" : "UInt";
-  return fmt::format("{}{}", floating ? "Float" : integer, 8 * array.GetDataTypeSize());
-}
-
-/// The arrays that every piece has.
-std::string declare_arrays(std::string_view tag, vtkDataSetAttributes& data) {
-  std::string active;
-  std::string arrays;
-  for (int i = 0; i < data.GetNumberOfArrays(); ++i) {
-    vtkDataArray& array = *data.GetArray(i);
-    if (const int role = data.IsArrayAnAttribute(i); role >= 0) {
-      active +=
-          fmt::format(R"( {}="{}")", vtkDataSetAttributes::GetAttributeTypeAsString(role), array.GetName());
-    }
-    arrays += fmt::format(R"(      <PDataArray type="{}" Name="{}" NumberOfComponents="{}")",
-                          type_name(array), array.GetName(), array.GetNumberOfComponents());
-    for (int c = 0; array.HasAComponentName() && c < array.GetNumberOfComponents(); ++c) {
-      arrays += fmt::format(R"( ComponentName{}="{}")", c, array.GetComponentName(c));
-    }
-    arrays += "/>\n";
+/// In the order of the file.
+std::vector<VtkArray> list_arrays(const Image& image, const CaseFields& fields, bool has_void) {
+  std::vector<VtkArray> arrays{
+      std::visit([](const auto& values) { return vtk_array("label", values.data()); }, image.values)};
+  for (const Field& field : fields.fields) {
+    const auto describe = [&](const auto& values) {
+      return vtk_array(field.name, values.get(), field.components, field.nodal);
+    };
+    arrays.push_back(std::visit(describe, field.values));
   }
-  return fmt::format("    <{0}{1}>\n{2}    </{0}>\n", tag, active, arrays);
+  if (has_void) arrays.push_back(vtk_array("vtkGhostType", fields.solid->data()));
+  return arrays;
 }
 
-/// The text of the .pvti. VTK's own writer of it would need VTK built on the same MPI.
-std::string list_pieces(const std::string& name, vtkImageData& piece, const Partition& partition) {
-  const Index3& size = partition.size;
-  const Ranks& ranks = partition.ranks;
-  std::string pieces;
-  for (int rank = 0; rank < ranks.count(); ++rank) {
-    pieces += fmt::format("    <Piece Extent=\"{}\" Source=\"{}\"/>\n",
-                          fmt::join(slab_extent(size, ranks.slab_of(rank, size[2])), " "),
-                          piece_file(name, rank, ranks.count()));
-  }
-  return fmt::format(
-      R"(<?xml version="1.0"?>
-<VTKFile type="PImageData" version="1.0" byte_order="{}Endian" header_type="UInt64" generator="{}">
-  <PImageData WholeExtent="{}" GhostLevel="0" Origin="{}" Spacing="{}">
-{}{}{}  </PImageData>
-</VTKFile>
-)",
-      std::endian::native == std::endian::little ? "Little" : "Big", generator_name,
-      fmt::join(slab_extent(size, {0, size[2]}), " "), fmt::join(std::span(piece.GetOrigin(), 3), " "),
-      fmt::join(std::span(piece.GetSpacing(), 3), " "), declare_arrays("PPointData", *piece.GetPointData()),
-      declare_arrays("PCellData", *piece.GetCellData()), pieces);
+void write_piece(const std::filesystem::path& file, const Image& image, const Partition& partition,
+                 const std::vector<VtkArray>& arrays, CaseFields& fields, bool has_void) {
+  std::ofstream stream(file, std::ios::binary);
+  if (!(stream << vti_header(image, partition, arrays))) fail_to_write(file, errno);
+  auto array = arrays.begin();
+  const auto append = [&](const void* values) {
+    const std::uint64_t bytes = vtk_array_bytes(*array++, image.size);
+    stream.write(reinterpret_cast<const char*>(&bytes), sizeof(bytes));
+    stream.write(static_cast<const char*>(values), static_cast<std::streamsize>(bytes));
+    if (!stream) fail_to_write(file, errno);
+  };
+  const auto append_field = [&](const Field& field) {
+    std::visit([&](const auto& values) { append(values.get()); }, field.values);
+  };
+  // The disk is kept busy with what comes before the first tensor while the rest is made ready.
+  const auto tensor = std::ranges::find(fields.fields, 6, &Field::components);
+  std::future<void> front = std::async(std::launch::async, [&] {
+    std::visit([&](const auto& values) { append(values.data()); }, image.values);
+    std::for_each(fields.fields.begin(), tensor, append_field);
+  });
+  std::for_each(tensor, fields.fields.end(), to_paraview_order);
+  const std::vector<std::uint8_t> ghosts =
+      has_void ? hidden_cells(*fields.solid) : std::vector<std::uint8_t>();
+  front.get();
+  std::for_each(tensor, fields.fields.end(), append_field);
+  if (has_void) append(ghosts.data());
+  stream << vti_footer;
+  stream.close();
+  if (!stream) fail_to_write(file, errno);
 }
 
 }  // namespace
@@ -192,28 +101,12 @@ std::vector<std::string> vtk_files(const std::string& name, int ranks) {
 
 void write_vtk(const std::filesystem::path& folder, const Image& image, const Partition& partition,
                CaseFields fields, bool has_void) {
-  const Index voxels = product(image.size);
-  const std::vector<std::uint8_t> ghosts =
-      has_void ? hidden_cells(*fields.solid) : std::vector<std::uint8_t>();
-  const vtkNew<vtkImageData> grid;
-  grid->SetExtent(slab_extent(partition.size, partition.slab()).data());
-  grid->SetSpacing(image.spacing.data());
-  grid->SetOrigin(image.origin.data());
-
-  vtkCellData& cells = *grid->GetCellData();
-  std::visit([&](const auto& values) { cells.AddArray(borrowed_array("label", values.data(), voxels, 1)); },
-             image.values);
-  if (has_void) {
-    cells.AddArray(borrowed_array(vtkDataSetAttributes::GhostArrayName(), ghosts.data(), voxels, 1));
-  }
-  for (Field& field : fields.fields) add_field(*grid, field);
-  choose_active_arrays(*grid);
-
   const Ranks& ranks = partition.ranks;
   const std::vector<std::string> files = vtk_files(fields.name, ranks.count());
-  save_grid(folder / files[ranks.rank()], *grid);
+  const std::vector<VtkArray> arrays = list_arrays(image, fields, has_void);
+  write_piece(folder / files[ranks.rank()], image, partition, arrays, fields, has_void);
   if (!ranks.alone() && ranks.first()) {
-    write_text_file(folder / files.back(), list_pieces(fields.name, *grid, partition));
+    write_text_file(folder / files.back(), pvti_text(fields.name, image, partition, arrays));
   }
 }
 

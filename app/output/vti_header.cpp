@@ -1,0 +1,112 @@
+#include "app/output/vti_header.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "app/output/result_files.hpp"
+#include "app/version.hpp"
+
+namespace feconv {
+namespace {
+
+/// The first and last node along each axis.
+std::string extent_text(const Index3& size, const Slab& slab) {
+  return fmt::format("0 {} 0 {} {} {}", size[0], size[1], slab.begin, slab.end);
+}
+
+/// `type` is ImageData or PImageData.
+std::string opening_tags(std::string_view type, const Image& image, const std::string& extent) {
+  return fmt::format(R"(<?xml version="1.0"?>
+<VTKFile type="{0}" version="1.0" byte_order="{1}Endian" header_type="UInt64" generator="{2}">
+  <{0} WholeExtent="{3}" Origin="{4}" Spacing="{5}">
+)",
+                     type, std::endian::native == std::endian::little ? "Little" : "Big", generator_name,
+                     extent, fmt::join(image.origin, " "), fmt::join(image.spacing, " "));
+}
+
+/// What ParaView colours by, warps by and takes for the tensor when the file opens.
+std::string active_attributes(const std::vector<VtkArray>& arrays, bool nodal) {
+  const auto first_of = [&](std::string_view role, std::initializer_list<std::string_view> names) {
+    const auto present = [&](std::string_view name) {
+      return std::ranges::count(arrays, name, &VtkArray::name) > 0;
+    };
+    const auto* name = std::ranges::find_if(names, present);
+    return name == names.end() ? "" : fmt::format(R"( {}="{}")", role, *name);
+  };
+  return nodal ? first_of("Vectors", {"displacement"})
+               : first_of("Scalars", {"von_mises", "label"}) + first_of("Tensors", {"stress", "strain"});
+}
+
+std::string array_attributes(const VtkArray& array) {
+  constexpr std::array vector_components{"X", "Y", "Z"};
+  constexpr std::array tensor_components{"XX", "YY", "ZZ", "XY", "YZ", "XZ"};
+  std::string text = fmt::format(R"(type="{}{}" Name="{}" NumberOfComponents="{}")", array.kind,
+                                 8 * array.value_bytes, array.name, array.components);
+  for (int c = 0; array.components > 1 && c < array.components; ++c) {
+    text += fmt::format(R"( ComponentName{}="{}")", c,
+                        array.components == 3 ? vector_components.at(c) : tensor_components.at(c));
+  }
+  return text;
+}
+
+/// `attributes` are those of each array. The tags of a .pvti have the `prefix` P.
+std::string data_sections(std::string_view prefix, const std::vector<VtkArray>& arrays,
+                          const std::vector<std::string>& attributes) {
+  std::string text;
+  for (const bool nodal : {true, false}) {
+    const std::string tag = fmt::format("{}{}Data", prefix, nodal ? "Point" : "Cell");
+    text += fmt::format("      <{}{}>\n", tag, active_attributes(arrays, nodal));
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      if (arrays[i].nodal == nodal) text += fmt::format("        <{}DataArray {}/>\n", prefix, attributes[i]);
+    }
+    text += fmt::format("      </{}>\n", tag);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::uint64_t vtk_array_bytes(const VtkArray& array, const Index3& voxels) {
+  return product(array.nodal ? node_counts(voxels, {}) : voxels) * array.components * array.value_bytes;
+}
+
+std::string vti_header(const Image& image, const Partition& partition, const std::vector<VtkArray>& arrays) {
+  std::vector<std::string> attributes;
+  std::uint64_t offset = 0;
+  for (const VtkArray& array : arrays) {
+    attributes.push_back(fmt::format(R"({} format="appended" offset="{}")", array_attributes(array), offset));
+    offset += sizeof(std::uint64_t) + vtk_array_bytes(array, image.size);
+  }
+  const std::string extent = extent_text(partition.size, partition.slab());
+  const std::string text =
+      fmt::format("{}    <Piece Extent=\"{}\">\n{}    </Piece>\n  </ImageData>\n",
+                  opening_tags("ImageData", image, extent), extent, data_sections("", arrays, attributes));
+  // ParaView 5.11 with expat 2.6 or later, as in Ubuntu 24.04, reads appended data only if one of its
+  // 4096-byte reads ends 2 to 8 bytes after "<AppendedData". Spaces put the tag there.
+  constexpr std::size_t read_bytes = 4096;
+  constexpr std::string_view up_to_boundary = "<AppendedData enco";
+  const std::string spaces(read_bytes - (text.size() + up_to_boundary.size()) % read_bytes, ' ');
+  return text + spaces + "<AppendedData encoding=\"raw\">\n   _";
+}
+
+std::string pvti_text(const std::string& name, const Image& image, const Partition& partition,
+                      const std::vector<VtkArray>& arrays) {
+  const Index3& size = partition.size;
+  const Ranks& ranks = partition.ranks;
+  std::vector<std::string> attributes(arrays.size());
+  std::ranges::transform(arrays, attributes.begin(), array_attributes);
+  std::string text = opening_tags("PImageData", image, extent_text(size, {0, size[2]})) +
+                     data_sections("P", arrays, attributes);
+  for (int rank = 0; rank < ranks.count(); ++rank) {
+    text +=
+        fmt::format("      <Piece Extent=\"{}\" Source=\"{}\"/>\n",
+                    extent_text(size, ranks.slab_of(rank, size[2])), piece_file(name, rank, ranks.count()));
+  }
+  return text + "  </PImageData>\n</VTKFile>\n";
+}
+
+}  // namespace feconv
