@@ -4,11 +4,13 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 find_package(VTK REQUIRED QUIET COMPONENTS CommonCore CommonDataModel IOXML)
 
 feconv_test(app
-  config_test.cpp files_test.cpp folder_test.cpp program.cpp program_test.cpp read_back.cpp reference_test.cpp
+  config_test.cpp files_test.cpp folder_test.cpp program.cpp program_test.cpp ranks_test.cpp read_back.cpp
+  reference_test.cpp
   LINK feconv::app feconv_readers nlohmann_json::nlohmann_json PkgConfig::LIBZIP feconv_hdf5
        VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
 set_target_properties(feconv-test-app PROPERTIES UNITY_BUILD ON)
-target_compile_definitions(feconv-test-app PRIVATE FECONV_SOLVE="$<TARGET_FILE:feconv-solve>")
+target_compile_definitions(feconv-test-app PRIVATE FECONV_SOLVE="$<TARGET_FILE:feconv-solve>"
+  FECONV_MPIEXEC="$<$<BOOL:${FECONV_HAS_MPI}>:${MPIEXEC_EXECUTABLE}>")
 add_dependencies(feconv-test-app feconv-solve)
 
 # The scans take most of the time, so they are a test of their own.

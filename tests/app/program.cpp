@@ -61,7 +61,9 @@ pid_t Program::start(const Arguments& arguments, const std::string& prelude) con
   std::filesystem::remove(folder_ / "stderr");
   Arguments words{"sh", "-c",
                   fmt::format(R"(cd "$0" && exec >../stdout 2>../stderr && {} && exec "$@")", prelude),
-                  path(""), std::filesystem::absolute(chosen != nullptr ? chosen : FECONV_SOLVE)};
+                  path("")};
+  words.insert(words.end(), launcher_.begin(), launcher_.end());
+  words.push_back(std::filesystem::absolute(chosen != nullptr ? chosen : FECONV_SOLVE));
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });

@@ -55,6 +55,9 @@ class Program : public testing::Test {
   [[nodiscard]] std::set<std::string> listing(const std::string& name = "out") const;
   [[nodiscard]] Json summary(const std::string& name = "out") const;
 
+  /// Puts these words before the program's name from now on.
+  void launch_with(Arguments launcher) { launcher_ = std::move(launcher); }
+
   /// `prelude` is for the shell that starts the program, such as "ulimit -f 8".
   [[nodiscard]] pid_t start(const Arguments& arguments, const std::string& prelude = ":") const;
   [[nodiscard]] Exit wait(pid_t process) const;
@@ -70,6 +73,7 @@ class Program : public testing::Test {
 
  private:
   std::filesystem::path folder_;
+  Arguments launcher_;
 };
 
 }  // namespace feconv

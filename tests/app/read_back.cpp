@@ -7,6 +7,7 @@
 #include <vtkImageData.h>
 #include <vtkPointData.h>
 #include <vtkXMLImageDataReader.h>
+#include <vtkXMLPImageDataReader.h>
 
 #include <algorithm>
 #include <memory>
@@ -36,10 +37,12 @@ using Held = Hdf5Handle<readable>;
 }  // namespace
 
 StoredGrid read_result_vti(const std::filesystem::path& file) {
-  const vtkNew<vtkXMLImageDataReader> reader;
+  const vtkNew<vtkXMLImageDataReader> whole;
+  const vtkNew<vtkXMLPImageDataReader> pieces;
+  vtkXMLReader* reader = file.extension() == ".pvti" ? static_cast<vtkXMLReader*>(pieces) : whole;
   reader->SetFileName(file.c_str());
   reader->Update();
-  vtkImageData& image = *reader->GetOutput();
+  vtkImageData& image = *vtkImageData::SafeDownCast(reader->GetOutputAsDataSet());
   StoredGrid grid;
   std::copy_n(image.GetDimensions(), 3, grid.nodes.begin());
   image.GetSpacing(grid.spacing.data());

@@ -31,6 +31,7 @@ struct StoredGrid {
   std::vector<bool> visible{};
 };
 
+/// Or a .pvti.
 StoredGrid read_result_vti(const std::filesystem::path& file);
 StoredArray read_result_array(const std::filesystem::path& file, const std::string& dataset);
 std::string read_result_text(const std::filesystem::path& file, const std::string& dataset);
