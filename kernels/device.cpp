@@ -7,6 +7,7 @@
 #include "kernels/errors.hpp"
 #include "kernels/host_memory.hpp"
 #include "kernels/staging.hpp"
+#include "kernels/trace.hpp"
 
 namespace feconv {
 
@@ -46,6 +47,8 @@ std::uint64_t Device::choose_gpu(int /*turn*/) { return 0; }
 std::unique_ptr<Staging> Staging::open(const Device& /*device*/, std::size_t /*pinned_bytes*/) {
   return nullptr;
 }
+void Trace::begin(const char* /*name*/) {}
+void Trace::end() {}
 #endif
 
 }  // namespace feconv

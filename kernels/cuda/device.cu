@@ -1,7 +1,10 @@
+#include <nvtx3/nvToolsExt.h>
+
 #include <string_view>
 
 #include "kernels/cuda/owner.cuh"
 #include "kernels/device.hpp"
+#include "kernels/trace.hpp"
 
 namespace feconv {
 namespace {
@@ -83,6 +86,9 @@ class CudaDevice final : public Device {
 };
 
 }  // namespace
+
+void Trace::begin(const char* name) { nvtxRangePushA(name); }
+void Trace::end() { nvtxRangePop(); }
 
 bool Device::cuda_available() { return start_gpu() == cudaSuccess; }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/sum_each.hpp"
+#include "kernels/trace.hpp"
 #include "solver/engine/voxel_operator.hpp"
 
 namespace feconv {
@@ -54,6 +55,7 @@ Balance::Balance(const DeviceModel& model, Reduction& reduction)
       totals_(model.device(), 1) {}
 
 Imbalance Balance::residual(const DeviceLoad& load, const double* displacement, double* out) const {
+  const Trace trace("true residual");
   const ModelView& view = model_.view();
   const double load_magnitude = load.assemble(reduction_, out);
   stencil_->apply(

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/for_each.hpp"
+#include "kernels/trace.hpp"
 #include "solver/engine/conjugate_step.hpp"
 
 namespace feconv {
@@ -123,6 +124,7 @@ class ConjugateGradients final : public Iteration {
   }
 
   std::span<const StepReport> step() override {
+    const Trace trace("iteration");
     if (scratch_used_) shape_.device->fill_bytes(z(), 0, 3 * shape_.stride * sizeof(double));
     scratch_used_ = false;
     launch_();

@@ -53,9 +53,9 @@ double iteration_bytes(const Model& model, const SolverOptions& options, int bat
   const double vectors = options.form == OperatorForm::pattern ? 5 : 4;
   const double fine = vectors * 3 * real_bytes * batch * stored_nodes(model);
   if (options.preconditioner != Preconditioning::multigrid) return fine;
-  // A row of 27 blocks, the transfer's lists and the vectors; a third more for split cells and further
-  // levels.
-  const double cell = 27 * (9 * real_bytes + 4) + 120 + 39 * real_bytes * batch;
+  // A row of 27 entries with 14 blocks, the transfer's lists and the vectors; a third more for split cells
+  // and further levels.
+  const double cell = 27 * 8 + 14 * 9 * real_bytes + 120 + 39 * real_bytes * batch;
   return fine + 4.0 / 3 * cell * solid_cells(model);
 }
 

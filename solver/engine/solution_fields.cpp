@@ -8,6 +8,7 @@
 #include "kernels/cpu/pages.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/split.hpp"
+#include "kernels/trace.hpp"
 #include "solver/engine/solved_state.hpp"
 #include "solver/solution.hpp"
 
@@ -151,6 +152,7 @@ std::vector<Field> fields_in(const SolvedState& state, const FieldChoice& choice
 }  // namespace
 
 std::vector<Field> Solution::fields(const FieldChoice& choice) const {
+  const Trace trace("fields");
   return state_.precision == Precision::double_precision ? fields_in<double>(state_, choice)
                                                          : fields_in<float>(state_, choice);
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/for_each.hpp"
 #include "kernels/order_statistics.hpp"
+#include "kernels/trace.hpp"
 #include "solver/engine/solved_state.hpp"
 #include "solver/solution.hpp"
 
@@ -140,6 +141,7 @@ std::vector<double> quantiles(const DeviceModel& model, const GroupedValues& inp
 }  // namespace
 
 std::vector<MaterialStatistics> Solution::statistics() const {
+  const Trace trace("statistics");
   const std::vector<Tally> tallies = tally_materials(state_);
   std::vector<double> sizes;
   sizes.reserve(tallies.size());

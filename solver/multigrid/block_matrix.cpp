@@ -1,7 +1,9 @@
 #include "solver/multigrid/block_matrix.hpp"
 
 #include <cmath>
+#include <limits>
 
+#include "kernels/errors.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/scan.hpp"
 
@@ -74,19 +76,60 @@ Pattern find_pattern(Device& device, const CoarseMesh& mesh) {
   return pattern;
 }
 
+/// Numbers the blocks on and right of the diagonal, and returns how many there are.
+Index number_blocks(Device& device, const Pattern& pattern, Buffer<BlockEntry>& entry_buffer) {
+  const Index* starts = pattern.row_starts.data();
+  const std::int32_t* rows = pattern.rows.data();
+  const std::int32_t* columns = pattern.columns.data();
+  Buffer<Index> number_buffer(device, entry_buffer.size() + 1);
+  Index* numbers = number_buffer.data();
+  for_each(device, entry_buffer.size(),
+           [=] FECONV_HD(Index k) { numbers[k] = columns[k] >= rows[k] ? 1 : 0; });
+  const Index count = counts_to_starts(device, number_buffer);
+  if (count > std::numeric_limits<std::uint32_t>::max()) {
+    throw ResourceError(
+        "the image has too many pieces for one device. Crop or coarsen it, or use more ranks.");
+  }
+  BlockEntry* entries = entry_buffer.data();
+  for_each(device, entry_buffer.size(), [=] FECONV_HD(Index k) {
+    Index stored = k;
+    if (columns[k] < rows[k]) {
+      for (stored = starts[columns[k]]; columns[stored] != rows[k];) ++stored;
+    }
+    entries[k] = {columns[k], static_cast<std::uint32_t>(numbers[stored])};
+  });
+  return count;
+}
+
+template <class T>
+struct StoredBlocks {
+  const BlockEntry* entries;
+  BlockHead<T>* heads;
+  T* tails;
+
+  [[nodiscard]] FECONV_INLINE std::array<T, 9> at(Index row, const BlockEntry& entry) const {
+    const BlockHead<T> head = heads[entry.block];
+    std::array<T, 9> values{};
+    FECONV_UNROLL
+    for (int k = 0; k < 8; ++k)
+      values[k] = entry.column < row ? head.values[k % 3 * 3 + k / 3] : head.values[k];
+    values[8] = tails[entry.block];
+    return values;
+  }
+};
+
 template <class T>
 struct GatherBlocks {
   NodeLists nodes;
   const CoarseElement* elements;
   const std::int32_t* rows;
-  const std::int32_t* columns;
-  Index blocks;
-  T* values;
+  StoredBlocks<T> blocks;
   Columns<double> diagonal;
 
   FECONV_HD void operator()(Index entry) const {
     const Index row = rows[entry];
-    const Index column = columns[entry];
+    const auto [column, stored] = blocks.entries[entry];
+    if (column < row) return;
     Block block{};
     Block own{};
     for (Index k = nodes.lists.starts[row]; k < nodes.lists.starts[row + 1]; ++k) {
@@ -97,8 +140,11 @@ struct GatherBlocks {
       }
       if (column == row) element.add_block(a, a, 1, own);
     }
+    BlockHead<T> head{};
     FECONV_UNROLL
-    for (int k = 0; k < 9; ++k) values[k * blocks + entry] = static_cast<T>(block[k]);
+    for (int k = 0; k < 8; ++k) head.values[k] = static_cast<T>(block[k]);
+    blocks.heads[stored] = head;
+    blocks.tails[stored] = static_cast<T>(block[8]);
     // Where a periodic element meets itself, the true diagonal may cancel to rounding. This one cannot.
     for (Index c = 0; c < 3 && column == row; ++c) diagonal[{row, c}] = own[4 * c];
   }
@@ -107,18 +153,17 @@ struct GatherBlocks {
 /// For each component of a row, the sum of squares of its other blocks over the diagonal; then its own block.
 template <class T>
 struct SumRow {
-  const std::int32_t* columns;
-  Index blocks;
-  const T* values;
+  StoredBlocks<T> blocks;
   const InverseDiagonal* plain;
   Columns<double> totals;
 
   [[nodiscard]] FECONV_HD std::array<double, 12> term(int /*system*/, Index row, Index entry) const {
     std::array<double, 12> sums{};
-    const Index column = columns[entry];
+    const Index column = blocks.entries[entry].column;
+    const std::array<T, 9> values = blocks.at(row, blocks.entries[entry]);
     FECONV_UNROLL
     for (int k = 0; k < 9; ++k) {
-      const double value = values[k * blocks + entry];
+      const double value = values[k];
       if (column != row) sums[k / 3] += value * value * plain[column][k % 3];
       sums[3 + k] = column == row ? value : -value;
     }
@@ -160,21 +205,21 @@ template <PassKind kind, class T>
 struct MultiplyBlocks {
   Pass<T> pass;
   Index rows;
-  Index blocks;
-  const std::int32_t* columns;
-  const T* values;
+  StoredBlocks<T> blocks;
 
   [[nodiscard]] FECONV_INLINE Triple<T> term(int system, Index in_range, Index entry) const {
     const Index row = pass.rows.begin + in_range;
     const T* x = pass.x + Index{3} * system * rows;
-    const Index column = columns[entry];
+    const BlockEntry place = blocks.entries[entry];
+    const Index column = place.column;
+    const std::array<T, 9> values = blocks.at(row, place);
     const T own_share = column == row ? 0 : 1;
     Triple<T> sum{};
     FECONV_UNROLL
     for (int c = 0; c < 3; ++c) {
       const T difference = x[c * rows + column] - own_share * x[c * rows + row];
       FECONV_UNROLL
-      for (int i = 0; i < 3; ++i) sum[i] += values[(3 * i + c) * blocks + entry] * difference;
+      for (int i = 0; i < 3; ++i) sum[i] += values[3 * i + c] * difference;
     }
     return sum;
   }
@@ -189,24 +234,23 @@ template <class T>
 BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer<CoarseElement>& elements)
     : device_(device) {
   Pattern pattern = find_pattern(device, mesh);
+  entries_ = Buffer<BlockEntry>(device, pattern.columns.size());
+  heads_ = Buffer<BlockHead<T>>(device, number_blocks(device, pattern, entries_));
+  tails_ = Buffer<T>(device, heads_.size());
   row_starts_ = std::move(pattern.row_starts);
-  columns_ = std::move(pattern.columns);
-  values_ = Buffer<T>(device, 9 * columns_.size());
+  const StoredBlocks<T> blocks{entries_.data(), heads_.data(), tails_.data()};
   const Index rows = mesh.node_count();
   const Buffer<double> sum_buffer(device, 12 * rows);
   const auto sums = Columns<double>::dense(sum_buffer.data(), {rows, 12});
-  for_each(device, columns_.size(),
+  for_each(device, entries_.size(),
            GatherBlocks<T>{{mesh.corners.lists(), mesh.node_of_corner.data()},
                            elements.data(),
                            pattern.rows.data(),
-                           columns_.data(),
-                           columns_.size(),
-                           values_.data(),
+                           blocks,
                            sums});
   mesh.seams.join(sums.data, rows);
   diagonal_ = plain_diagonal(device, sums);
-  sum_rows(device, 1, rows, row_starts_.data(),
-           SumRow<T>{columns_.data(), columns_.size(), values_.data(), diagonal_.data(), sums});
+  sum_rows(device, 1, rows, row_starts_.data(), SumRow<T>{blocks, diagonal_.data(), sums});
   for (int k = 0; k < 12; k += 3) mesh.seams.join(sums.data + k * rows, rows);
   weight_diagonal(device, sums, diagonal_);
 }
@@ -220,7 +264,7 @@ void BlockMatrix<T>::apply(const Pass<T>& pass) const {
       sum_rows(
           device_, pass.systems, pass.rows.within(diagonal_.size()).count(),
           row_starts_.data() + pass.rows.begin,
-          MultiplyBlocks<known, T>{pass, diagonal_.size(), columns_.size(), columns_.data(), values_.data()});
+          MultiplyBlocks<known, T>{pass, diagonal_.size(), {entries_.data(), heads_.data(), tails_.data()}});
     }
   });
 }

@@ -6,6 +6,18 @@
 
 namespace feconv {
 
+/// The matrix is symmetric, so an entry left of the diagonal shares the block of its mirror image.
+struct alignas(8) BlockEntry {
+  std::int32_t column;
+  std::uint32_t block;
+};
+
+/// All of a block but its last value, which in float is one sector of a GPU's memory.
+template <class T>
+struct alignas(32) BlockHead {
+  std::array<T, 8> values;
+};
+
 /// It acts on differences from the row's own node, and keeps the row's sum in place of the diagonal block.
 /// Rounding the blocks to float then leaves a translation free, as it must for stiff grains in a soft matrix.
 template <class T>
@@ -22,9 +34,9 @@ class BlockMatrix final : public LinearOperator<T> {
  private:
   Device& device_;
   Buffer<Index> row_starts_;
-  Buffer<std::int32_t> columns_;
-  /// [entry of a block][block].
-  Buffer<T> values_;
+  Buffer<BlockEntry> entries_;
+  Buffer<BlockHead<T>> heads_;
+  Buffer<T> tails_;
   Buffer<InverseDiagonal> diagonal_;
 };
 

@@ -6,6 +6,7 @@
 #include "kernels/finish_pass.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/slab_operator.hpp"
+#include "kernels/trace.hpp"
 #include "solver/engine/conjugate_step.hpp"
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
@@ -287,6 +288,7 @@ template <class T>
 std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction, const DeviceModel& model,
                                                             const LinearOperator<T>& matrix,
                                                             const VectorShape& shape) {
+  const Trace trace("multigrid set-up");
   VoxelCells cells = coarsen_voxels(model);
   auto cycle = std::make_unique<Cycle<T>>();
   cycle->next = make_level<T>(reduction, std::move(cells.mesh),
