@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,8 @@ from functools import partial
 from pathlib import Path
 
 from performance_page import Json, tables, write_page
+
+Measurement = tuple[str, Callable[[argparse.Namespace, Path], Json]]
 
 ROOT = Path(__file__).resolve().parent.parent
 GYROID_EDGES = (64, 128, 200, 225, 256, 400, 450, 512, 800, 900)
@@ -43,6 +46,11 @@ SCANS = {
     "ketton": problem({"file": "ketton.zip"}, ROCK, CELL),
     "berea": problem({"file": "berea.zip"}, ROCK, CELL),
 }
+
+
+def gyroid(edge: int) -> Json:
+    mesh = {"generate": {"shape": "gyroid", "size": edge, "volume_fraction": 0.3}}
+    return problem(mesh, porous(1, 1, 0.3), ONE_CASE)
 
 
 def plain_write_seconds(path: Path, size: int) -> float:
@@ -71,7 +79,9 @@ def run_bench(pattern: str, options: argparse.Namespace, folder: Path) -> Json:
     }
 
 
-def run_solve(name: str, config: Json, flags: list[str], options: argparse.Namespace, folder: Path) -> Json:
+def run_solve(
+    name: str, config: Json, flags: list[str], ranks: int, options: argparse.Namespace, folder: Path
+) -> Json:
     if "file" in config["mesh"]:
         scan = options.data.resolve() / "scans" / config["mesh"]["file"]
         if scan.suffix == ".zip":
@@ -80,8 +90,10 @@ def run_solve(name: str, config: Json, flags: list[str], options: argparse.Names
         config = config | {"mesh": config["mesh"] | {"file": str(scan)}}
     path, results = folder / "config.yaml", folder / "results"
     path.write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
-    backend = "cuda" if name.startswith("gpu") else "cpu"
+    backend = "cuda" if "gpu" in name.split("/") else "cpu"
     command = [str(options.solve), str(path), f"--output={results}", "--backend", backend, "--quiet", *flags]
+    if ranks > 1:
+        command = [*shlex.split(options.mpirun), "-n", str(ranks), *command]
     start = time.perf_counter()
     process = subprocess.run(command, timeout=options.timeout, capture_output=True)
     seconds = time.perf_counter() - start
@@ -92,18 +104,19 @@ def run_solve(name: str, config: Json, flags: list[str], options: argparse.Names
         "size": summary["mesh"]["size"],
         "iterations": [case["iterations"] for case in summary["cases"]],
         "answer": summary["test"]["force"] if "test" in summary else summary["stiffness"][0][0],
+        "stiffness": summary.get("stiffness"),
         "seconds": summary["seconds"] | {"process": seconds},
     }
-    for field in results.glob("*.vti"):
+    for field in results.glob("*.vti") if name.endswith("/fields") else []:
         record["field_bytes"] = field.stat().st_size
         field.unlink()
         record["seconds"]["plain_write"] = plain_write_seconds(field, record["field_bytes"])
     return {name: record}
 
 
-def measurements() -> Iterator[tuple[str, Callable[[argparse.Namespace, Path], Json]]]:
-    def solve(name: str, config: Json, *flags: str) -> tuple[str, Callable[[argparse.Namespace, Path], Json]]:
-        return name, partial(run_solve, name, config, list(flags))
+def measurements() -> Iterator[Measurement]:
+    def solve(name: str, config: Json, *flags: str, ranks: int = 1) -> Measurement:
+        return name, partial(run_solve, name, config, list(flags), ranks)
 
     for task in ("gpu/large", "gpu/gyroids", "gpu/sparse"):
         yield task, partial(run_bench, task)
@@ -112,13 +125,20 @@ def measurements() -> Iterator[tuple[str, Callable[[argparse.Namespace, Path], J
     yield solve("gpu/berea/single", SCANS["berea"], "--set=solver.precision=single")
     yield solve("gpu/berea/fields", SCANS["berea"] | {"analysis": ONE_CASE, "output": {}})
     for edge in GYROID_EDGES:
-        mesh = {"generate": {"shape": "gyroid", "size": edge, "volume_fraction": 0.3}}
-        yield solve(f"gpu/gyroid/{edge:03}", problem(mesh, porous(1, 1, 0.3), ONE_CASE))
+        yield solve(f"gpu/gyroid/{edge:03}", gyroid(edge))
     for task in ("cpu/large", "cpu/sparse", "cpu/compression"):
         yield task, partial(run_bench, task)
     yield solve("cpu/lhdl_200/default", SCANS["lhdl_200"])
     yield solve("cpu/lhdl_200/one_thread", SCANS["lhdl_200"], "--threads=1")
     yield solve("cpu/lhdl_200/jacobi", SCANS["lhdl_200"], "--set=solver.preconditioner=jacobi")
+    for name, config in SCANS.items():
+        yield solve(f"ranks/gpu/{name}/4", config, ranks=4)
+    yield solve("ranks/gpu/berea/2", SCANS["berea"], ranks=2)
+    for ranks in (1, 4):
+        yield solve(f"ranks/cpu/gyroid/{ranks}", gyroid(256) | {"output": {}}, ranks=ranks)
+    for name in ("lhdl_200", "cast_iron"):
+        yield solve(f"ranks/cpu/{name}/1", SCANS[name], "--threads=8")
+        yield solve(f"ranks/cpu/{name}/8", SCANS[name], "--threads=1", ranks=8)
 
 
 def save(figures: Json, path: Path) -> None:
@@ -171,6 +191,7 @@ def main() -> int:
     )
     add("--figures", type=Path, default=ROOT / "docs/performance.json", help="read, and added to")
     add("--page", type=Path, default=ROOT / "docs/performance.md", help="its chart goes in images/ beside it")
+    add("--mpirun", default="mpirun", help="the launcher, with any options but -n")
     add("--timeout", type=float, default=300, help="seconds, for each program that is started")
     options = parser.parse_args()
     options.solve, options.bench = options.solve.absolute(), options.bench.absolute()

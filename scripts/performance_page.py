@@ -43,6 +43,18 @@ SCANS = {
     "cpu/lhdl_200/one_thread": "`lhdl_200`, CPU, one thread",
     "cpu/lhdl_200/jacobi": "`lhdl_200`, CPU, `preconditioner: jacobi`",
 }
+# The run across ranks, what it is, and the run on one rank that it is compared with.
+RANKS = [
+    ("ranks/gpu/cast_iron/4", "Cast iron, 4 ranks on one GPU", "gpu/cast_iron/default"),
+    ("ranks/gpu/ketton/4", "Ketton, 4 ranks on one GPU", "gpu/ketton/default"),
+    ("ranks/gpu/berea/2", "Berea, 2 ranks on one GPU", "gpu/berea/default"),
+    ("ranks/gpu/berea/4", "Berea, 4 ranks on one GPU", "gpu/berea/default"),
+    ("ranks/gpu/trab1240/4", "`trab1240`, 4 ranks on one GPU", "gpu/trab1240/default"),
+    ("ranks/gpu/lhdl_200/4", "`lhdl_200`, 4 ranks on one GPU", "gpu/lhdl_200/default"),
+    ("ranks/cpu/gyroid/4", "Gyroid 256³ with fields, CPU, 4 ranks", "ranks/cpu/gyroid/1"),
+    ("ranks/cpu/lhdl_200/8", "`lhdl_200`, 8 ranks beside 8 threads", "ranks/cpu/lhdl_200/1"),
+    ("ranks/cpu/cast_iron/8", "Cast iron, 8 ranks beside 8 threads", "ranks/cpu/cast_iron/1"),
+]
 
 
 def short(value: float) -> str:
@@ -133,6 +145,26 @@ def comparison_rows(figures: Json) -> Iterator[Row]:
             yield row("`lhdl_200`, CPU", work_seconds(ours), baseline, work_seconds(theirs))
 
 
+def answers(run: Json) -> list[float]:
+    return [value for row in run.get("stiffness") or [[run["answer"]]] for value in row if value is not None]
+
+
+def rank_rows(figures: Json) -> Iterator[Row]:
+    yield ["Across ranks", "Iterations a case", "On one", "Time", "Largest rank's memory", "Answer differs by"]
+    for name, label, baseline in RANKS:
+        if (run := figures.get(name)) and (one := figures.get(baseline)):
+            peak = "peak_device_bytes" if "/gpu/" in name else "peak_host_bytes"
+            difference = max(abs(a - b) for a, b in zip(answers(run), answers(one), strict=True))
+            yield [
+                label,
+                iterations(run),
+                iterations(one),
+                f"{work_seconds(run) / work_seconds(one):.2f} ×",
+                f"{100 * run['memory'][peak] / one['memory'][peak]:.0f} %",
+                f"{difference / abs(one['answer']):.0e}",
+            ]
+
+
 def table(rows: Iterator[Row]) -> str:
     head, *body = rows
     lines = [head, ["---"] * len(head), *body] if body else []
@@ -140,7 +172,8 @@ def table(rows: Iterator[Row]) -> str:
 
 
 def tables(figures: Json) -> str:
-    texts = (table(rows(figures)) for rows in (product_rows, scan_rows, gyroid_rows, comparison_rows))
+    kinds = (product_rows, scan_rows, gyroid_rows, comparison_rows, rank_rows)
+    texts = (table(rows(figures)) for rows in kinds)
     return "\n\n".join(filter(None, texts))
 
 
