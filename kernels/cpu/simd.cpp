@@ -2,7 +2,7 @@
 
 namespace feconv::cpu {
 
-InstructionSet instruction_set() {
+InstructionSet detect_instruction_set() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq")) {

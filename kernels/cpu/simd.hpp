@@ -5,7 +5,12 @@ namespace feconv::cpu {
 
 enum class InstructionSet { baseline, avx2, avx512 };
 
-InstructionSet instruction_set();
+InstructionSet detect_instruction_set();
+
+inline InstructionSet instruction_set() {
+  static const InstructionSet best = detect_instruction_set();
+  return best;
+}
 
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__) && !defined(__SANITIZE_ADDRESS__)
 // `flatten` inlines all that `work` calls, which is what compiles it for the target.

@@ -1,7 +1,7 @@
 // The factored stencil on the CPU.
 //
-// A task is a tile that marches along z, a row of voxels at a time. Each step is a few plain loops along x
-// over small arrays that stay in the cache, and the compiler vectorises them.
+// A task is a tile that marches along z, a row of voxels at a time. A row is a few chunks, of which only the
+// solid ones and their neighbours are visited. What they leave for each other stays in the cache.
 #include "kernels/stencil/sweep.hpp"
 
 #include <algorithm>
@@ -10,259 +10,199 @@
 
 #include "kernels/cpu/simd.hpp"
 #include "kernels/cpu/threads.hpp"
+#include "kernels/cpu/tile.hpp"
 
 namespace feconv::cpu {
 namespace {
 
-constexpr Index tile_rows = 32;
-constexpr Index tile_planes = 32;
-
-/// The most nodes in a tile's row, and the values in the widest vector.
+/// A thread's own. Only as many of its pages are touched as the tiles need.
 template <class T>
-constexpr int tile_width = 1024 / sizeof(T);
-template <class T>
-constexpr int lanes = 64 / sizeof(T);
-
-/// Entry k stands for the node, or the voxel, k - 1 of the tile's row.
-template <class T>
-using Row = std::array<T, tile_width<T> + 3 * lanes<T>>;
-
-template <class T>
-struct alignas(64) TileRows {
-  /// Sums and differences along z: [parity of y][sum or difference][component].
-  std::array<std::array<Triple<Row<T>>, 2>, 2> inputs;
-  std::array<Row<T>, 21> constants;
-  /// What the row before put on this row's nodes: [mode along x and z][component].
-  std::array<Triple<Row<T>>, 4> from_row_before;
-  /// What each voxel puts on its left nodes and on its right ones.
-  Triple<Row<T>> left, right;
-  std::array<Row<T>, 4> terms;
-  Row<T> zeros;
-  /// What the layer below put on this plane: [y][sum or difference along x][component].
-  std::array<std::array<Triple<Row<T>>, 2>, tile_rows + 1> from_layer_below;
-};
-
-struct Tile {
-  int system;
-  Index3 begin;
-  Index3 end;
-  [[nodiscard]] int width() const { return static_cast<int>(end[0] - begin[0]); }
+struct alignas(64) TileScratch {
+  std::array<T, std::size_t{6} * tile_width> sides;
+  std::array<std::array<T, tile_width>, 4> terms{};
+  const std::array<T, tile_width> zeros{};
+  const FaceModes<T> bare_face{};
+  const EdgeModes<T> bare_edge{};
+  /// A copy of the face that wraps: [plane][component][2 chunk_width].
+  std::array<T, std::size_t{12} * chunk_width> wrapped;
+  std::array<Lanes<T>, constant_count(Law::anisotropic)> constants;
+  std::array<FarFace<T>, tile_chunks> faces;
+  /// [row][chunk].
+  std::array<EdgeModes<T>, (tile_rows + 1) * tile_chunks> edges;
 };
 
 template <class T>
-void load_inputs(const Sweep<T>& sweep, const Tile& tile, Index y, Index z,
-                 std::array<Triple<Row<T>>, 2>& to) {
-  const T* below = sweep.plane(tile.system, z);
-  const T* above = sweep.plane(tile.system, z + 1);
-  const Index row = wrap(y, sweep.nodes.size[1]) * sweep.nodes.row;
-  const int width = tile.width();
-  for (int c = 0; c < 3; ++c) {
-    const T* lower = below + c * sweep.nodes.stride + row;
-    const T* upper = above + c * sweep.nodes.stride + row;
-    const auto load = [&](int k, Index x) {
-      to[0][c][k] = upper[x] + lower[x];
-      to[1][c][k] = upper[x] - lower[x];
+class TileSweep {
+ public:
+  TileSweep(const Sweep<T>& sweep, const Tile& tile, TileScratch<T>& scratch)
+      : sweep_(sweep),
+        tile_(tile),
+        places_(tile, sweep.materials.layout.size[0], sweep.nodes.size[0]),
+        materials_(sweep.materials),
+        prefetcher_(sweep, tile),
+        scratch_(scratch) {
+    scratch.sides.fill(0);
+  }
+
+  /// The first row and the first layer only start the sums: what they complete belongs to other tiles.
+  Sums march() {
+    Sums sums{};
+    for (Index z = tile_.begin[2] - 1; z < tile_.end[2]; ++z) {
+      survey_layer(sweep_, tile_, places_, materials_, z, layer_);
+      for (int row = 0; row < tile_.rows(); ++row) {
+        prefetcher_.aim(layer_, row, z);
+        vectorised([this, row, z] { cross_row(row, z); });
+        prefetcher_.fetch_rest();
+        if (row == 0 || z < tile_.begin[2]) continue;
+        const Index node = sweep_.nodes.offset({tile_.begin[0], tile_.y_of(row), z});
+        with_kind(sweep_.pass.kind,
+                  [&](auto kind) { vectorised([this, node] { finish_row<decltype(kind)::value>(node); }); });
+      }
+      for (int term = 0; term < sum_count(sweep_.pass.kind); ++term) {
+        for (int k = 0; k < tile_.width(); ++k) sums[term] += std::exchange(scratch_.terms[term][k], 0);
+      }
+    }
+    return sums;
+  }
+
+ private:
+  /// Goes through one row of voxels, which completes the forces on the row of nodes at its lower, near edge.
+  void cross_row(int row, Index z) {
+    const RowChunks chunks = layer_[row];
+    const ChunkSet stale = std::exchange(in_sides_, chunks.loaded());
+    for_each_chunk((stale | in_sides_) & ~chunks.solid, [&](int i) { cross_void(links(row, i)); });
+    for_each_face(chunks.solid & ~chunks.before, tile_.y_of(row), z,
+                  [&](int i, const FaceNodes<T>& near) { read_face(near, scratch_.faces[i].displacements); });
+    for_each_face(chunks.solid, tile_.y_of(row) + 1, z, [&](int i, const FaceNodes<T>& far) {
+      prefetcher_.fetch_chunk();
+      materials_.load(chunks.start + places_.x[i], scratch_.constants.data());
+      cross_chunk(far, links(row, i));
+    });
+    for (int c = 3; places_.is_ring && c < 6; ++c) {
+      T* right = &scratch_.sides[c * tile_width + chunk_width - 1];
+      right[0] = right[tile_.width()];
+    }
+  }
+
+  void cross_chunk(const FaceNodes<T>& far, const ChunkLinks<T>& to) {
+    const Lanes<T>* constants = scratch_.constants.data();
+    const Triple<T>& scale = sweep_.materials.inverse_spacing;
+    switch (sweep_.materials.law) {
+      case Law::isotropic_cube:
+        return cross_solid<Law::isotropic_cube>(far, constants, scale, to);
+      case Law::isotropic_box:
+        return cross_solid<Law::isotropic_box>(far, constants, scale, to);
+      case Law::anisotropic:
+        return cross_solid<Law::anisotropic>(far, constants, scale, to);
+    }
+  }
+
+  [[nodiscard]] ChunkLinks<T> links(int row, int chunk) const {
+    FarFace<T>* face = &scratch_.faces[chunk];
+    EdgeModes<T>* edge = &scratch_.edges[row * places_.count + chunk];
+    return {has_chunk(layer_[row].before, chunk) ? &face->forces : &scratch_.bare_face,
+            has_chunk(layer_[row].below, chunk) ? edge : &scratch_.bare_edge, face, edge,
+            &scratch_.sides[places_.entry[chunk]]};
+  }
+
+  /// Calls work(chunk, its face at y).
+  template <class Work>
+  void for_each_face(ChunkSet chunks, Index y, Index z, const Work& work) {
+    if (chunks == 0) return;
+    const Index first = wrap(y, sweep_.nodes.size[1]) * sweep_.nodes.row;
+    const FaceNodes<T> row{sweep_.plane(tile_.system, z) + first, sweep_.plane(tile_.system, z + 1) + first,
+                           sweep_.nodes.stride};
+    const FaceNodes<T> wrapped = has_chunk(chunks, places_.wrapping) ? copy_wrapped(row) : row;
+    for_each_chunk(chunks, [&](int i) {
+      const Index x = places_.x[i];
+      work(i, i == places_.wrapping ? wrapped : FaceNodes<T>{row.lower + x, row.upper + x, row.stride});
+    });
+  }
+
+  /// The row's last nodes, followed by its first.
+  FaceNodes<T> copy_wrapped(const FaceNodes<T>& row) {
+    constexpr Index length = Index{2} * chunk_width;
+    const Index x = places_.x[places_.wrapping];
+    const Index count = sweep_.nodes.size[0] - x;
+    T* copy = scratch_.wrapped.data();
+    for (int i = 0; i < 6; ++i) {
+      const T* from = (i < 3 ? row.lower : row.upper) + i % 3 * row.stride;
+      T* to = copy + i * length;
+      if (count == chunk_width) {
+        std::memcpy(to, from + x, sizeof(Lanes<T>));
+        to[chunk_width] = from[0];
+      } else {
+        FECONV_VECTOR_LOOP
+        for (int k = 0; k <= chunk_width; ++k) to[k] = from[k < count ? k : 0];
+      }
+    }
+    return {copy, copy + 3 * length, length};
+  }
+
+  /// Smoothing passes by the stretches of nodes that have no free unknown.
+  template <PassKind kind>
+  void finish_row(Index node) {
+    const int width = tile_.width();
+    const auto is_idle = [&](int first) {
+      if (kind != PassKind::smooth || width < chunk_width || has_chunk(in_sides_, first / chunk_width))
+        return false;
+      return all_zero<sizeof(Lanes<InverseDiagonal>)>(sweep_.pass.diagonal + node +
+                                                      std::min(first, width - chunk_width));
     };
-    const Index first = tile.begin[0];
-    load(0, wrap(first - 1, sweep.nodes.size[0]));
-    FECONV_INDEPENDENT
-    for (int k = 0; k < width; ++k) load(k + 1, first + k);
-    load(width + 1, wrap(tile.end[0], sweep.nodes.size[0]));
-  }
-}
-
-/// With few phases, choosing among them is vectorised, where a look-up is not.
-template <class T>
-void choose_constants(const VoxelMaterials<T>& materials, const std::uint8_t* phases, int count, int constant,
-                      T* to) {
-  const int constants = constant_count(materials.law);
-  std::array<T, 4> values{};
-  for (int p = 0; p < materials.phase_count; ++p) values[p] = materials.table[p * constants + constant];
-  const auto [first, second, third, fourth] = values;
-  FECONV_INDEPENDENT
-  for (int k = 0; k < count; ++k) {
-    const int phase = phases[k];
-    const T even = (phase & 2) != 0 ? third : first;
-    const T odd = (phase & 2) != 0 ? fourth : second;
-    to[k] = (phase & 1) != 0 ? odd : even;
-  }
-}
-
-/// The constants of `count` voxels from `offset` on, into the rows from entry `first` on.
-template <class T>
-void load_voxels(const VoxelMaterials<T>& materials, Index offset, int count, int first, TileRows<T>& rows) {
-  const int constants = constant_count(materials.law);
-  if (materials.phase_bytes == 1 && materials.phase_count <= 4) {
-    const auto* phases = static_cast<const std::uint8_t*>(materials.phases) + offset;
-    for (int i = 0; i < constants; ++i)
-      choose_constants(materials, phases, count, i, &rows.constants[i][first]);
-  } else {
-    for (int k = 0; k < count; ++k) {
-      const T* entry = materials.table + Index{materials.phase(offset + k)} * constants;
-      for (int i = 0; i < constants; ++i) rows.constants[i][first + k] = entry[i];
+    for (int first = 0; first < width; first += chunk_width) {
+      const int begin = first;
+      while (first < width && !is_idle(first)) first += chunk_width;
+      if (first > begin) finish_nodes<kind>(node, begin, std::min(first, width));
     }
   }
-  if (materials.modulus_bytes == 0) return;
-  const VoxelMaterials<T> local = materials;
-  for (int i = 0; i < constants; ++i) {
-    FECONV_INDEPENDENT
-    for (int k = 0; k < count; ++k) rows.constants[i][first + k] *= local.modulus(offset + k);
-  }
-}
 
-template <class T>
-void load_constants(const Sweep<T>& sweep, const Tile& tile, Index y, Index z, TileRows<T>& rows) {
-  const VoxelMaterials<T>& materials = sweep.materials;
-  const GridLayout& voxels = materials.layout;
-  const Index row = wrap(y, sweep.nodes.size[1]);
-  const Index layer = sweep.layer(z);
-  const Index before = wrap(tile.begin[0] - 1, sweep.nodes.size[0]);
-  const bool inside = row < voxels.size[1] && layer < voxels.size[2];
-  const int count = inside ? static_cast<int>(std::min(tile.end[0], voxels.size[0]) - tile.begin[0]) : 0;
-  for (int i = 0; i < constant_count(materials.law); ++i) {
-    rows.constants[i][0] = 0;
-    for (int k = count; k < tile.width(); ++k) rows.constants[i][k + 1] = 0;
-  }
-  if (!inside) return;
-  const Index offset = tile.system / sweep.cases * voxels.stride + voxels.offset({0, row, layer});
-  if (before < voxels.size[0]) load_voxels(materials, offset + before, 1, 0, rows);
-  load_voxels(materials, offset + tile.begin[0], count, 1, rows);
-}
-
-/// Goes through one row of voxels, which completes the forces on the row of nodes at its lower edge.
-template <Law law, class T>
-void cross_row(int voxels, int row, Triple<T> inverse_spacing, TileRows<T>& rows) {
-  const auto& near = rows.inputs[row & 1];
-  const auto& far = rows.inputs[1 - (row & 1)];
-  auto& before = rows.from_row_before;
-  auto& below = rows.from_layer_below[row];
-  // Whole vectors need no scalar loop after them, and the rows have room.
-  const int count = (voxels + lanes<T> - 1) & -lanes<T>;
-  FECONV_INDEPENDENT
-  for (int k = 0; k < count; ++k) {
-    Modes<T> u;
-    FECONV_UNROLL
+  template <PassKind kind>
+  void finish_nodes(Index node, int begin, int end) {
+    const Pass<T> pass = sweep_.pass;
+    const T step = pass.step(tile_.system);
+    const Index stride = sweep_.nodes.stride;
+    TileScratch<T>& scratch = scratch_;
     for (int c = 0; c < 3; ++c) {
-      // Sums (s) and differences (d) along z, then along x.
-      const T near_ss = near[0][c][k + 1] + near[0][c][k];
-      const T far_ss = far[0][c][k + 1] + far[0][c][k];
-      const T near_sd = near[0][c][k + 1] - near[0][c][k];
-      const T far_sd = far[0][c][k + 1] - far[0][c][k];
-      const T near_ds = near[1][c][k + 1] + near[1][c][k];
-      const T far_ds = far[1][c][k + 1] + far[1][c][k];
-      const T near_dd = near[1][c][k + 1] - near[1][c][k];
-      const T far_dd = far[1][c][k + 1] - far[1][c][k];
-      u.y[c] = far_ss - near_ss;
-      u.x[c] = far_sd + near_sd;
-      u.xy[c] = far_sd - near_sd;
-      u.z[c] = far_ds + near_ds;
-      u.yz[c] = far_ds - near_ds;
-      u.xz[c] = far_dd + near_dd;
-      u.xyz[c] = far_dd - near_dd;
-    }
-    constexpr int constant_total = constant_count(law);
-    Constants<law, T> constants;
-    FECONV_UNROLL
-    for (int i = 0; i < constant_total; ++i) constants[i] = rows.constants[i][k];
-    const Modes<T> f = modal_forces<law>(u, constants, inverse_spacing);
-    FECONV_UNROLL
-    for (int c = 0; c < 3; ++c) {
-      const T ss = before[0][c][k] - f.y[c];
-      const T sd = before[1][c][k] + (f.x[c] - f.xy[c]);
-      const T ds = before[2][c][k] + (f.z[c] - f.yz[c]);
-      const T dd = before[3][c][k] + (f.xz[c] - f.xyz[c]);
-      before[0][c][k] = f.y[c];
-      before[1][c][k] = f.x[c] + f.xy[c];
-      before[2][c][k] = f.z[c] + f.yz[c];
-      before[3][c][k] = f.xz[c] + f.xyz[c];
-      const T sum = below[0][c][k] + (ss - ds);
-      const T difference = below[1][c][k] + (sd - dd);
-      below[0][c][k] = ss + ds;
-      below[1][c][k] = sd + dd;
-      rows.left[c][k] = sum - difference;
-      rows.right[c][k] = sum + difference;
+      const Index first = (3 * tile_.system + c) * stride + node;
+      const T* left = &scratch.sides[c * tile_width + chunk_width];
+      const T* right = &scratch.sides[(3 + c) * tile_width + chunk_width - 1];
+      const T* other = pass.other ? pass.other + first : scratch.zeros.data();
+      T* out = writes_out(kind) ? pass.template out_at<kind>(first - c * stride, c, stride) : nullptr;
+      FECONV_VECTOR_LOOP
+      for (int k = begin; k < end; ++k) {
+        PassInput<T> in{right[k] + left[k], pass.x[first + k], 0, other[k], 0};
+        if constexpr (reads_rhs(kind)) in.rhs = pass.rhs[first + k];
+        if constexpr (reads_diagonal(kind)) in.inverse_diagonal = pass.diagonal[node + k][c];
+        const PassOutput<T> result = finish_unknown<kind>(pass, step, in);
+        if constexpr (writes_out(kind)) out[k] = result.out;
+        for (int term = 0; term < sum_count(kind); ++term) scratch.terms[term][k] += result.terms[term];
+      }
     }
   }
-}
 
-template <PassKind kind, class T>
-void finish_row(const Sweep<T>& sweep, const Tile& tile, Index y, Index z, TileRows<T>& rows) {
-  const Pass<T> pass = sweep.pass;
-  const T step = pass.step(tile.system);
-  const Index node = sweep.nodes.offset({tile.begin[0], y, z});
-  const int width = tile.width();
-  for (int c = 0; c < 3; ++c) {
-    const Index first = (3 * tile.system + c) * sweep.nodes.stride + node;
-    const T* other = pass.other ? pass.other + first : rows.zeros.data();
-    T* out = writes_out(kind)
-                 ? pass.template out_at<kind>(first - c * sweep.nodes.stride, c, sweep.nodes.stride)
-                 : nullptr;
-    FECONV_INDEPENDENT
-    for (int k = 0; k < width; ++k) {
-      PassInput<T> in{rows.right[c][k] + rows.left[c][k + 1], pass.x[first + k], 0, other[k], 0};
-      if constexpr (reads_rhs(kind)) in.rhs = pass.rhs[first + k];
-      if constexpr (reads_diagonal(kind)) in.inverse_diagonal = pass.diagonal[node + k][c];
-      const PassOutput<T> result = finish_unknown<kind>(pass, step, in);
-      if constexpr (writes_out(kind)) out[k] = result.out;
-      for (int term = 0; term < sum_count(kind); ++term) rows.terms[term][k] += result.terms[term];
-    }
+  const Sweep<T>& sweep_;
+  Tile tile_;
+  ChunkPlaces places_;
+  ChunkMaterials<T> materials_;
+  Prefetcher<T> prefetcher_;
+  TileScratch<T>& scratch_;
+  LayerChunks layer_{};
+  /// The chunks whose part of the scratch's `sides` may not be zero.
+  ChunkSet in_sides_ = 0;
+};
+
+/// How many tiles lie along each axis. Each repeats a row and a layer, so they are square across x, and no
+/// smaller than it takes to have the number wanted.
+Index3 cut_into_tiles(const Index3& size, Index wanted, Index most) {
+  Index3 cuts{divide_up(size[0], tile_width - chunk_width), 1, 1};
+  while (size[1] > tile_rows * cuts[1]) cuts[1] *= 2;
+  while (2 * product(cuts) <= most) {
+    const int axis = size[1] * cuts[2] > size[2] * cuts[1] ? 1 : 2;
+    const Index edge = size[axis] / cuts[axis];
+    if (edge < 8 || (edge <= tile_rows && product(cuts) >= wanted)) break;
+    cuts[axis] *= 2;
   }
-}
-
-/// Rows are too short, and too many, for the hardware to see what comes next.
-/// It is always inlined: GCC drops a call to a function that only prefetches.
-template <class T>
-FECONV_INLINE void prefetch_rows(const Sweep<T>& sweep, const Tile& tile, Index y, Index z) {
-  const GridLayout& nodes = sweep.nodes;
-  if (y + 1 >= nodes.size[1] || z < 0 || z + 1 >= nodes.size[2]) return;
-  const auto prefetch = [&](const auto* array, Index first) __attribute__((always_inline)) {
-    if (array == nullptr) return;
-    const auto* bytes = reinterpret_cast<const char*>(array + first);
-    for (std::size_t k = 0; k < tile.width() * sizeof(*array); k += 64) __builtin_prefetch(bytes + k, 0, 2);
-  };
-  const Pass<T>& pass = sweep.pass;
-  const Index node = nodes.offset({tile.begin[0], y, z});
-  prefetch(pass.diagonal, node);
-  for (int c = 0; c < 3; ++c) {
-    const Index first = (3 * tile.system + c) * nodes.stride + node;
-    prefetch(pass.x, first + nodes.row + nodes.plane);
-    prefetch(pass.rhs, first);
-    prefetch(pass.other, first);
-    if (pass.out != pass.rhs && pass.out != pass.other && pass.out_stride == 0) prefetch(pass.out, first);
-  }
-}
-
-template <class T>
-void cross_row(const Sweep<T>& sweep, int voxels, int row, TileRows<T>& rows) {
-  const Triple<T>& scale = sweep.materials.inverse_spacing;
-  if (sweep.materials.law == Law::isotropic_cube)
-    return cross_row<Law::isotropic_cube>(voxels, row, scale, rows);
-  if (sweep.materials.law == Law::isotropic_box)
-    return cross_row<Law::isotropic_box>(voxels, row, scale, rows);
-  cross_row<Law::anisotropic>(voxels, row, scale, rows);
-}
-
-/// The first row and the first layer only start the sums: what they complete belongs to other tiles.
-template <class T>
-Sums march(const Sweep<T>& sweep, const Tile& tile, TileRows<T>& rows) {
-  Sums sums{};
-  for (Index z = tile.begin[2] - 1; z < tile.end[2]; ++z) {
-    load_inputs(sweep, tile, tile.begin[1] - 1, z, rows.inputs[0]);
-    for (int row = 0; row <= tile.end[1] - tile.begin[1]; ++row) {
-      const Index y = tile.begin[1] - 1 + row;
-      load_inputs(sweep, tile, y + 1, z, rows.inputs[1 - (row & 1)]);
-      load_constants(sweep, tile, y, z, rows);
-      prefetch_rows(sweep, tile, y + 1, z);
-      cross_row(sweep, tile.width() + 1, row, rows);
-      if (row == 0 || z < tile.begin[2]) continue;
-      with_kind(sweep.pass.kind,
-                [&](auto kind) { finish_row<decltype(kind)::value>(sweep, tile, y, z, rows); });
-    }
-    for (int term = 0; term < sum_count(sweep.pass.kind); ++term) {
-      for (int k = 0; k < tile.width(); ++k) sums[term] += std::exchange(rows.terms[term][k], 0);
-    }
-  }
-  return sums;
+  return cuts;
 }
 
 }  // namespace
@@ -271,20 +211,24 @@ template <class T>
 Index run_sweep(const Sweep<T>& sweep) {
   const Index3 first{0, 0, sweep.first_plane};
   const Index3 size{sweep.nodes.size[0], sweep.nodes.size[1], sweep.end_plane - sweep.first_plane};
-  // The cuts depend on the grid alone, so that the sums do not change with the number of threads.
-  const Index planes = product(size) < (Index{1} << 22) ? tile_planes / 4 : tile_planes;
-  Index3 cuts{divide_up(size[0], tile_width<T> + lanes<T>), divide_up(size[1], tile_rows), 1};
-  cuts[2] = std::min(divide_up(size[2], planes), sweep.max_tiles / (cuts[0] * cuts[1]));
+  // Only sums depend on the cuts, and they must not change with the number of threads.
+  const Index wanted =
+      sum_count(sweep.pass.kind) > 0 ? 32 : divide_up(Index{2} * thread_count(), sweep.pass.systems);
+  const Index3 cuts = cut_into_tiles(size, wanted, sweep.max_tiles);
+  const auto border = [&](int axis, Index cut) {
+    const Index unit = axis == 0 ? chunk_width : 1;
+    return first[axis] + std::min(size[axis], cut * divide_up(size[axis], unit) / cuts[axis] * unit);
+  };
   const ContiguousIndex<4> tiles({cuts[0], cuts[1], cuts[2], sweep.pass.systems});
   run_tasks(tiles.count(), [&](Index task) {
     const auto place = tiles(task);
     Tile tile{static_cast<int>(place[3]), {}, {}};
     for (int axis = 0; axis < 3; ++axis) {
-      tile.begin[axis] = first[axis] + place[axis] * size[axis] / cuts[axis];
-      tile.end[axis] = first[axis] + (place[axis] + 1) * size[axis] / cuts[axis];
+      tile.begin[axis] = border(axis, place[axis]);
+      tile.end[axis] = border(axis, place[axis] + 1);
     }
-    static thread_local const auto rows = std::make_unique<TileRows<T>>();
-    vectorised([&] { sweep.parts[task] = march(sweep, tile, *rows); });
+    static thread_local const auto scratch = std::make_unique_for_overwrite<TileScratch<T>>();
+    sweep.parts[task] = TileSweep<T>(sweep, tile, *scratch).march();
   });
   return product(cuts);
 }

@@ -1,0 +1,148 @@
+// The factored stencil on a chunk: a few voxels that lie side by side along x.
+//
+// Each loop here runs over a chunk's voxels, and the compiler turns it into whole vectors of any width.
+#pragma once
+
+#include "kernels/stencil/element.hpp"
+
+// GCC would unroll a short loop first, and then fail to vectorise it.
+#ifdef __clang__
+#define FECONV_VECTOR_LOOP FECONV_INDEPENDENT
+#else
+#define FECONV_VECTOR_LOOP FECONV_INDEPENDENT _Pragma("GCC unroll 1")
+#endif
+
+namespace feconv::cpu {
+
+inline constexpr int chunk_width = 16;
+/// The most chunks along a tile, counting the one before it.
+inline constexpr int tile_chunks = 18;
+inline constexpr int tile_width = tile_chunks * chunk_width;
+
+template <class T>
+using Lanes = std::array<T, chunk_width>;
+
+/// A face of a chunk, normal to y, as the first of chunk_width + 1 nodes in each of its two planes.
+template <class T>
+struct FaceNodes {
+  const T* lower;
+  const T* upper;
+  Index stride;
+};
+
+/// Sums (s) and differences (d) over a face, along z and then x: [ss, sd, ds, dd][component].
+template <class T>
+using FaceModes = std::array<Triple<Lanes<T>>, 4>;
+/// The same over an edge along x: [s, d][component].
+template <class T>
+using EdgeModes = std::array<Triple<Lanes<T>>, 2>;
+
+/// What a chunk leaves for the one in the next row.
+template <class T>
+struct FarFace {
+  FaceModes<T> displacements;
+  FaceModes<T> forces;
+};
+
+/// Where a chunk finds the forces of the row before and of the layer below, and where it leaves its own.
+template <class T>
+struct ChunkLinks {
+  const FaceModes<T>* before;
+  const EdgeModes<T>* below;
+  FarFace<T>* far;
+  EdgeModes<T>* above;
+  /// The whole force on each voxel's left node and on its right one, in rows: [side][component][tile_width].
+  T* sides;
+};
+
+template <class T>
+FECONV_INLINE std::array<T, 4> face_modes(const FaceNodes<T>& face, int c, int k) {
+  const T* lower = face.lower + c * face.stride + k;
+  const T* upper = face.upper + c * face.stride + k;
+  const T left_s = upper[0] + lower[0];
+  const T left_d = upper[0] - lower[0];
+  const T right_s = upper[1] + lower[1];
+  const T right_d = upper[1] - lower[1];
+  return {right_s + left_s, right_s - left_s, right_d + left_d, right_d - left_d};
+}
+
+template <class T>
+FECONV_INLINE void read_face(const FaceNodes<T> face, FaceModes<T>& to) {
+  for (int c = 0; c < 3; ++c) {
+    FECONV_VECTOR_LOOP
+    for (int k = 0; k < chunk_width; ++k) {
+      const std::array<T, 4> modes = face_modes(face, c, k);
+      FECONV_UNROLL
+      for (int i = 0; i < 4; ++i) to[i][c][k] = modes[i];
+    }
+  }
+}
+
+/// A voxel's modes, from those of its near face, which the far one then replaces.
+template <class T>
+FECONV_INLINE Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T>& near, int k) {
+  Modes<T> u;
+  FECONV_UNROLL
+  for (int c = 0; c < 3; ++c) {
+    const auto [ss, sd, ds, dd] = face_modes(far, c, k);
+    u.y[c] = ss - near[0][c][k];
+    u.x[c] = sd + near[1][c][k];
+    u.xy[c] = sd - near[1][c][k];
+    u.z[c] = ds + near[2][c][k];
+    u.yz[c] = ds - near[2][c][k];
+    u.xz[c] = dd + near[3][c][k];
+    u.xyz[c] = dd - near[3][c][k];
+    near[0][c][k] = ss;
+    near[1][c][k] = sd;
+    near[2][c][k] = ds;
+    near[3][c][k] = dd;
+  }
+  return u;
+}
+
+/// From a voxel's modes back to its nodes, which completes those of its lower, near edge.
+template <class T>
+FECONV_INLINE void spread(const Modes<T>& f, const ChunkLinks<T>& links, int k) {
+  const FaceModes<T>& before = *links.before;
+  const EdgeModes<T>& below = *links.below;
+  FaceModes<T>& far = links.far->forces;
+  FECONV_UNROLL
+  for (int c = 0; c < 3; ++c) {
+    const T ss = before[0][c][k] - f.y[c];
+    const T sd = before[1][c][k] + (f.x[c] - f.xy[c]);
+    const T ds = before[2][c][k] + (f.z[c] - f.yz[c]);
+    const T dd = before[3][c][k] + (f.xz[c] - f.xyz[c]);
+    const T sum = below[0][c][k] + (ss - ds);
+    const T difference = below[1][c][k] + (sd - dd);
+    far[0][c][k] = f.y[c];
+    far[1][c][k] = f.x[c] + f.xy[c];
+    far[2][c][k] = f.z[c] + f.yz[c];
+    far[3][c][k] = f.xz[c] + f.xyz[c];
+    (*links.above)[0][c][k] = ss + ds;
+    (*links.above)[1][c][k] = sd + dd;
+    links.sides[c * tile_width + k] = sum - difference;
+    links.sides[(3 + c) * tile_width + k] = sum + difference;
+  }
+}
+
+template <Law law, class T>
+FECONV_INLINE void cross_solid(const FaceNodes<T> far, const Lanes<T>* constants,
+                               const Triple<T> inverse_spacing, const ChunkLinks<T> links) {
+  FECONV_VECTOR_LOOP
+  for (int k = 0; k < chunk_width; ++k) {
+    constexpr int count = constant_count(law);
+    Constants<law, T> own;
+    FECONV_UNROLL
+    for (int i = 0; i < count; ++i) own[i] = constants[i][k];
+    spread(modal_forces<law>(step_to(far, links.far->displacements, k), own, inverse_spacing), links, k);
+  }
+}
+
+/// A void chunk only passes on the forces of its neighbours.
+template <class T>
+FECONV_INLINE void cross_void(const ChunkLinks<T> links) {
+  FECONV_VECTOR_LOOP
+  for (int k = 0; k < chunk_width; ++k) spread(Modes<T>{}, links, k);
+}
+
+}  // namespace feconv::cpu
