@@ -23,7 +23,8 @@ void for_each([[maybe_unused]] const Device& device, Index count, const Body& bo
 #ifdef __CUDACC__
   if (device.is_cuda()) return cuda::for_each(device, count, body);
 #endif
-  cpu::run_ranges(count, 64, [&](Index begin, Index end) {
+  // A short loop may have long turns.
+  cpu::run_ranges(count, 2, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) body(i);
   });
 }

@@ -12,7 +12,9 @@ namespace feconv::cpu {
 constexpr std::size_t huge_page_bytes = std::size_t{1} << 21;
 
 void* allocate_pages(std::size_t bytes) {
-  const bool huge = bytes >= 2 * huge_page_bytes;
+  const bool huge = bytes >= huge_page_bytes;
+  // One more huge page is found sooner than hundreds of small ones.
+  if (huge) bytes = (bytes + huge_page_bytes - 1) / huge_page_bytes * huge_page_bytes;
   void* memory = nullptr;
   if (posix_memalign(&memory, huge ? huge_page_bytes : 64, bytes) != 0) return nullptr;
   // Only advice: a system that refuses it gives ordinary pages.

@@ -10,27 +10,74 @@
 namespace feconv {
 namespace {
 
-/// Goodnight's sweeps with diagonal pivoting, in place. What is not swept comes out as zero.
+/// The lower triangle of a symmetric matrix. Its changes of rank one are made several at a time, because
+/// moving the matrix takes longer than the arithmetic.
+class DelayedMatrix {
+ public:
+  DelayedMatrix(std::vector<double>& matrix, Index n) : matrix_(matrix), n_(n), vectors_(delay * n) {}
+
+  void read_column(Index k, std::vector<double>& column) const {
+    for (Index i = 0; i < n_; ++i) column[i] = matrix_[std::max(i, k) * n_ + std::min(i, k)];
+    for (int w = 0; w < waiting_; ++w) {
+      const double factor = weights_[w] * vectors_[w * n_ + k];
+      for (Index i = 0; i < n_; ++i) column[i] -= factor * vectors_[w * n_ + i];
+    }
+  }
+
+  /// Takes away weight v v^T.
+  void subtract(const std::vector<double>& v, double weight) {
+    std::ranges::copy(v, vectors_.begin() + waiting_ * n_);
+    weights_[waiting_++] = weight;
+    if (waiting_ == delay) catch_up();
+  }
+
+  void catch_up() {
+    for (Index i = 0; i < n_; ++i) {
+      std::array<double, delay> factors{};
+      for (int w = 0; w < waiting_; ++w) factors[w] = weights_[w] * vectors_[w * n_ + i];
+      FECONV_INDEPENDENT
+      for (Index j = 0; j <= i; ++j) {
+        double entry = matrix_[i * n_ + j];
+        FECONV_UNROLL
+        for (int w = 0; w < delay; ++w) entry -= factors[w] * vectors_[w * n_ + j];
+        matrix_[i * n_ + j] = entry;
+      }
+    }
+    waiting_ = 0;
+  }
+
+ private:
+  static constexpr int delay = 8;
+
+  std::vector<double>& matrix_;
+  Index n_;
+  std::vector<double> vectors_;
+  std::array<double, delay> weights_{};
+  int waiting_ = 0;
+};
+
+/// Goodnight's sweeps with diagonal pivoting, in place, on a diagonal of about 1. What is not swept comes out
+/// as zero.
 void invert_semidefinite(std::vector<double>& matrix, Index n, double least_pivot) {
+  DelayedMatrix delayed(matrix, n);
   std::vector<char> swept(n);
   std::vector<double> column(n);
+  std::vector<double> pivots(n);
+  for (Index i = 0; i < n; ++i) pivots[i] = matrix[i * (n + 1)];
   for (;;) {
-    Index k = -1;
-    double pivot = least_pivot;
-    for (Index i = 0; i < n; ++i) {
-      if (swept[i] == 0 && matrix[i * n + i] > pivot) pivot = matrix[(k = i) * (n + 1)];
-    }
-    if (k < 0) break;
+    const Index k = std::ranges::max_element(pivots) - pivots.begin();
+    const double pivot = pivots[k];
+    if (!(pivot > least_pivot)) break;
     swept[k] = 1;
-    // Only the lower triangle is kept up.
-    for (Index i = 0; i < n; ++i) column[i] = matrix[std::max(i, k) * n + std::min(i, k)];
-    for (Index i = 0; i < n; ++i) {
-      const double factor = column[i] / pivot;
-      for (Index j = 0; j <= i; ++j) matrix[i * n + j] -= factor * column[j];
-    }
-    for (Index i = 0; i < n; ++i) matrix[std::max(i, k) * n + std::min(i, k)] = column[i] / pivot;
-    matrix[k * n + k] = -1 / pivot;
+    delayed.read_column(k, column);
+    for (Index i = 0; i < n; ++i) pivots[i] -= column[i] / pivot * column[i];
+    pivots[k] = 0;
+    // So the same change also divides row and column k by the pivot, and leaves -1 / pivot where they cross.
+    column[k] = pivot - 1;
+    matrix[k * (n + 1)] -= 2;
+    delayed.subtract(column, 1 / pivot);
   }
+  delayed.catch_up();
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j <= i; ++j) {
       matrix[i * n + j] = matrix[j * n + i] = swept[i] != 0 && swept[j] != 0 ? -matrix[i * n + j] : 0;
