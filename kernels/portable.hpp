@@ -23,6 +23,13 @@
 #define FECONV_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+// A long loop that a GPU's compiler unrolls takes so many registers that few threads fit.
+#ifdef __CUDA_ARCH__
+#define FECONV_ROLLED _Pragma("unroll 1")
+#else
+#define FECONV_ROLLED
+#endif
+
 // Promises that no turn of a loop reads what another writes, so that it may be vectorised.
 #if defined(__CUDA_ARCH__)
 #define FECONV_INDEPENDENT

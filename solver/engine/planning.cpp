@@ -55,7 +55,7 @@ double iteration_bytes(const Model& model, const SolverOptions& options, int bat
   if (options.preconditioner != Preconditioning::multigrid) return fine;
   // A row of 27 entries with 14 blocks, the transfer's lists and the vectors; a third more for split cells
   // and further levels.
-  const double cell = 27 * 8 + 14 * 9 * real_bytes + 120 + 39 * real_bytes * batch;
+  const double cell = 27 * 8 + 14 * 9 * real_bytes + 120 + 20 * real_bytes * batch;
   return fine + 4.0 / 3 * cell * solid_cells(model);
 }
 

@@ -26,7 +26,7 @@ class Level {
   Level(Device& device, CoarseMesh mesh, int systems)
       : mesh_(std::move(mesh)),
         size_(3 * mesh_.node_count() * systems),
-        vectors_(Buffer<T>::zeros(device, 5 * size_)) {}
+        vectors_(Buffer<T>::zeros(device, 4 * size_)) {}
   Level(const Level&) = delete;
   Level& operator=(const Level&) = delete;
   virtual ~Level() = default;
@@ -192,8 +192,8 @@ class KrylovLevel final : public Level<T> {
   }
 
  private:
-  /// K times the last direction.
-  [[nodiscard]] T* product() const { return this->vector(4); }
+  /// K times the last direction. Between cycles, it has the use of their scratch.
+  [[nodiscard]] T* product() const { return this->vector(3); }
 
   void search(T* direction, const T* previous, Sums* probes) {
     cycle_.apply(this->rhs(), direction, this->vector(3));
@@ -293,8 +293,7 @@ std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction
   auto cycle = std::make_unique<Cycle<T>>();
   cycle->next = make_level<T>(reduction, std::move(cells.mesh),
                               integrate_pieces(model.device(), model.view(), cells.pieces), shape.systems, 0);
-  cycle->transfer =
-      voxel_transfer<T>(model, std::move(cells.pieces), cycle->next->mesh().corners, shape.systems);
+  cycle->transfer = voxel_transfer<T>(model, std::move(cells.pieces), cycle->next->mesh(), shape.systems);
   cycle->smoother.emplace(reduction, matrix, shape);
   return cycle;
 }

@@ -24,10 +24,10 @@ class Transfer {
   virtual void interpolate(const T* coarse, T* fine) const = 0;
 };
 
-/// From the voxels' nodes. The model and `corners` must outlast it.
+/// From the voxels' nodes. The model and `coarse` must outlast it.
 template <class T>
 std::unique_ptr<Transfer<T>> voxel_transfer(const DeviceModel& model, Buffer<CellPiece> pieces,
-                                            const GatherScatter& corners, int systems);
+                                            const CoarseMesh& coarse, int systems);
 
 /// Between two coarse levels. `coarse` must outlast it.
 template <class T>

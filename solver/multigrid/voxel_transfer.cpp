@@ -4,67 +4,72 @@
 namespace feconv {
 namespace {
 
-/// Between the fine nodes and the pieces' own copies of their corners.
+/// Where a piece's nodes lie in a field. Offsets within a plane fit 32 bits, which saves registers.
 template <class T>
-struct PieceValues {
-  GridLayout nodes;
-  const InverseDiagonal* diagonal;
-  const CellPiece* pieces;
-  /// [system][component][piece][corner].
-  T* corners;
-  Index corner_stride;
+struct PieceNodes {
+  Triple<T> step;
+  Cell first;
+  Triple<int> period;
+  int row;
+  Index plane;
 
-  [[nodiscard]] FECONV_INLINE Index row_offset(const CellPiece& piece, int y, int z) const {
-    return nodes.offset(
-        {0, wrap<Index>(piece.first[1] + y, nodes.size[1]), wrap<Index>(piece.first[2] + z, nodes.size[2])});
-  }
+  FECONV_INLINE PieceNodes(const GridLayout& nodes, const CellPiece& piece)
+      : step{T{1} / piece.size[0], T{1} / piece.size[1], T{1} / piece.size[2]},
+        first(piece.first),
+        period{static_cast<int>(nodes.size[0]), static_cast<int>(nodes.size[1]),
+               static_cast<int>(nodes.size[2])},
+        row(static_cast<int>(nodes.row)),
+        plane(nodes.plane) {}
+
+  [[nodiscard]] FECONV_INLINE Index plane_at(int z) const { return wrap(first[2] + z, period[2]) * plane; }
+  [[nodiscard]] FECONV_INLINE int row_at(int y) const { return wrap(first[1] + y, period[1]) * row; }
+  [[nodiscard]] FECONV_INLINE int column_at(int x) const { return wrap(first[0] + x, period[0]); }
 };
 
+/// One component, from the fine nodes to the pieces' own copies of their corners.
 template <class T>
-struct RestrictToPiece : PieceValues<T> {
+struct RestrictToPiece {
+  GridLayout nodes;
+  const CellPiece* pieces;
   const T* fine;
+  /// [corner of a piece, system].
+  Columns<T> corners;
 
   FECONV_HD void operator()(int system, Index element) const {
-    const CellPiece piece = this->pieces[element];
-    const Triple<T> step{T{1} / piece.size[0], T{1} / piece.size[1], T{1} / piece.size[2]};
-    Corners<T> sums{};
-    FECONV_UNROLL
+    const PieceNodes<T> place(nodes, pieces[element]);
+    const T* field = fine + Index{3} * system * nodes.stride;
+    std::array<T, 8> sums{};
+    FECONV_ROLLED
     for (int z = 0; z <= cell_edge; ++z) {
-      if (piece.nodes[z] == 0) continue;
-      const std::array<Triple<T>, 4> plane = restrict_plane(system, piece, z, piece.nodes[z], step);
+      const std::uint32_t owned = pieces[element].nodes[z];
+      if (owned == 0) continue;
+      const std::array<T, 4> plane = restrict_plane(field + place.plane_at(z), place, owned);
       FECONV_UNROLL
-      for (int k = 0; k < 12; ++k) {
-        sums[k / 3][k % 3] += (1 - z * step[2]) * plane[k / 3][k % 3];
-        sums[4 + k / 3][k % 3] += z * step[2] * plane[k / 3][k % 3];
+      for (int k = 0; k < 4; ++k) {
+        sums[k] += (1 - z * place.step[2]) * plane[k];
+        sums[4 + k] += z * place.step[2] * plane[k];
       }
     }
     FECONV_UNROLL
-    for (int k = 0; k < 24; ++k) {
-      this->corners[(3 * system + k / 8) * this->corner_stride + 8 * element + k % 8] = sums[k % 8][k / 8];
-    }
+    for (int k = 0; k < 8; ++k) corners[{8 * element + k, system}] = sums[k];
   }
 
-  [[nodiscard]] FECONV_INLINE std::array<Triple<T>, 4> restrict_plane(int system, const CellPiece& piece,
-                                                                      int z, std::uint32_t owned,
-                                                                      const Triple<T>& step) const {
-    const Index stride = this->nodes.stride;
-    std::array<Triple<T>, 4> plane{};
-    for (int y = 0; owned != 0; ++y, owned >>= 5) {
-      const T* row = fine + Index{3} * system * stride + this->row_offset(piece, y, z);
-      std::array<Triple<T>, 2> ends{};
+  static FECONV_INLINE std::array<T, 4> restrict_plane(const T* values, const PieceNodes<T>& place,
+                                                       std::uint32_t owned) {
+    std::array<T, 4> plane{};
+    FECONV_UNROLL
+    for (int y = 0; y <= cell_edge; ++y) {
+      std::array<T, 2> ends{};
       FECONV_UNROLL
       for (int x = 0; x <= cell_edge; ++x) {
-        if ((owned >> x & 1) == 0) continue;
-        const T* at = row + wrap<Index>(piece.first[0] + x, this->nodes.size[0]);
-        for (int c = 0; c < 3; ++c) {
-          ends[0][c] += (1 - x * step[0]) * at[c * stride];
-          ends[1][c] += x * step[0] * at[c * stride];
-        }
+        const T value = (owned >> (x + 5 * y) & 1) != 0 ? values[place.row_at(y) + place.column_at(x)] : 0;
+        ends[0] += (1 - x * place.step[0]) * value;
+        ends[1] += x * place.step[0] * value;
       }
       FECONV_UNROLL
-      for (int k = 0; k < 6; ++k) {
-        plane[k / 3][k % 3] += (1 - y * step[1]) * ends[k / 3][k % 3];
-        plane[2 + k / 3][k % 3] += y * step[1] * ends[k / 3][k % 3];
+      for (int k = 0; k < 2; ++k) {
+        plane[k] += (1 - y * place.step[1]) * ends[k];
+        plane[2 + k] += y * place.step[1] * ends[k];
       }
     }
     return plane;
@@ -73,51 +78,62 @@ struct RestrictToPiece : PieceValues<T> {
 
 /// Four threads share a piece, each with a plane of constant x, so that their accesses lie side by side.
 template <class T>
-struct InterpolateInPiece : PieceValues<T> {
+struct InterpolateInPiece {
+  GridLayout nodes;
+  const InverseDiagonal* diagonal;
+  const CellPiece* pieces;
+  const std::int32_t* node_of_corner;
+  const T* coarse;
+  Index coarse_stride;
   T* fine;
+
+  static FECONV_INLINE T between(T lower, T upper, T t) { return lower + t * (upper - lower); }
 
   FECONV_HD void operator()(int system, Index thread) const {
     const Index element = thread / cell_edge;
-    const CellPiece piece = this->pieces[element];
+    const CellPiece& piece = pieces[element];
+    const PieceNodes<T> place(nodes, piece);
+    const std::uint32_t any =
+        piece.nodes[0] | piece.nodes[1] | piece.nodes[2] | piece.nodes[3] | piece.nodes[4];
     for (int x = static_cast<int>(thread % cell_edge); x <= cell_edge; x += cell_edge) {
-      const std::uint32_t any =
-          piece.nodes[0] | piece.nodes[1] | piece.nodes[2] | piece.nodes[3] | piece.nodes[4];
-      if ((any >> x & 0x108421) != 0) interpolate_plane(system, element, piece, x);
+      if ((any >> x & 0x108421) == 0) continue;
+      std::array<Triple<T>, 4> edges{};
+      FECONV_UNROLL
+      for (int k = 0; k < 12; ++k) {
+        const std::int32_t* ends = node_of_corner + 8 * element + Index{2} * (k % 4);
+        const T* values = coarse + (3 * system + k / 4) * coarse_stride;
+        edges[k % 4][k / 4] = between(values[ends[0]], values[ends[1]], x * place.step[0]);
+      }
+      FECONV_ROLLED
+      for (int z = 0; z <= cell_edge; ++z) {
+        const std::uint32_t owned = piece.nodes[z] >> x & 0x108421;
+        if (owned != 0)
+          add_line(system, place, place.plane_at(z) + place.column_at(x), owned, edges, z * place.step[2]);
+      }
     }
   }
 
-  FECONV_INLINE void interpolate_plane(int system, Index element, const CellPiece& piece, int x) const {
-    const Triple<T> step{T{1} / piece.size[0], T{1} / piece.size[1], T{1} / piece.size[2]};
-    const auto between = [](T lower, T upper, T t) { return lower + t * (upper - lower); };
-    std::array<Triple<T>, 4> edges{};
+  /// All loads of a line come before its stores, which could alias them and would make each wait.
+  FECONV_INLINE void add_line(int system, const PieceNodes<T>& place, Index first, std::uint32_t owned,
+                              const std::array<Triple<T>, 4>& edges, T height) const {
+    T* field = fine + Index{3} * system * nodes.stride + first;
+    std::array<Triple<T>, cell_edge + 1> values{};
+    std::array<InverseDiagonal, cell_edge + 1> freedoms{};
     FECONV_UNROLL
-    for (int k = 0; k < 12; ++k) {
-      const T* ends = this->corners + (3 * system + k / 4) * this->corner_stride + 8 * element + 2 * (k % 4);
-      edges[k % 4][k / 4] = between(ends[0], ends[1], x * step[0]);
+    for (int y = 0; y <= cell_edge; ++y) {
+      if ((owned >> 5 * y & 1) == 0) continue;
+      freedoms[y] = diagonal[first + place.row_at(y)];
+      FECONV_UNROLL
+      for (int c = 0; c < 3; ++c) values[y][c] = field[c * nodes.stride + place.row_at(y)];
     }
-    const Index stride = this->nodes.stride;
-    const auto column = wrap<Index>(piece.first[0] + x, this->nodes.size[0]);
-    T* field = fine + Index{3} * system * stride;
     FECONV_UNROLL
-    for (int z = 0; z <= cell_edge; ++z) {
-      // All loads of a line come before its stores, which could alias them and would make each wait.
-      const std::uint32_t owned = piece.nodes[z] >> x;
-      std::array<Triple<T>, cell_edge + 1> values{};
+    for (int c = 0; c < 3; ++c) {
+      const T near = between(edges[0][c], edges[2][c], height);
+      const T far = between(edges[1][c], edges[3][c], height);
       FECONV_UNROLL
       for (int y = 0; y <= cell_edge; ++y) {
-        if ((owned >> 5 * y & 1) == 0) continue;
-        const Index node = this->row_offset(piece, y, z) + column;
-        const InverseDiagonal freedom = this->diagonal[node];
-        for (int c = 0; c < 3; ++c) {
-          const T value = between(between(edges[0][c], edges[2][c], z * step[2]),
-                                  between(edges[1][c], edges[3][c], z * step[2]), y * step[1]);
-          values[y][c] = field[c * stride + node] + (freedom.is_free(c) ? value : 0);
-        }
-      }
-      FECONV_UNROLL
-      for (int y = 0; y <= cell_edge; ++y) {
-        if ((owned >> 5 * y & 1) == 0) continue;
-        for (int c = 0; c < 3; ++c) field[c * stride + this->row_offset(piece, y, z) + column] = values[y][c];
+        if (freedoms[y].is_free(c))
+          field[c * nodes.stride + place.row_at(y)] = values[y][c] + between(near, far, y * place.step[1]);
       }
     }
   }
@@ -126,58 +142,56 @@ struct InterpolateInPiece : PieceValues<T> {
 template <class T>
 class VoxelTransfer final : public Transfer<T> {
  public:
-  VoxelTransfer(const DeviceModel& model, Buffer<CellPiece> pieces, const GatherScatter& corners, int systems)
-      : device_(model.device()),
-        seams_(model.seams()),
+  VoxelTransfer(const DeviceModel& model, Buffer<CellPiece> pieces, const CoarseMesh& coarse, int systems)
+      : model_(model),
+        coarse_(coarse),
         systems_(systems),
-        plan_(corners),
         pieces_(std::move(pieces)),
-        copies_(device_, 3 * corners.copy_count() * systems),
-        values_{model.view().nodes, model.view().diagonal, pieces_.data(), copies_.data(),
-                corners.copy_count()} {}
+        copies_(model.device(), coarse.corners.copy_count() * systems) {}
 
+  /// A component at a time, which takes a third of the memory for the copies.
   void restrict_to(const T* fine, T* coarse) const override {
-    for_each_in_batch<Vectors::no>(device_, systems_, pieces_.size(), RestrictToPiece<T>{values_, fine});
-    plan_.gather(Combine::add, copies().read_only(), nodes(coarse));
+    const GridLayout& nodes = model_.view().nodes;
+    const Index count = coarse_.node_count();
+    const auto copies = Columns<T>::dense(copies_.data(), {coarse_.corners.copy_count(), systems_});
+    for (int c = 0; c < 3; ++c) {
+      for_each_in_batch<Vectors::no>(
+          model_.device(), systems_, pieces_.size(),
+          RestrictToPiece<T>{nodes, pieces_.data(), fine + c * nodes.stride, copies});
+      coarse_.corners.gather(Combine::add, copies.read_only(),
+                             Columns<T>{coarse + c * count, {count, systems_}, {1, 3 * count}});
+    }
   }
 
   void interpolate(const T* coarse, T* fine) const override {
-    plan_.scatter(nodes(coarse), copies());
-    seams_.split(fine, values_.nodes.stride);
-    for_each_in_batch<Vectors::no>(device_, systems_, cell_edge * pieces_.size(),
-                                   InterpolateInPiece<T>{values_, fine});
-    seams_.join(fine, values_.nodes.stride);
+    const ModelView& view = model_.view();
+    model_.seams().split(fine, view.nodes.stride);
+    for_each_in_batch<Vectors::no>(
+        model_.device(), systems_, cell_edge * pieces_.size(),
+        InterpolateInPiece<T>{view.nodes, view.diagonal, pieces_.data(), coarse_.node_of_corner.data(),
+                              coarse, coarse_.node_count(), fine});
+    model_.seams().join(fine, view.nodes.stride);
   }
 
  private:
-  [[nodiscard]] Columns<T> copies() const {
-    return Columns<T>::dense(copies_.data(), {plan_.copy_count(), 3 * systems_});
-  }
-  template <class Value>
-  [[nodiscard]] Columns<Value> nodes(Value* coarse) const {
-    return Columns<Value>::dense(coarse, {plan_.unknown_count(), 3 * systems_});
-  }
-
-  Device& device_;
-  const Seams& seams_;
+  const DeviceModel& model_;
+  const CoarseMesh& coarse_;
   int systems_;
-  const GatherScatter& plan_;
   Buffer<CellPiece> pieces_;
   Buffer<T> copies_;
-  PieceValues<T> values_;
 };
 
 }  // namespace
 
 template <class T>
 std::unique_ptr<Transfer<T>> voxel_transfer(const DeviceModel& model, Buffer<CellPiece> pieces,
-                                            const GatherScatter& corners, int systems) {
-  return std::make_unique<VoxelTransfer<T>>(model, std::move(pieces), corners, systems);
+                                            const CoarseMesh& coarse, int systems) {
+  return std::make_unique<VoxelTransfer<T>>(model, std::move(pieces), coarse, systems);
 }
 
 template std::unique_ptr<Transfer<float>> voxel_transfer(const DeviceModel&, Buffer<CellPiece>,
-                                                         const GatherScatter&, int);
+                                                         const CoarseMesh&, int);
 template std::unique_ptr<Transfer<double>> voxel_transfer(const DeviceModel&, Buffer<CellPiece>,
-                                                          const GatherScatter&, int);
+                                                          const CoarseMesh&, int);
 
 }  // namespace feconv

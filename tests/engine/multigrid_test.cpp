@@ -30,7 +30,7 @@ class Hierarchy {
     VoxelCells cells = coarsen_voxels(on_device_);
     elements_.push_back(integrate_pieces(device, view, cells.pieces));
     meshes_.push_back(std::move(cells.mesh));
-    transfers_.push_back(voxel_transfer<double>(on_device_, std::move(cells.pieces), meshes_[0].corners, 1));
+    transfers_.push_back(voxel_transfer<double>(on_device_, std::move(cells.pieces), meshes_[0], 1));
     while (product(meshes_.back().cells()) > 1) {
       Coarsening next = coarsen_mesh(device, meshes_.back(), elements_.back());
       const Seams& fine = meshes_.back().seams;
