@@ -5,7 +5,7 @@
 #include "meshes/node_runs.hpp"
 #include "solver/analyses/mobility.hpp"
 #include "solver/materials.hpp"
-#include "tests/solver/fixtures.hpp"
+#include "tests/solver/across.hpp"
 
 namespace feconv::fixtures {
 namespace {
@@ -14,9 +14,12 @@ using analyses::Specimen;
 
 Periodic periodic_from_bits(unsigned bits) { return {(bits & 1U) != 0, (bits & 2U) != 0, (bits & 4U) != 0}; }
 
-Specimen specimen_of(const Image& image, const Periodic& periodic) {
+Specimen specimen_of(const Image& image, const Periodic& periodic, const Ranks& ranks = {}) {
   static const Problem problem = make_problem(Backend::cpu, {isotropic(1, 1, 0.3)}, {});
-  return {assign_materials(image, problem.materials, periodic).model, problem};
+  return {assign_materials(slab_image(image, ranks.slab(image.size[2])), {image.size, ranks},
+                           problem.materials, periodic)
+              .model,
+          problem};
 }
 
 /// Small, of any shape from one voxel thick, and with some solid.
@@ -155,19 +158,51 @@ void expect_free_and_orthonormal(const Specimen& specimen, const Supports& suppo
   }
 }
 
-TEST(FreeMotions, StrainNothingAndMoveNoSupport) {
-  for (unsigned seed = 0; seed < 48; ++seed) {
+Supports scattered_supports(const Specimen& specimen, unsigned seed) {
+  Supports supports;
+  for (const Index node : nodes_in_box(specimen.solid(), {}, specimen.model().size)) {
+    if ((node + seed) % 23 != 0) continue;
+    supports.nodes.push_back(node);
+    supports.held.push_back(1 + node % 7);
+  }
+  return supports;
+}
+
+/// The bodies of all ranks, with the runs of each shared one put together.
+std::vector<FreeBody> free_bodies_on(int count, const Image& image, unsigned seed) {
+  std::vector<std::vector<FreeBody>> of_rank(count);
+  on_ranks(count, [&](const Ranks& ranks) {
+    const Specimen specimen = specimen_of(image, periodic_from_bits(seed), ranks);
+    of_rank[ranks.rank()] = analyses::find_mobility(specimen, scattered_supports(specimen, seed)).free_bodies;
+  });
+  std::vector<FreeBody> bodies = of_rank[0];
+  for (const std::vector<FreeBody>& others : std::span(of_rank).subspan(1)) {
+    for (std::size_t i = 0; i < others.size(); ++i) {
+      if (!others[i].shared) {
+        bodies.push_back(others[i]);
+        continue;
+      }
+      EXPECT_EQ(others[i].motions, bodies.at(i).motions);
+      bodies[i].runs.insert(bodies[i].runs.end(), others[i].runs.begin(), others[i].runs.end());
+    }
+  }
+  return bodies;
+}
+
+TEST(FreeMotions, StrainNothingAndMoveNoSupportOnAnyNumberOfRanks) {
+  for (unsigned seed = 0; seed < 72; ++seed) {
     SCOPED_TRACE(seed);
-    const Specimen specimen = specimen_of(seeded_image(seed), periodic_from_bits(seed));
-    Supports supports;
-    for (const Index node : nodes_in_box(specimen.solid(), {}, specimen.model().size)) {
-      if ((node + seed) % 23 != 0) continue;
-      supports.nodes.push_back(node);
-      supports.held.push_back(1 + node % 7);
-    }
-    for (const FreeBody& body : analyses::find_mobility(specimen, supports).free_bodies) {
-      expect_free_and_orthonormal(specimen, supports, body);
-    }
+    const Image image = seeded_image(seed);
+    const Specimen whole = specimen_of(image, periodic_from_bits(seed));
+    const auto checked_motion_counts = [&](Index ranks) {
+      std::multiset<std::size_t> counts;
+      for (const FreeBody& body : free_bodies_on(static_cast<int>(ranks), image, seed)) {
+        expect_free_and_orthonormal(whole, scattered_supports(whole, seed), body);
+        counts.insert(body.motions.size());
+      }
+      return counts;
+    };
+    EXPECT_EQ(checked_motion_counts(std::min<Index>(2 + seed % 3, image.size[2])), checked_motion_counts(1));
   }
 }
 
