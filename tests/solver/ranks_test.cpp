@@ -92,12 +92,13 @@ TEST_P(AcrossRanks, EveryKindOfTest) {
 }
 
 TEST_P(AcrossRanks, HomogenizationUnderEveryBoundary) {
-  const CellLoad load{.strain = {0.1, unheld, unheld, 0.05, 0.0, unheld},
-                      .stress = {0, 1, 0, 0, 0, 0},
-                      .temperature_change = 2};
-  for (const CellBoundary boundary : {CellBoundary::periodic, CellBoundary::kinematic, CellBoundary::mixed}) {
-    SCOPED_TRACE(static_cast<int>(boundary));
-    solves_alike(pitted_block(), two_solids(GetParam(), Homogenization{.boundary = boundary, .load = load}));
+  const CellLoad load{.strain = {0.0, 0.0, unheld, 0.05, 0.0, 0.0}, .stress = {0, 0, 1, 0, 0, 0}};
+  for (const Homogenization& cell :
+       std::vector<Homogenization>{{},
+                                   {.boundary = CellBoundary::kinematic, .cases = {4}},
+                                   {.boundary = CellBoundary::mixed, .cases = {}, .load = load}}) {
+    SCOPED_TRACE(static_cast<int>(cell.boundary));
+    solves_alike(pitted_block(), two_solids(GetParam(), cell));
   }
 }
 

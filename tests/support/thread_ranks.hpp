@@ -50,8 +50,12 @@ class ThreadTransport final : public Transport {
     std::vector<Index> all(counts.size() * place_.count);
     all_gather(std::as_bytes(counts), std::vector(place_.count, static_cast<Index>(counts.size_bytes())),
                std::as_writable_bytes(std::span(all)));
-    std::ranges::fill(counts, 0);
-    for (std::size_t k = 0; k < all.size(); ++k) counts[k % counts.size()] += all[k];
+    // Histograms pass through here, and tests are not optimised: hence plain pointers.
+    const Index* part = all.data();
+    Index* const end = counts.data() + counts.size();
+    for (int rank = 0; rank < place_.count; ++rank) {
+      for (Index* sum = counts.data(); sum != end; ++sum, ++part) *sum += rank == place_.rank ? 0 : *part;
+    }
   }
 
   void start(std::span<const Outgoing> sends, std::span<const Incoming> receives) override {
@@ -77,7 +81,7 @@ class ThreadTransport final : public Transport {
 
   void carry(std::span<const std::byte> from, std::span<std::byte> to) const {
     if (reaches_gpu()) return boxes_.gpu_copy(to.data(), from.data(), from.size());
-    std::ranges::copy(from, to.begin());
+    std::copy_n(from.data(), from.size(), to.data());
   }
 
   void post(const Outgoing& message) {
