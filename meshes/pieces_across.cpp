@@ -8,8 +8,8 @@
 namespace feconv {
 namespace {
 
-auto patches_of_layer(const VoxelRuns& voxels, Index z) {
-  return std::pair{voxels.first_patch(z), voxels.first_patch(z + 1)};
+std::pair<Index, Index> patches_of_layer(const VoxelRuns& voxels, Index z) {
+  return {voxels.first_patch(z), voxels.first_patch(z + 1)};
 }
 
 /// A rank's groups that have a patch which a neighbour holds too. Those of all ranks are the members of one

@@ -35,8 +35,4 @@ struct ValueListing {
 ValueListing list_values(const Image& slab, const Partition& partition, std::size_t max_rows = 32,
                          const std::function<bool(double)>& wanted = {});
 
-inline ValueListing list_values(const Image& image, std::size_t max_rows = 32) {
-  return list_values(image, Partition{image.size}, max_rows);
-}
-
 }  // namespace feconv

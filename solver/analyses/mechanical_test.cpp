@@ -20,6 +20,8 @@ constexpr double radians_per_degree = std::numbers::pi / 180;
 /// A mechanism's stiffness is rounding, under this share of the solid's own. A slender strut's is far above
 /// it.
 constexpr double mechanism_share = 1e-10;
+/// A strain under this share of the specimen's own is the solver's error, unless the tolerance is tighter.
+constexpr double unstrained_share = 1e-6;
 
 bool plate_turns(TestKind kind) { return kind == TestKind::bending || kind == TestKind::torsion; }
 
@@ -70,7 +72,10 @@ struct StoredSolution {
 
 class TestStudy final : public Study {
  public:
-  explicit TestStudy(const MechanicalTest& test) : test_(&test) { check_test(test); }
+  TestStudy(const MechanicalTest& test, const SolverOptions& options)
+      : test_(&test), strain_noise_(std::min(options.tolerance, unstrained_share)) {
+    check_test(test);
+  }
 
   [[nodiscard]] Workload workload() const override {
     const int solves = 1 + static_cast<int>(released_axes(*test_).size());
@@ -185,7 +190,7 @@ class TestStudy final : public Study {
       entry.load_shares = load_shares(solution);
       const double effort = plates_->work(reactions, unit_motion_);
       const bool resists = !convergence.converged || effort / travel > least_stiffness_;
-      const std::optional<double> failure = resists ? failure_factor(solution) : std::nullopt;
+      const std::optional<double> failure = resists ? failure_factor(solution, travel) : std::nullopt;
       runner.result().test = test_result(travel, effort, failure);
       if (!resists) {
         runner.result().warnings.emplace_back(
@@ -212,9 +217,10 @@ class TestStudy final : public Study {
   }
 
   /// By how much the load must grow to meet Pistoia's criterion; none if too little of the solid is strained.
-  [[nodiscard]] std::optional<double> failure_factor(const Solution& solution) const {
+  [[nodiscard]] std::optional<double> failure_factor(const Solution& solution, double travel) const {
     const double strain = solution.equivalent_strain_quantile(failing_, 1 - test_->failure.critical_volume);
-    if (!(strain > 0)) return {};
+    const double stroke = std::abs(travel) * (plate_turns(test_->kind) ? std::sqrt(section_) : 1);
+    if (!(strain > strain_noise_ * stroke / plates_->length())) return {};
     return test_->failure.critical_strain / strain;
   }
 
@@ -237,6 +243,7 @@ class TestStudy final : public Study {
   }
 
   const MechanicalTest* test_;
+  double strain_noise_;
   /// The materials that the failure criterion looks at.
   std::vector<bool> failing_;
   std::unique_ptr<Plates> plates_;
@@ -249,8 +256,8 @@ class TestStudy final : public Study {
 
 }  // namespace
 
-std::unique_ptr<Study> make_study(const MechanicalTest& analysis, const Problem& /*problem*/) {
-  return std::make_unique<TestStudy>(analysis);
+std::unique_ptr<Study> make_study(const MechanicalTest& analysis, const Problem& problem) {
+  return std::make_unique<TestStudy>(analysis, problem.solver);
 }
 
 }  // namespace feconv::analyses

@@ -13,8 +13,8 @@
 
 namespace feconv::analyses {
 
-/// Counts are of the whole image, and lists of pieces have those that this rank sees. Making one, and every
-/// question but the plain ones about a voxel, a node or a count, takes all ranks.
+/// Counts are of the whole image, and lists of pieces have those that this rank sees. All ranks make one
+/// together, and call `voxels_of_material`, `centroid` and the functions that choose or keep pieces.
 class Specimen {
  public:
   /// The problem must outlast it.

@@ -178,7 +178,7 @@ TEST(Materials, RefusalsNameTheValuesAndTheirVoxels) {
 TEST(ImageValues, ListsEachValueWhileTheyAreFew) {
   Image image = row_image<float>({0.1F, 2, 0.1F, NAN, INFINITY, 9});
   image.mask = {1, 1, 1, 1, 1, 0};
-  const ValueListing listing = list_values(image, 2);
+  const ValueListing listing = list_values(image, {image.size}, 2);
   EXPECT_THAT(listing.rows,
               ElementsAre(FieldsAre(0.1, 0.1, 2), FieldsAre(2, 2, 1), FieldsAre(INFINITY, INFINITY, 1)));
   EXPECT_FALSE(listing.banded);
@@ -189,7 +189,7 @@ TEST(ImageValues, ListsEachValueWhileTheyAreFew) {
 TEST(ImageValues, BandsThemWhenTheyAreMany) {
   for (const Image& image : {row_image<std::int8_t>({-20, -19, -19, 1, 9, 10, 20}),
                              row_image<double>({-20, -19, -19, 1, 9, 10, 20})}) {
-    const ValueListing listing = list_values(image, 4);
+    const ValueListing listing = list_values(image, {image.size}, 4);
     EXPECT_TRUE(listing.banded);
     EXPECT_THAT(listing.rows, ElementsAre(FieldsAre(-20, -19, 3), FieldsAre(1, 9, 2), FieldsAre(10, 20, 2)));
   }
@@ -200,7 +200,8 @@ TEST(ImageValues, NamesTheCommonOnesThatBandsWouldHide) {
   std::iota(values.begin(), values.begin() + 500, 1.0F);
   std::fill_n(values.begin() + 500, 20, 250.1F);
   std::fill_n(values.begin() + 520, 19, 300.1F);
-  EXPECT_THAT(list_values(row_image(values)).common,
+  const Image image = row_image(values);
+  EXPECT_THAT(list_values(image, {image.size}).common,
               ElementsAre(FieldsAre(0, 0, 461), FieldsAre(250.1, 250.1, 20)));
 }
 

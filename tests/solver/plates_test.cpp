@@ -67,9 +67,14 @@ TEST_P(BetweenPlates, TheSofterLayerFailsFirst) {
 }
 
 TEST_P(BetweenPlates, AMissingFailureLoadIsExplained) {
-  const Result result = tested(GetParam(), block_image({3, 3, 3}), {.failure = {.materials = {"m2"}}});
-  EXPECT_FALSE(test_of(result).failure_load);
-  EXPECT_THAT(result.warnings, testing::Contains(testing::HasSubstr("no failure load")));
+  const Image capped = make_image({3, 3, 7}, [](Index, Index, Index z) { return z < 5 ? 1 : 2; });
+  const MechanicalTest test{.upper = NodeBox{{0, 0, 3}, {3, 3, 3}}, .failure = {.materials = {"m2"}}};
+  // The material is not there, or it only rides on the upper plate.
+  for (const Image& image : {block_image({3, 3, 3}), capped}) {
+    const Result result = tested(GetParam(), image, test);
+    EXPECT_FALSE(test_of(result).failure_load);
+    EXPECT_THAT(result.warnings, testing::Contains(testing::HasSubstr("no failure load")));
+  }
 }
 
 TEST_P(BetweenPlates, AFluidLayerPassesOnNoShear) {
