@@ -30,8 +30,11 @@ struct LanczosVectors {
 /// The same on every device, and with as much of each mode in soft material as in stiff.
 template <class T>
 struct LanczosStart : LanczosVectors<T> {
+  /// Were all slabs to start alike, an image that repeats with them would show only the modes that do too.
+  std::uint32_t rank;
+
   FECONV_HD void operator()(int component, Index node) const {
-    auto hash = static_cast<std::uint32_t>(3 * node + component + 1) * 0x9e3779b1U;
+    auto hash = static_cast<std::uint32_t>(3 * node + component + 1) * 0x9e3779b1U + rank * 0x632be5abU;
     hash = (hash ^ hash >> 15) * 0x85ebca77U;
     hash = (hash ^ hash >> 13) * 0xc2b2ae3dU;
     const float uniform = static_cast<float>(hash >> 8) * 0x1p-23F - 1;
@@ -103,7 +106,9 @@ double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix,
   T* product = vectors.data() + 2 * size;
   LanczosVectors<T> state{shape.stride,          shape.diagonal, vectors.data(),
                           vectors.data() + size, product,        nullptr};
-  for_each_in_batch<Vectors::no>(device, 3, shape.stride, LanczosStart<T>{state});
+  for_each_in_batch<Vectors::no>(
+      device, 3, shape.stride,
+      LanczosStart<T>{state, static_cast<std::uint32_t>(shape.seams->ranks().rank())});
   shape.seams->split(state.current, shape.stride);
   shape.seams->join(state.current, shape.stride);
   for (int k = 1; k <= lanczos_steps; ++k) {

@@ -102,6 +102,11 @@ TEST_P(AcrossRanks, HomogenizationUnderEveryBoundary) {
   }
 }
 
+TEST_P(AcrossRanks, ACellThatRepeatsWithItsSlabs) {
+  const Image image = drawn({"121", "211", "121", "211"});
+  solves_alike(image, two_solids(GetParam(), Homogenization{.cases = {0, 4}}));
+}
+
 TEST_P(AcrossRanks, AVoidSlabAndPlatesOnAnUnevenSurface) {
   const Image image = drawn({".....", ".....", "1...2", "11.22", "12121", "21211", ".111.", "....."});
   solves_alike(
