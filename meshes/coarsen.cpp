@@ -115,14 +115,23 @@ std::vector<double> voxels_of(const Blocks& blocks, const std::vector<Index>& ch
 /// Asks `claim(values, claims)` for the ranks and values of each block's claims.
 template <Index MostClaims>
 std::vector<Claim> claims_of(const Blocks& blocks, const std::vector<Index>& open, auto claim) {
-  std::vector<Claim> all(open.size() * MostClaims);
-  const auto block_of = [&](Index i) { return open[i]; };
-  blocks.for_each(std::ssize(open), block_of, [&](Index i, std::vector<double>& values) {
-    const auto claims = std::span(all).subspan(i * MostClaims, MostClaims);
-    for (Claim& entry : claims) entry.block = blocks.before + open[i];
-    claim(values, claims);
-  });
-  std::erase_if(all, [](const Claim& unused) { return std::isnan(unused.rank); });
+  std::vector<Claim> all;
+  all.reserve(open.size() * MostClaims);
+  // In batches, so that room for claims that are not made is never touched.
+  constexpr Index batch = Index{1} << 16;
+  for (Index first = 0; first < std::ssize(open); first += batch) {
+    const Index count = std::min(batch, std::ssize(open) - first);
+    const Index made = std::ssize(all);
+    all.resize(made + count * MostClaims);
+    const auto block_of = [&](Index i) { return open[first + i]; };
+    blocks.for_each(count, block_of, [&](Index i, std::vector<double>& values) {
+      const auto claims = std::span(all).subspan(made + i * MostClaims, MostClaims);
+      for (Claim& entry : claims) entry.block = blocks.before + block_of(i);
+      claim(values, claims);
+    });
+    const auto unused = [](const Claim& entry) { return std::isnan(entry.rank); };
+    all.erase(std::remove_if(all.begin() + made, all.end(), unused), all.end());
+  }
   return all;
 }
 
@@ -204,7 +213,7 @@ std::vector<float> coarse_directions(const Blocks& blocks, const std::vector<dou
 
 }  // namespace
 
-Image coarsen_image(Image image, Index factor, const Ranks& ranks) {
+Image coarsen_image(const Image& image, Index factor, const Ranks& ranks) {
   const Blocks blocks{image, factor, coarsened_size(image.size, factor), ranks};
   std::vector<double> values = coarse_values(blocks);
 

@@ -134,7 +134,7 @@ LoadedImage transformed(ImagePart part, const MeshSource& source, const Ranks& r
   if (!source.mask.empty()) apply_mask(part, source, cut);
   Image image = cropped(part, cut);
   if (source.refine > 1) image = refined(std::move(image), source.refine, cut);
-  if (source.coarsen > 1) image = coarsen_image(std::move(image), source.coarsen, ranks);
+  if (source.coarsen > 1) image = coarsen_image(image, source.coarsen, ranks);
   if (std::ranges::any_of(cut.crop.size, [&](Index extent) { return extent % source.coarsen != 0; })) {
     part.warnings.push_back(fmt::format(
         "mesh.coarsen: {} voxels do not divide by {}, so those left at the upper faces are dropped.",

@@ -71,30 +71,42 @@ void Stock::add_up(std::vector<Entry>& entries) const {
   });
 }
 
-void Stock::learn_values(const std::vector<Claim>& claims) {
-  std::vector<double> unknown;
-#pragma omp parallel
-  {
-    std::vector<double> found;
-#pragma omp for nowait
-    for (Index i = 0; i < std::ssize(claims); ++i) {
-      const double value = claims[i].value;
-      if (!std::ranges::binary_search(entries_, value, {}, &Entry::value)) found.push_back(value);
-    }
-#pragma omp critical(feconv_unknown_values)
-    unknown.insert(unknown.end(), found.begin(), found.end());
-  }
-  sort_in_parallel(unknown);
-  unknown.erase(std::unique(unknown.begin(), unknown.end()), unknown.end());
+/// Adds entries for values that have none.
+void Stock::learn(std::vector<double> values) {
+  sort_in_parallel(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
   const Index known = std::ssize(entries_);
-  for (const double value : unknown) entries_.push_back({value});
+  for (const double value : values) entries_.push_back({value});
   std::inplace_merge(entries_.begin(), entries_.begin() + known, entries_.end());
   add_up(entries_);
+}
+
+void Stock::rank_by_rarity(std::vector<Claim>& claims) {
+  const auto rank_if_known = [&](Claim& claim) {
+    const Index place = place_of(claim.value);
+    if (place == std::ssize(entries_) || entries_[place].value != claim.value) return false;
+    claim.rank += static_cast<double>(entries_[place].count * (volume_ + 1));
+    return true;
+  };
+  add_up(entries_);
+  std::vector<std::uint8_t> ranked(claims.size());
+#pragma omp parallel for
+  for (Index i = 0; i < std::ssize(claims); ++i) ranked[i] = rank_if_known(claims[i]) ? 1 : 0;
+  std::vector<double> unknown;
+  for (Index i = 0; i < std::ssize(claims); ++i) {
+    if (ranked[i] == 0) unknown.push_back(claims[i].value);
+  }
+  learn(std::move(unknown));
+#pragma omp parallel for
+  for (Index i = 0; i < std::ssize(claims); ++i) {
+    if (ranked[i] == 0) rank_if_known(claims[i]);
+  }
 }
 
 /// Serves the queue as if no other rank drew on the stock, and returns the places of the claims served.
 std::vector<Index> Stock::serve(const std::vector<Claim>& queue, CoarseValues& coarse) {
   std::vector<Index> served;
+  served.reserve(queue.size());
   for (Index i = 0; i < std::ssize(queue); ++i) {
     if (!std::isnan(coarse.of(queue[i]))) continue;
     Entry& entry = entries_[place_of(queue[i].value)];
@@ -154,10 +166,7 @@ void Stock::drop_from(const std::vector<Index>& refused, std::vector<Claim>& que
 // Deferred acceptance (Gale and Shapley, 1962). A claim with enough served ones ahead of it would fail in one
 // queue of all ranks too, so it goes for good, and the ranks serve again until they no longer overdraw.
 void Stock::grant(std::vector<Claim> claims, CoarseValues& coarse) {
-  learn_values(claims);
-#pragma omp parallel for
-  for (Index i = 0; i < std::ssize(claims); ++i)
-    claims[i].rank += static_cast<double>(entries_[place_of(claims[i].value)].count * (volume_ + 1));
+  rank_by_rarity(claims);
   sort_in_parallel(claims);
   while (true) {
     const std::vector<Index> served = serve(claims, coarse);
@@ -176,6 +185,7 @@ void Stock::grant(std::vector<Claim> claims, CoarseValues& coarse) {
 void Stock::clear_out(std::vector<Claim> claims, CoarseValues& coarse) {
   add_up(entries_);
   std::vector<Shelf> shelves;
+  shelves.reserve(entries_.size());
   for (const Entry& entry : std::exchange(entries_, {})) {
     if (entry.count > 0) shelves.push_back({entry.below, entry.below + entry.count, entry.value});
   }

@@ -63,7 +63,8 @@ class Stock {
 
   [[nodiscard]] Index place_of(double value) const;
   void add_up(std::vector<Entry>& entries) const;
-  void learn_values(const std::vector<Claim>& claims);
+  void learn(std::vector<double> values);
+  void rank_by_rarity(std::vector<Claim>& claims);
   std::vector<Index> serve(const std::vector<Claim>& queue, CoarseValues& coarse);
   [[nodiscard]] std::vector<Index> overdrawn(const std::vector<Claim>& queue,
                                              const std::vector<Index>& served) const;

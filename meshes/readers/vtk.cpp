@@ -101,18 +101,14 @@ double announced_bytes(vtkInformation& header, const Index3& points) {
 Slab announced_layers(vtkInformation& header, const Index3& points, const std::string& dataset,
                       const Portion& portion) {
   bool on_cells = false;
-  bool has_bits = false;
   for_each_announced(header, [&](vtkInformation& array, bool of_cells) {
     const char* const name = array.Get(vtkDataObject::FIELD_NAME());
     const int type = array.Get(vtkDataObject::FIELD_ARRAY_TYPE());
-    has_bits = has_bits || type == VTK_BIT;
     if (name == nullptr || is_vtk_bookkeeping(name) || type == VTK_STRING) return;
     if (array.Get(vtkDataObject::FIELD_NUMBER_OF_COMPONENTS()) > 1) return;
     on_cells = on_cells || (of_cells && (dataset.empty() || dataset == name));
   });
   const Slab layers = portion.layers_of(on_cells ? cells_between(points) : points);
-  // VTK misplaces bits that do not start at a byte.
-  if (has_bits) return {0, points[2]};
   // Two at least, so that there are cells between them.
   const Index end = std::min(layers.end + 1, points[2]);
   return {std::min(layers.begin, std::max<Index>(end - 2, 0)), end};

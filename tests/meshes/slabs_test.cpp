@@ -99,6 +99,30 @@ TEST(Slabs, OfArraysWithZFastest) {
                         .directions = {"axes"}});
 }
 
+TEST(Slabs, OfNrrdWhereverItsVoxelsStart) {
+  ScratchFolder folder;
+  std::string voxels;
+  for (const double value : values_in(image_from(pattern_size, pattern)))
+    voxels.append({'\0', static_cast<char>(value)});
+  for (const char* skip : {"\n", "line skip: 1\nbyte skip: 3\n\na line\nabc", "byte skip: -1\n\nany bytes"}) {
+    const std::string header =
+        "NRRD0004\ntype: uint16\ndimension: 3\nsizes: 17 3 5\nendian: big\nencoding: raw\n";
+    const MeshSource source{folder.write("scan.nrrd", fmt::format("{}{}{}", header, skip, voxels))};
+    expect_same_voxels(load_image(source).image, image_from(pattern_size, pattern));
+    expect_same_on_ranks(source, {2});
+  }
+}
+
+TEST(Slabs, OfBitsInVtk) {
+  ScratchFolder folder;
+  const MeshSource source{folder.write("bits.vti", R"(<VTKFile type="ImageData" byte_order="LittleEndian">
+<ImageData WholeExtent="0 3 0 1 0 4"><Piece Extent="0 3 0 1 0 4"><CellData>
+<DataArray type="Bit" Name="data" format="appended" offset="0"/>
+</CellData></Piece></ImageData><AppendedData encoding="base64">_AgAAAJ0Q</AppendedData></VTKFile>)")};
+  EXPECT_THAT(values_in(load_image(source).image), testing::ElementsAre(1, 0, 0, 1, 1, 1, 0, 1, 0, 0, 0, 1));
+  expect_same_on_ranks(source, {4});
+}
+
 TEST(Slabs, OfEveryGenerator) {
   for (const auto& [name, shape] : shape_names) {
     SCOPED_TRACE(name);
@@ -182,7 +206,7 @@ TEST(Slabs, OfCoarsenedNoiseGrainsAndGrey) {
       grains[i] = static_cast<double>(random() % labels);
     MeshSource source =
         raw_source<float>(folder, "fine.raw", size, VoxelType::float32, [&](Index x, Index y, Index z) {
-          return grains[flat_index({(x + 1) / grain, (y + 1) / grain, z - (z + 1) % grain * (z > 1)}, size)];
+          return grains[flat_index({(x + grain - 1) / grain, (y + grain - 1) / grain, z - z % grain}, size)];
         });
     if (trial >= 12) {
       const auto solid = [&](Index, Index, Index) { return random() % 8; };
