@@ -163,7 +163,8 @@ constexpr int corner_sign(int corner, int axis) { return 2 * corner_side(corner,
 template <class T>
 FECONV_INLINE Modes<T> modes_of(Corners<T> u) {
   FECONV_UNROLL
-  for (int bit = 1; bit < 8; bit *= 2) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const int bit = 1 << axis;
     FECONV_UNROLL
     for (int k = 0; k < 24; ++k) {
       const int corner = k / 3;
@@ -181,7 +182,8 @@ template <class T>
 FECONV_INLINE Corners<T> corners_of(const Modes<T>& modes) {
   Corners<T> f{Triple<T>{}, modes.x, modes.y, modes.xy, modes.z, modes.xz, modes.yz, modes.xyz};
   FECONV_UNROLL
-  for (int bit = 1; bit < 8; bit *= 2) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const int bit = 1 << axis;
     FECONV_UNROLL
     for (int k = 0; k < 24; ++k) {
       const int corner = k / 3;

@@ -94,6 +94,23 @@ TEST_P(Stencil, MatchesEigenAcrossTilesInAllDirections) {
       .expect_products_match(OperatorForm::factored);
 }
 
+TEST_P(Stencil, MatchesEigenWhereLongStretchesAreVoid) {
+  unsigned seed = 0;
+  for (const Index width : {15, 16, 17, 40, 64, 272, 290}) {
+    for (const unsigned periodic : {0U, 7U}) {
+      ++seed;
+      SCOPED_TRACE("seed " + std::to_string(seed));
+      const int solids = seed % 3 == 0 ? 300 : 2;
+      StencilBench(
+          device(),
+          random_model(
+              {{width, 9, 5}, periodic_axes(periodic), Law::isotropic_cube, solids, 0.97, false, seed}),
+          1)
+          .expect_products_match(OperatorForm::factored);
+    }
+  }
+}
+
 TEST_P(Stencil, IsSymmetricAndBlindToRigidMotions) {
   StencilBench bench(device(), random_model({.size = {6, 5, 7}, .law = Law::anisotropic, .solids = 1}), 1);
   const ContiguousIndex<3> places(bench.nodes.size);
