@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -23,7 +22,7 @@ struct CellShift {
     for (int axis = 0; axis < 3; ++axis) a.steps[axis] -= b.steps[axis];
     return a;
   }
-  friend auto operator<=>(const CellShift&, const CellShift&) = default;
+  friend bool operator==(const CellShift&, const CellShift&) = default;
 
   /// Where a point of the box lies in that copy.
   [[nodiscard]] Index3 moved(const Index3& point, const Index3& size) const {
@@ -37,7 +36,7 @@ struct Joint {
   Index b = 0;
   CellShift shift{};
 
-  friend auto operator<=>(const Joint&, const Joint&) = default;
+  friend bool operator==(const Joint&, const Joint&) = default;
 };
 
 /// Members that joints connect. Groups are numbered in the order of their first members.

@@ -1,6 +1,7 @@
 // Joins the groups that each rank found by itself.
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <unordered_map>
 
 #include "meshes/pieces.hpp"
@@ -83,7 +84,8 @@ std::vector<Joint> joints_with_neighbours(const VoxelRuns& voxels, const Groupin
     if (const Index member = face.member_of(period.a); member >= 0)
       joints.push_back({member, member, period.shift});
   }
-  std::sort(joints.begin(), joints.end());
+  std::ranges::sort(joints, {},
+                    [](const Joint& joint) { return std::tie(joint.a, joint.b, joint.shift.steps); });
   joints.erase(std::unique(joints.begin(), joints.end()), joints.end());
   return joints;
 }

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <compare>
+#include <tuple>
 
 #include "kernels/errors.hpp"
 #include "meshes/node_runs.hpp"
@@ -42,7 +42,9 @@ struct Contradiction {
   Index node = 0;
   std::size_t earlier_hold = 0;
 
-  friend auto operator<=>(const Contradiction&, const Contradiction&) = default;
+  static Contradiction first_of(const Contradiction& a, const Contradiction& b) {
+    return std::tie(b.hold, b.component, b.node) < std::tie(a.hold, a.component, a.node) ? b : a;
+  }
 };
 
 std::optional<double> value_held(const Condition* condition, int component) {
@@ -76,12 +78,12 @@ std::vector<Vector3> held_values(const SupportSet& set, const std::vector<const 
           values[entry][c] = *value;
           owners[entry][c] = hold;
         } else if (values[entry][c] != *value) {
-          first = std::min(first, {hold, c, set.supports().nodes[entry], owners[entry][c]});
+          first = Contradiction::first_of(first, {hold, c, set.supports().nodes[entry], owners[entry][c]});
         }
       }
     }
   }
-  first = model.ranks.min(first);
+  first = model.ranks.reduce(first, Contradiction::first_of);
   if (first.hold < conditions.size()) refuse_contradiction(first, conditions, model);
   return values;
 }

@@ -102,11 +102,6 @@ TEST_P(AcrossRanks, HomogenizationUnderEveryBoundary) {
   }
 }
 
-TEST_P(AcrossRanks, ACellThatRepeatsWithItsSlabs) {
-  const Image image = drawn({"121", "211", "121", "211"});
-  solves_alike(image, two_solids(GetParam(), Homogenization{.cases = {0, 4}}));
-}
-
 TEST_P(AcrossRanks, AVoidSlabAndPlatesOnAnUnevenSurface) {
   const Image image = drawn({".....", ".....", "1...2", "11.22", "12121", "21211", ".111.", "....."});
   solves_alike(
@@ -299,6 +294,12 @@ void expect_random_problems_alike(Backend backend, unsigned count, Extent extent
 TEST(RanksSayTheSame, OfRandomProblems) { expect_random_problems_alike(Backend::cpu, 400, Extent::survey); }
 
 TEST_P(AcrossRanks, RandomProblems) { expect_random_problems_alike(GetParam(), 40, Extent::solve); }
+
+/// These seeds give periodic cells with one coarse node on each of two ranks. The search for the smoother's
+/// eigenvalue must not start from the same value at both, which is a translation.
+TEST_P(AcrossRanks, CellsWhoseSlabsAreAlike) {
+  for (const unsigned seed : {46, 84, 1657}) RandomProblem(GetParam(), seed).expect_same(Extent::solve);
+}
 
 }  // namespace
 }  // namespace feconv::fixtures
