@@ -91,6 +91,16 @@ FECONV_INLINE bool atomic_replace(std::int32_t* at, std::int32_t expected, std::
 #endif
 }
 
+/// For threads that may store the same value at once.
+template <class T>
+FECONV_INLINE void atomic_write(T* at, T value) {
+#ifdef __CUDA_ARCH__
+  *static_cast<volatile T*>(at) = value;
+#else
+  __atomic_store(at, &value, __ATOMIC_RELAXED);
+#endif
+}
+
 FECONV_INLINE std::int32_t atomic_read(const std::int32_t* at) {
 #ifdef __CUDA_ARCH__
   return *static_cast<const volatile std::int32_t*>(at);

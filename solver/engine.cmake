@@ -7,7 +7,7 @@ feconv_library(engine
     engine/free_motions.cpp engine/preconditioner.cpp engine/solution.cpp engine/solution_fields.cpp
     engine/solution_statistics.cpp
     multigrid/block_matrix.cpp multigrid/coarsening.cpp multigrid/mesh_seams.cpp multigrid/multigrid.cpp
-    multigrid/node_transfer.cpp multigrid/smoother.cpp multigrid/voxel_cells.cpp multigrid/voxel_galerkin.cpp
-    multigrid/voxel_transfer.cpp)
+    multigrid/node_transfer.cpp multigrid/patch.cpp multigrid/patch_mesh.cpp multigrid/smoother.cpp
+    multigrid/voxel_cells.cpp multigrid/voxel_galerkin.cpp multigrid/voxel_transfer.cpp)
 target_link_libraries(feconv_engine PUBLIC feconv::kernels feconv::materials)
 target_compile_options(feconv_engine PRIVATE ${feconv_vector_flags})

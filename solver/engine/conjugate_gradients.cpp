@@ -92,10 +92,8 @@ class ConjugateGradients final : public Iteration {
         host_sums_(sums_.size()),
         scales_(shape.systems),
         reports_(shape.systems),
-        launch_([this, solutions] { queue_step(solutions); }) {
-    // A graph cannot hold the host's part in an exchange.
-    if (shape.seams->ranks().alone()) launch_ = shape.device->record(launch_);
-  }
+        solutions_(solutions),
+        launch_(record_step()) {}
 
   double* scratch() override {
     scratch_used_ = true;
@@ -123,6 +121,10 @@ class ConjugateGradients final : public Iteration {
     sums_.zero();
   }
 
+  void adapt(int system) override {
+    if (preconditioner_->adapt(p() + Index{3} * system * shape_.stride, z())) launch_ = record_step();
+  }
+
   std::span<const StepReport> step() override {
     const Trace trace("iteration");
     if (scratch_used_) shape_.device->fill_bytes(z(), 0, 3 * shape_.stride * sizeof(double));
@@ -139,6 +141,12 @@ class ConjugateGradients final : public Iteration {
   }
 
  private:
+  std::function<void()> record_step() {
+    const std::function<void()> work = [this] { queue_step(solutions_); };
+    // A graph cannot hold the host's part in an exchange.
+    return shape_.seams->ranks().alone() ? shape_.device->record(work) : work;
+  }
+
   /// K p is never stored. One sweep finds all the step's scalars from K z, and another updates the residual.
   void queue_step(Solved* u) {
     const int systems = shape_.systems;
@@ -184,6 +192,7 @@ class ConjugateGradients final : public Iteration {
   std::vector<Sums> host_sums_;
   std::vector<double> scales_;
   std::vector<StepReport> reports_;
+  Solved* solutions_;
   bool scratch_used_ = false;
   std::function<void()> launch_;
 };

@@ -57,11 +57,12 @@ struct ModelView {
                          wrap(voxel[2] + corner_side(corner, 2), nodes.size[2])});
   }
 
-  [[nodiscard]] FECONV_INLINE Modes<double> modes(const double* field, const Index3& voxel) const {
+  template <class T>
+  [[nodiscard]] FECONV_INLINE Modes<double> modes(const T* field, const Index3& voxel) const {
     Corners<double> values{};
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
-      const double* at = field + corner_offset(voxel, corner);
+      const T* at = field + corner_offset(voxel, corner);
       values[corner] = {at[0], at[nodes.stride], at[2 * nodes.stride]};
     }
     return modes_of(values);

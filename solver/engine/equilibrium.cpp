@@ -69,6 +69,8 @@ class Equilibrium::Implementation {
     bool resting;
     /// The relative residual when it was last freed of rigid motions.
     double projected_at = 1;
+    /// The preconditioner gets one chance to learn from each load.
+    bool was_slow = false;
   };
 
   [[nodiscard]] bool single() const { return options_.precision == Precision::single_precision; }
@@ -166,6 +168,10 @@ class Equilibrium::Implementation {
           iteration_->take_residual(of.system, of.resting ? 0 : norm);
         }
         if (single() && !of.resting) project_residual(of);
+        if (!of.resting && !of.was_slow && of.stopping.is_slow()) {
+          of.was_slow = true;
+          iteration_->adapt(of.system);
+        }
         worst = std::max(worst, of.stopping.residual());
       }
       monitor(iteration, worst);

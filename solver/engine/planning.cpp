@@ -7,6 +7,7 @@
 #include "kernels/errors.hpp"
 #include "solver/engine/device_model.hpp"
 #include "solver/equilibrium.hpp"
+#include "solver/multigrid/patch_mesh.hpp"
 #include "solver/multigrid/voxel_cells.hpp"
 
 namespace feconv {
@@ -56,7 +57,8 @@ double iteration_bytes(const Model& model, const SolverOptions& options, int bat
   // A row of 27 entries with 14 blocks, the transfer's lists and the vectors; a third more for split cells
   // and further levels.
   const double cell = 27 * 8 + 14 * 9 * real_bytes + 120 + 20 * real_bytes * batch;
-  return fine + 4.0 / 3 * cell * solid_cells(model);
+  const double patch = 2 * patch_share * stored_nodes(model) * patch_voxel_bytes(batch, real_bytes);
+  return fine + patch + 4.0 / 3 * cell * solid_cells(model);
 }
 
 }  // namespace

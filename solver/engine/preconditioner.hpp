@@ -28,6 +28,9 @@ class Preconditioner {
 
   /// z = M r for the whole batch. It only queues work. `scratch` is a batch too, with zeros in its padding.
   virtual void apply(const T* r, T* z, T* scratch) = 0;
+
+  /// Is shown one vector of an error that it has been slow to remove. Returns whether M has changed.
+  virtual bool adapt(const T* /*error*/, T* /*scratch*/) { return false; }
 };
 
 /// z = weight r / diagonal.

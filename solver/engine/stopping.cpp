@@ -62,6 +62,14 @@ bool Stopping::record(const StepReport& step) {
          (residual_ < residual_goal_ && error_estimate() <= error_goal_);
 }
 
+bool Stopping::is_slow() const {
+  constexpr int steps_ahead = 10;
+  const std::vector<double>& history = convergence_.history;
+  if (history.size() < 3) return false;
+  const double pace = std::sqrt(history.back() / history.end()[-3]);
+  return pace > 0.5 && residual_ * std::pow(pace, steps_ahead) > options_.tolerance;
+}
+
 /// What the last quarter of the iterations gained: the error before them, nearly, and more than is left.
 double Stopping::error_estimate() const {
   const auto window = std::min(std::ssize(gains_), 1 + std::ssize(gains_) / 4);

@@ -44,6 +44,9 @@ class Stopping {
   /// Judges the true residual. `twice_energy` is called only if the verdict hangs on it.
   void judge(const Imbalance& imbalance, const std::function<double()>& twice_energy);
 
+  /// Whether the residual has fallen by less than half a step of late, and is far from the tolerance at that.
+  [[nodiscard]] bool is_slow() const;
+
   /// After a stall, goes on with work in double.
   void promote(int patience);
   /// The work is in double from the start, because an earlier load stalled.

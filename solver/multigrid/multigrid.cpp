@@ -11,6 +11,7 @@
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
 #include "solver/multigrid/gathering.hpp"
+#include "solver/multigrid/patch.hpp"
 #include "solver/multigrid/smoother.hpp"
 #include "solver/multigrid/transfer.hpp"
 #include "solver/multigrid/voxel_galerkin.hpp"
@@ -295,7 +296,7 @@ std::unique_ptr<Preconditioner<T>> multigrid_preconditioner(Reduction& reduction
                               integrate_pieces(model.device(), model.view(), cells.pieces), shape.systems, 0);
   cycle->transfer = voxel_transfer<T>(model, std::move(cells.pieces), cycle->next->mesh(), shape.systems);
   cycle->smoother.emplace(reduction, matrix, shape);
-  return cycle;
+  return with_patch<T>(std::move(cycle), reduction, model, shape.systems);
 }
 
 template std::unique_ptr<Preconditioner<float>> multigrid_preconditioner(Reduction&, const DeviceModel&,

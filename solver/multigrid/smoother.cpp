@@ -11,10 +11,6 @@ namespace {
 /// Enough for one odd node in 10^9 to show, if its eigenvalue lies past the smoother's margin.
 constexpr int lanczos_steps = 14;
 constexpr double eigenvalue_margin = 1.1;
-/// The degree must be even. The polynomial damps the eigenvalues from the largest over `reach` up: a short
-/// reach suits dense images, and a long one thin struts.
-constexpr int degree = 4;
-constexpr double reach = 40;
 
 template <class T>
 struct LanczosVectors {
@@ -125,13 +121,14 @@ double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix,
 }  // namespace
 
 template <class T>
-Smoother<T>::Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape)
+Smoother<T>::Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape,
+                      const Chebyshev& polynomial)
     : matrix_(matrix), shape_(shape) {
   const double high = eigenvalue_margin * largest_eigenvalue(reduction, matrix, shape);
-  const double centre = (high + high / reach) / 2;
+  const double centre = (high + high / polynomial.reach) / 2;
   const double radius = high - centre;
   steps_.push_back({0, static_cast<T>(1 / centre)});
-  for (double ratio = radius / centre; std::ssize(steps_) < degree;) {
+  for (double ratio = radius / centre; std::ssize(steps_) < polynomial.degree;) {
     const double next = 1 / (2 * centre / radius - ratio);
     steps_.push_back({static_cast<T>(next * ratio), static_cast<T>(2 * next / radius)});
     ratio = next;

@@ -5,10 +5,18 @@
 
 namespace feconv {
 
+/// The degree must be even. The polynomial damps the eigenvalues from the largest over `reach` up: a short
+/// reach suits dense images, and a long one thin struts.
+struct Chebyshev {
+  int degree = 4;
+  double reach = 40;
+};
+
 template <class T>
 class Smoother {
  public:
-  Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape);
+  Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape,
+           const Chebyshev& polynomial = {});
 
   /// Starts from x = 0, and leaves rhs - K x in `scratch`.
   void before(const T* rhs, T* x, T* scratch) const;

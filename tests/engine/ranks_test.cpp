@@ -1,4 +1,6 @@
 // The engine across ranks, against K assembled by Eigen for the whole image.
+#include <utility>
+
 #include "solver/assembly.hpp"
 #include "solver/equilibrium.hpp"
 #include "tests/support/backends.hpp"
@@ -24,15 +26,18 @@ Model slab_of_model(Model model, const Ranks& ranks) {
   return model;
 }
 
-/// One node in fifty is pulled to a random place.
+enum class Pulled { one_in_fifty, first_face };
+
+/// Some nodes are pulled to random places.
 struct PulledModel {
-  explicit PulledModel(Model whole)
+  explicit PulledModel(Model whole, Pulled which = Pulled::one_in_fifty)
       : model(std::move(whole)),
         matrix(assemble_stiffness(model)),
         pulls(random_vector(matrix.rows(), 3)),
         held(VectorXd::Zero(matrix.rows())) {
     for (Index node = 0; node < matrix.rows() / 3; ++node) {
-      if (pulls[3 * node] > 0.96 && matrix.row(3 * node).nonZeros() > 0) held.segment<3>(3 * node).setOnes();
+      const bool chosen = which == Pulled::first_face ? node % model.nodes()[0] == 0 : pulls[3 * node] > 0.96;
+      if (chosen && matrix.row(3 * node).nonZeros() > 0) held.segment<3>(3 * node).setOnes();
     }
     pulls = pulls.cwiseProduct(held);
   }
@@ -126,6 +131,37 @@ TEST_P(SharedEngine, TakesEveryOptionAndAVoidSlab) {
                                   {.precision = Precision::double_precision},
                                   {.precision = Precision::single_precision}}) {
     pulled.expect_in_equilibrium(pulled.solve(GetParam(), 3, options), 1e-5);
+  }
+}
+
+/// A wall, and eight grains that each hang from it by one voxel. Three ranks' cuts pass through them all.
+Model hanging_grains() {
+  Model model = random_model({.size = {96, 64, 72}, .periodic = {false, true, false}, .porosity = 0});
+  auto& phases = std::get<0>(model.phase_of_voxel);
+  const std::vector<std::uint8_t> solid = std::exchange(phases, std::vector<std::uint8_t>(phases.size()));
+  const auto fill = [&](const Index3& first, const Index3& size) {
+    const ContiguousIndex<3> box(size);
+    for (Index k = 0; k < box.count(); ++k) {
+      const Index3 at = box(k);
+      const Index voxel = flat_index({first[0] + at[0], first[1] + at[1], first[2] + at[2]}, model.size);
+      phases[voxel] = solid[voxel];
+    }
+  };
+  fill({0, 0, 0}, {2, 64, 72});
+  for (Index k = 0; k < 8; ++k) {
+    const Index3 neck{2, 5 + 13 * (k / 2), 22 + 24 * (k % 2)};
+    fill(neck, {1, 1, 1});
+    fill({3, neck[1] - 1, neck[2] - 1}, {2 + k % 3, 3 + k / 4, 4});
+  }
+  return model;
+}
+
+TEST_P(SharedEngine, GrainsOnThinNecksCostFewIterations) {
+  const PulledModel pulled(hanging_grains(), Pulled::first_face);
+  for (const int count : {1, 3}) {
+    const PulledModel::Answer answer = pulled.solve(GetParam(), count, {.tolerance = 1e-9});
+    pulled.expect_in_equilibrium(answer, 1e-9);
+    EXPECT_LE(answer.iterations, 20);  // The cycle alone takes 70.
   }
 }
 

@@ -69,6 +69,17 @@ TEST(StoppingRule, ReportsBreakdownsAndKeepsNaNOut) {
   EXPECT_THAT(stopping.convergence().history, testing::Each(1.0));
 }
 
+TEST(StoppingRule, CallsARunSlowOnlyIfItStillHasFarToGo) {
+  const auto is_slow = [](double residual, double pace) {
+    Stopping stopping = ScriptedRun().stopping;
+    for (int step = 0; step < 3; ++step) stopping.record({.residual_norm = residual * std::pow(pace, step)});
+    return stopping.is_slow();
+  };
+  EXPECT_TRUE(is_slow(1e-3, 0.8));
+  EXPECT_FALSE(is_slow(1e-5, 0.6));
+  EXPECT_FALSE(is_slow(1, 0.4));
+}
+
 TEST(StoppingRule, TakesALoadOfRoundingForZero) {
   const Stopping stopping(SolverOptions{}, 1, {.norm = 3e-16, .rounding = 1e-16}, 20);
   EXPECT_TRUE(stopping.convergence().converged);

@@ -1,0 +1,34 @@
+// The few voxels on which the cycle is slow, such as grains that hang by a thin neck.
+#pragma once
+
+#include <optional>
+
+#include "solver/engine/device_model.hpp"
+
+namespace feconv {
+
+/// The share of the image's voxels that a patch is laid over. Its rim about doubles that.
+inline constexpr double patch_share = 1e-3;
+
+/// What each voxel of a patch takes: its corners' lists and forces, and as a rule two nodes or so.
+constexpr double patch_voxel_bytes(int systems, double real_bytes) { return 120 + 48 * real_bytes * systems; }
+
+struct PatchMesh {
+  /// Where its nodes lie in a field, ascending.
+  PackList nodes;
+  /// The model's, but the nodes on the rim are held.
+  Buffer<InverseDiagonal> diagonal;
+  /// Where its voxels lie in the model's materials.
+  Buffer<Index> voxels;
+  /// [corner][voxel].
+  Buffer<std::int32_t> node_of_corner;
+  Seams seams;
+};
+
+/// Lays a patch over the voxels that the displacement `error` turns most, unless most of the turning would be
+/// left outside. `scratch` is one vector, and is left zero.
+template <class T>
+std::optional<PatchMesh> find_patch(Reduction& reduction, const DeviceModel& model, const T* error,
+                                    T* scratch);
+
+}  // namespace feconv
