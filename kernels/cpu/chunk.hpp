@@ -12,6 +12,13 @@
 #define FECONV_VECTOR_LOOP FECONV_INDEPENDENT _Pragma("GCC unroll 1")
 #endif
 
+// Clang's `flatten` goes only one call deep. GCC's needs no help, and an unoptimised build is faster without.
+#ifdef __clang__
+#define FECONV_FLAT FECONV_INLINE
+#else
+#define FECONV_FLAT inline
+#endif
+
 namespace feconv::cpu {
 
 inline constexpr int chunk_width = 16;
@@ -56,7 +63,7 @@ struct ChunkLinks {
 };
 
 template <class T>
-FECONV_INLINE std::array<T, 4> face_modes(const FaceNodes<T>& face, int c, int k) {
+FECONV_FLAT std::array<T, 4> face_modes(const FaceNodes<T>& face, int c, int k) {
   const T* lower = face.lower + c * face.stride + k;
   const T* upper = face.upper + c * face.stride + k;
   const T left_s = upper[0] + lower[0];
@@ -67,7 +74,7 @@ FECONV_INLINE std::array<T, 4> face_modes(const FaceNodes<T>& face, int c, int k
 }
 
 template <class T>
-FECONV_INLINE void read_face(const FaceNodes<T> face, FaceModes<T>& to) {
+FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T>& to) {
   for (int c = 0; c < 3; ++c) {
     FECONV_VECTOR_LOOP
     for (int k = 0; k < chunk_width; ++k) {
@@ -80,7 +87,7 @@ FECONV_INLINE void read_face(const FaceNodes<T> face, FaceModes<T>& to) {
 
 /// A voxel's modes, from those of its near face, which the far one then replaces.
 template <class T>
-FECONV_INLINE Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T>& near, int k) {
+FECONV_FLAT Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T>& near, int k) {
   Modes<T> u;
   FECONV_UNROLL
   for (int c = 0; c < 3; ++c) {
@@ -102,7 +109,7 @@ FECONV_INLINE Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T>& near, int 
 
 /// From a voxel's modes back to its nodes, which completes those of its lower, near edge.
 template <class T>
-FECONV_INLINE void spread(const Modes<T>& f, const ChunkLinks<T>& links, int k) {
+FECONV_FLAT void spread(const Modes<T>& f, const ChunkLinks<T>& links, int k) {
   const FaceModes<T>& before = *links.before;
   const EdgeModes<T>& below = *links.below;
   FaceModes<T>& far = links.far->forces;
@@ -126,8 +133,8 @@ FECONV_INLINE void spread(const Modes<T>& f, const ChunkLinks<T>& links, int k) 
 }
 
 template <Law law, class T>
-FECONV_INLINE void cross_solid(const FaceNodes<T> far, const Lanes<T>* constants,
-                               const Triple<T> inverse_spacing, const ChunkLinks<T> links) {
+FECONV_FLAT void cross_solid(const FaceNodes<T> far, const Lanes<T>* constants,
+                             const Triple<T> inverse_spacing, const ChunkLinks<T> links) {
   FECONV_VECTOR_LOOP
   for (int k = 0; k < chunk_width; ++k) {
     constexpr int count = constant_count(law);
@@ -140,7 +147,7 @@ FECONV_INLINE void cross_solid(const FaceNodes<T> far, const Lanes<T>* constants
 
 /// A void chunk only passes on the forces of its neighbours.
 template <class T>
-FECONV_INLINE void cross_void(const ChunkLinks<T> links) {
+FECONV_FLAT void cross_void(const ChunkLinks<T> links) {
   FECONV_VECTOR_LOOP
   for (int k = 0; k < chunk_width; ++k) spread(Modes<T>{}, links, k);
 }

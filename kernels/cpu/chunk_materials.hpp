@@ -44,12 +44,18 @@ class ChunkMaterials {
     return true;
   }
 
-  /// Fills to[constant]. Past the end of a row that is shorter than a chunk, they are zero.
+  /// Fills to[constant], but not past the end of a row that is shorter than a chunk.
   void load(Index offset, Lanes<T>* to) const {
     if (few_phases_) {
       choose(offset, to);
+    } else if (materials_.phase_bytes == 1) {
+      look_up(static_cast<const std::uint8_t*>(materials_.phases) + offset, to);
+    } else if (materials_.phase_bytes == 2) {
+      look_up(static_cast<const std::uint16_t*>(materials_.phases) + offset, to);
+    } else if (materials_.phase_bytes == 4) {
+      look_up(static_cast<const std::uint32_t*>(materials_.phases) + offset, to);
     } else {
-      look_up(offset, to);
+      for (int i = 0; i < constants_; ++i) std::fill_n(to[i].begin(), width_, materials_.table[i]);
     }
     if (materials_.modulus_bytes == 4) scale(static_cast<const float*>(materials_.moduli) + offset, to);
     if (materials_.modulus_bytes == 8) scale(static_cast<const double*>(materials_.moduli) + offset, to);
@@ -86,16 +92,16 @@ class ChunkMaterials {
     }
   }
 
-  void look_up(Index offset, Lanes<T>* to) const {
-    Lanes<const T*> entries;
-    static constexpr Constants<Law::anisotropic, T> nothing{};
-    for (int k = 0; k < chunk_width; ++k) {
-      entries[k] =
-          k < width_ ? materials_.table + Index{materials_.phase(offset + k)} * constants_ : nothing.data();
-    }
-    for (int i = 0; i < constants_; ++i) {
-      FECONV_VECTOR_LOOP
-      for (int k = 0; k < chunk_width; ++k) to[i][k] = entries[k][i];
+  template <class Phase>
+  void look_up(const Phase* phases, Lanes<T>* to) const {
+    const Index count = constants_;
+    for (int k = 0; k < width_; ++k) {
+      const T* entry = materials_.table + phases[k] * count;
+      // Every law has these two, and most have no more.
+      to[0][k] = entry[0];
+      to[1][k] = entry[1];
+      if (count == 2) continue;
+      for (int i = 2; i < constant_count(Law::anisotropic); ++i) to[i][k] = entry[i];
     }
   }
 

@@ -42,6 +42,7 @@ class TileSweep {
         prefetcher_(sweep, tile),
         scratch_(scratch) {
     scratch.sides.fill(0);
+    scratch.constants = {};
   }
 
   /// The first row and the first layer only start the sums: what they complete belongs to other tiles.

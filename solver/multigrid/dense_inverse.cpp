@@ -159,6 +159,10 @@ InverseRows invert_coarsest(const CoarseMesh& mesh, const Buffer<CoarseElement>&
   for (auto& [root, body] : bodies) invert_body(body, matrices, place_of_corner, least_pivot);
 
   InverseRows rows{{0}, {}, {}};
+  std::size_t entries = 0;
+  for (const auto& [root, body] : bodies) entries += body.inverse.size();
+  rows.columns.reserve(entries);
+  rows.values.reserve(entries);
   for (Index unknown = 0; unknown < 3 * nodes; ++unknown) {
     const auto [body, place] = places[unknown % nodes];
     const Index n = 3 * std::ssize(body->nodes);
