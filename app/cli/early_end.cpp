@@ -1,6 +1,7 @@
 #include "app/cli/early_end.hpp"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
@@ -27,6 +28,7 @@ struct EndState {
   /// A signal handler may do little more than post a semaphore, so a thread does the rest.
   sem_t raised{};
   std::atomic<int> signal = 0;
+  pid_t process = getpid();
   Launch launch;
   std::shared_ptr<Job> job;
   /// Whoever ends the process keeps it, so that the side effects are not reported as failures.
@@ -84,6 +86,8 @@ void note_signal(int signal) {
 }
 
 [[noreturn]] void end_on_exception() {
+  // A child that reads the image must leave MPI alone. Its parent reports the crash.
+  if (getpid() != end_state().process) std::abort();
   try {
     if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
     end_with(exit_bug, "std::terminate was called");

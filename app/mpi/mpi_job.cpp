@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <mpi.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -81,6 +82,11 @@ bool is_notified(int tag) {
   int found = 0;
   return MPI_Iprobe(MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE) == MPI_SUCCESS &&
          found != 0;
+}
+
+bool has_unread_bytes(int pipe) {
+  int bytes = 0;
+  return ioctl(pipe, FIONREAD, &bytes) == 0 && bytes > 0;
 }
 
 class MpiJob final : public Job {
@@ -176,7 +182,14 @@ class MpiJob final : public Job {
     for (int rank = 0; rank < place_.count; ++rank) notify(rank, speaking_tag);
   }
 
-  void abort(int code) noexcept override { MPI_Abort(MPI_COMM_WORLD, code); }
+  void abort(int code) noexcept override {
+    // MPICH's launcher drops what it has not yet read of standard error.
+    constexpr int most_milliseconds = 1000;
+    for (int waited = 0; waited < most_milliseconds && has_unread_bytes(STDERR_FILENO); ++waited) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    MPI_Abort(MPI_COMM_WORLD, code);
+  }
 
  private:
   void broadcast_each(std::span<const Index> sizes, std::span<std::byte> all) const {
