@@ -117,8 +117,8 @@ class Ranks {
   [[nodiscard]] Sides<std::vector<T>> exchange(bool periodic, const Sides<std::vector<T>>& own) const {
     const Sides<Index> own_lengths{std::ssize(own[0]), std::ssize(own[1])};
     Sides<Index> lengths{};
-    start_exchange<Index>(periodic, {{{&own_lengths[0], 1}, {&own_lengths[1], 1}}},
-                          {{{&lengths[0], 1}, {&lengths[1], 1}}});
+    start_exchange<Index>(periodic, {std::span(own_lengths).first(1), std::span(own_lengths).last(1)},
+                          {std::span(lengths).first(1), std::span(lengths).last(1)});
     finish_exchange();
     Sides<std::vector<T>> theirs{std::vector<T>(lengths[0]), std::vector<T>(lengths[1])};
     start_exchange<T>(periodic, {own[0], own[1]}, {theirs[0], theirs[1]});
