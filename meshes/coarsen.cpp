@@ -114,8 +114,8 @@ std::vector<double> voxels_of(const Blocks& blocks, const std::vector<Index>& ch
 
 /// Asks `claim(values, claims)` for the ranks and values of each block's claims.
 template <Index MostClaims>
-std::vector<Claim> claims_of(const Blocks& blocks, const std::vector<Index>& open, auto claim) {
-  std::vector<Claim> all;
+std::vector<BlockClaim> claims_of(const Blocks& blocks, const std::vector<Index>& open, auto claim) {
+  std::vector<BlockClaim> all;
   all.reserve(open.size() * MostClaims);
   // In batches, so that room for claims that are not made is never touched.
   constexpr Index batch = Index{1} << 16;
@@ -126,10 +126,10 @@ std::vector<Claim> claims_of(const Blocks& blocks, const std::vector<Index>& ope
     const auto block_of = [&](Index i) { return open[first + i]; };
     blocks.for_each(count, block_of, [&](Index i, std::vector<double>& values) {
       const auto claims = std::span(all).subspan(made + i * MostClaims, MostClaims);
-      for (Claim& entry : claims) entry.block = blocks.before + block_of(i);
+      for (BlockClaim& entry : claims) entry.block = blocks.before + block_of(i);
       claim(values, claims);
     });
-    const auto unused = [](const Claim& entry) { return std::isnan(entry.rank); };
+    const auto unused = [](const BlockClaim& entry) { return std::isnan(entry.rank); };
     all.erase(std::remove_if(all.begin() + made, all.end(), unused), all.end());
   }
   return all;
@@ -138,7 +138,7 @@ std::vector<Claim> claims_of(const Blocks& blocks, const std::vector<Index>& ope
 constexpr Index claims_per_block = 4;
 
 /// A block holds labels if a few values fill nearly all of it, and claims each of those.
-void claim_labels(std::vector<double>& values, std::span<Claim> claims) {
+void claim_labels(std::vector<double>& values, std::span<BlockClaim> claims) {
   std::ranges::sort(values);
   const auto unmasked = std::ranges::upper_bound(values, masked_value);
   // How many voxels have a value, and that value; the most frequent first.
@@ -160,7 +160,7 @@ void claim_labels(std::vector<double>& values, std::span<Claim> claims) {
   }
 }
 
-void claim_mask(const std::vector<double>& values, std::span<Claim> claims) {
+void claim_mask(const std::vector<double>& values, std::span<BlockClaim> claims) {
   claims[0].rank = -static_cast<double>(std::ranges::count(values, masked_value));
   claims[0].value = masked_value;
 }
@@ -171,7 +171,7 @@ Index nearest_voxel(const std::vector<double>& values, double wanted) {
   return std::ranges::min_element(values, {}, distance) - values.begin();
 }
 
-void rank_by_mean(const std::vector<double>& values, std::span<Claim> claims) {
+void rank_by_mean(const std::vector<double>& values, std::span<BlockClaim> claims) {
   double sum = 0;
   for (const double value : values) sum += value == masked_value ? 0 : value;
   claims[0].rank = sum / static_cast<double>(std::ssize(values) - std::ranges::count(values, masked_value));
@@ -184,7 +184,7 @@ std::vector<double> coarse_values(const Blocks& blocks) {
   const std::vector<Index> mixed = undecided_blocks(values);
   // A merge takes half as much again as the items that it sorts. Ranks hold their own and the others' too.
   const double copies = blocks.ranks.alone() ? 1.5 : 3;
-  const auto block_bytes = std::max(blocks.volume() * sizeof(double), claims_per_block * sizeof(Claim));
+  const auto block_bytes = std::max(blocks.volume() * sizeof(double), claims_per_block * sizeof(BlockClaim));
   blocks.require_bytes(copies * static_cast<double>(blocks.ranks.max(mixed.size()) * block_bytes));
   Stock stock(voxels_of(blocks, mixed), blocks.volume(), blocks.ranks);
   if (!blocks.fine.mask.empty()) stock.grant(claims_of<1>(blocks, mixed, claim_mask), coarse);

@@ -10,7 +10,7 @@ namespace {
 
 /// A claim that its own rank has served, among those of all ranks for the same value.
 struct Bid {
-  Claim claim;
+  BlockClaim claim;
   Index in_queue = 0;
   Index in_all = 0;
 
@@ -81,8 +81,8 @@ void Stock::learn(std::vector<double> values) {
   add_up(entries_);
 }
 
-void Stock::rank_by_rarity(std::vector<Claim>& claims) {
-  const auto rank_if_known = [&](Claim& claim) {
+void Stock::rank_by_rarity(std::vector<BlockClaim>& claims) {
+  const auto rank_if_known = [&](BlockClaim& claim) {
     const Index place = place_of(claim.value);
     if (place == std::ssize(entries_) || entries_[place].value != claim.value) return false;
     claim.rank += static_cast<double>(entries_[place].count * (volume_ + 1));
@@ -104,7 +104,7 @@ void Stock::rank_by_rarity(std::vector<Claim>& claims) {
 }
 
 /// Serves the queue as if no other rank drew on the stock, and returns the places of the claims served.
-std::vector<Index> Stock::serve(const std::vector<Claim>& queue, CoarseValues& coarse) {
+std::vector<Index> Stock::serve(const std::vector<BlockClaim>& queue, CoarseValues& coarse) {
   std::vector<Index> served;
   served.reserve(queue.size());
   for (Index i = 0; i < std::ssize(queue); ++i) {
@@ -121,7 +121,8 @@ std::vector<Index> Stock::serve(const std::vector<Claim>& queue, CoarseValues& c
 }
 
 /// Those of the claims served that come too late once the other ranks' count too, in the queue's order.
-std::vector<Index> Stock::overdrawn(const std::vector<Claim>& queue, const std::vector<Index>& served) const {
+std::vector<Index> Stock::overdrawn(const std::vector<BlockClaim>& queue,
+                                    const std::vector<Index>& served) const {
   std::vector<Entry> demand(entries_.size());
   std::ranges::transform(entries_, demand.begin(), [](const Entry& entry) { return Entry{entry.value}; });
   std::vector<Bid> bids;
@@ -148,7 +149,7 @@ std::vector<Index> Stock::overdrawn(const std::vector<Claim>& queue, const std::
 }
 
 /// A value that has run out for one claim has for all later ones.
-void Stock::drop_from(const std::vector<Index>& refused, std::vector<Claim>& queue) const {
+void Stock::drop_from(const std::vector<Index>& refused, std::vector<BlockClaim>& queue) const {
   std::vector<bool> run_out(entries_.size());
   auto next = refused.begin();
   Index kept = 0;
@@ -165,7 +166,7 @@ void Stock::drop_from(const std::vector<Index>& refused, std::vector<Claim>& que
 
 // Deferred acceptance (Gale and Shapley, 1962). A claim with enough served ones ahead of it would fail in one
 // queue of all ranks too, so it goes for good, and the ranks serve again until they no longer overdraw.
-void Stock::grant(std::vector<Claim> claims, CoarseValues& coarse) {
+void Stock::grant(std::vector<BlockClaim> claims, CoarseValues& coarse) {
   rank_by_rarity(claims);
   sort_in_parallel(claims);
   while (true) {
@@ -182,7 +183,7 @@ void Stock::grant(std::vector<Claim> claims, CoarseValues& coarse) {
   }
 }
 
-void Stock::clear_out(std::vector<Claim> claims, CoarseValues& coarse) {
+void Stock::clear_out(std::vector<BlockClaim> claims, CoarseValues& coarse) {
   add_up(entries_);
   std::vector<Shelf> shelves;
   shelves.reserve(entries_.size());
@@ -190,19 +191,19 @@ void Stock::clear_out(std::vector<Claim> claims, CoarseValues& coarse) {
     if (entry.count > 0) shelves.push_back({entry.below, entry.below + entry.count, entry.value});
   }
   sort_in_parallel(claims);
-  in_common_order(ranks_, claims, [&](std::vector<Claim>& stretch) {
+  in_common_order(ranks_, claims, [&](std::vector<BlockClaim>& stretch) {
     const std::vector<Index> starts = starts_of(ranks_, std::ssize(stretch));
     shelves = deliver(ranks_, shelves_by_stretch(shelves, starts)).items;
     sort_in_parallel(shelves);
     Index place = starts[ranks_.rank()];
     std::size_t shelf = 0;
-    for (Claim& claim : stretch) {
+    for (BlockClaim& claim : stretch) {
       while (shelves.at(shelf).end <= place) ++shelf;
       claim.value = shelves[shelf].value;
       ++place;
     }
   });
-  for (const Claim& claim : claims) coarse.of(claim) = claim.value;
+  for (const BlockClaim& claim : claims) coarse.of(claim) = claim.value;
 }
 
 }  // namespace feconv

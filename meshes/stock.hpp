@@ -13,7 +13,7 @@ namespace feconv {
 inline constexpr double undecided = std::numeric_limits<double>::quiet_NaN();
 
 /// A block's place in a queue, lowest rank first.
-struct Claim {
+struct BlockClaim {
   double rank = undecided;
   /// Counted over the whole image.
   Index block = 0;
@@ -22,7 +22,7 @@ struct Claim {
   /// Scatters equal ranks over the image, so that no side of it is favoured.
   [[nodiscard]] std::uint64_t lot() const { return static_cast<std::uint64_t>(block) * 0x9e3779b97f4a7c15; }
 
-  bool operator<(const Claim& other) const {
+  bool operator<(const BlockClaim& other) const {
     if (rank != other.rank) return rank < other.rank;
     return block != other.block ? lot() < other.lot() : value < other.value;
   }
@@ -33,7 +33,7 @@ struct CoarseValues {
   Index first_block = 0;
   std::vector<double> values{};
 
-  double& of(const Claim& claim) { return values[claim.block - first_block]; }
+  double& of(const BlockClaim& claim) { return values[claim.block - first_block]; }
 };
 
 /// One value for each mixed block. A rank knows only some of the values, and every call is collective.
@@ -44,10 +44,10 @@ class Stock {
 
   /// Gives undecided blocks what they claim, while it lasts: the rarest value first, and by rank among values
   /// that are as rare. A rank is at most a block's volume from any other.
-  void grant(std::vector<Claim> claims, CoarseValues& coarse);
+  void grant(std::vector<BlockClaim> claims, CoarseValues& coarse);
 
   /// Hands out what is left, the lowest value to the lowest rank, whatever value a block claims.
-  void clear_out(std::vector<Claim> claims, CoarseValues& coarse);
+  void clear_out(std::vector<BlockClaim> claims, CoarseValues& coarse);
 
  private:
   struct Entry {
@@ -64,11 +64,11 @@ class Stock {
   [[nodiscard]] Index place_of(double value) const;
   void add_up(std::vector<Entry>& entries) const;
   void learn(std::vector<double> values);
-  void rank_by_rarity(std::vector<Claim>& claims);
-  std::vector<Index> serve(const std::vector<Claim>& queue, CoarseValues& coarse);
-  [[nodiscard]] std::vector<Index> overdrawn(const std::vector<Claim>& queue,
+  void rank_by_rarity(std::vector<BlockClaim>& claims);
+  std::vector<Index> serve(const std::vector<BlockClaim>& queue, CoarseValues& coarse);
+  [[nodiscard]] std::vector<Index> overdrawn(const std::vector<BlockClaim>& queue,
                                              const std::vector<Index>& served) const;
-  void drop_from(const std::vector<Index>& refused, std::vector<Claim>& queue) const;
+  void drop_from(const std::vector<Index>& refused, std::vector<BlockClaim>& queue) const;
 
   Ranks ranks_;
   Index volume_;

@@ -29,7 +29,7 @@ inline Image slab_image(const Image& image, const Slab& slab) {
 }
 
 /// What a run gave, by name. The numbers under one name are of one kind, so that they share a scale.
-struct Outcome {
+struct RanksOutcome {
   /// A refusal's message, or the warnings.
   std::vector<std::string> words{};
   std::map<std::string, std::vector<double>> numbers{};
@@ -55,14 +55,14 @@ struct Outcome {
   }
 };
 
-inline void add_survey(const Survey& survey, Outcome& outcome) {
+inline void add_survey(const Survey& survey, RanksOutcome& outcome) {
   outcome.words = survey.warnings;
   outcome.add("counts", survey.solid_voxels, survey.removed_voxels, survey.kept_pieces,
               survey.removed_pieces);
   outcome.add("fractions", survey.volume_fractions, survey.density);
 }
 
-inline void add_result(const Result& result, Outcome& outcome) {
+inline void add_result(const Result& result, RanksOutcome& outcome) {
   outcome.converged = result.converged;
   if (!result.converged) return;
   outcome.words = result.warnings;
@@ -92,7 +92,7 @@ inline void add_result(const Result& result, Outcome& outcome) {
 }
 
 /// A nodal field's last plane is left to the rank above, if there is one.
-inline void add_fields(const CaseFields& fields, bool last_rank, Outcome& outcome) {
+inline void add_fields(const CaseFields& fields, bool last_rank, RanksOutcome& outcome) {
   outcome.fields["solid"].assign(fields.solid->begin(), fields.solid->end());
   for (const Field& field : fields.fields) {
     const Index3 kept{field.size[0], field.size[1], field.size[2] - (field.nodal && !last_rank ? 1 : 0)};
@@ -107,11 +107,11 @@ inline void add_fields(const CaseFields& fields, bool last_rank, Outcome& outcom
 
 enum class Extent { survey, solve };
 
-inline Outcome outcome_of_rank(const Image& image, const Problem& problem, Extent extent,
-                               const Ranks& ranks) {
+inline RanksOutcome outcome_of_rank(const Image& image, const Problem& problem, Extent extent,
+                                    const Ranks& ranks) {
   const Partition partition{image.size, ranks};
   const Image slab = slab_image(image, partition.slab());
-  Outcome outcome;
+  RanksOutcome outcome;
   const Callbacks callbacks{
       .surveyed = [&](const Survey& found) { add_survey(found, outcome); },
       .fields =
@@ -126,11 +126,11 @@ inline Outcome outcome_of_rank(const Image& image, const Problem& problem, Exten
 }
 
 /// The first rank's, with the fields of all. The others' must be the same to the last bit.
-inline Outcome outcome_on(int count, const Image& image, const Problem& problem, Extent extent) {
-  std::vector<Outcome> all(count);
+inline RanksOutcome outcome_on(int count, const Image& image, const Problem& problem, Extent extent) {
+  std::vector<RanksOutcome> all(count);
   on_ranks(count,
            [&](const Ranks& ranks) { all[ranks.rank()] = outcome_of_rank(image, problem, extent, ranks); });
-  for (const Outcome& other : std::span(all).subspan(1)) {
+  for (const RanksOutcome& other : std::span(all).subspan(1)) {
     EXPECT_EQ(other.words, all[0].words);
     EXPECT_TRUE(other.numbers == all[0].numbers) << "the ranks disagree";
     for (const auto& [name, values] : other.fields) {
@@ -158,13 +158,13 @@ inline void expect_same_numbers(const std::map<std::string, std::vector<double>>
 }
 
 /// Returns the outcome of one rank.
-inline Outcome expect_same_on(const std::vector<int>& counts, const Image& image, const Problem& problem,
-                              Extent extent = Extent::solve) {
-  Outcome expected = outcome_on(1, image, problem, extent);
+inline RanksOutcome expect_same_on(const std::vector<int>& counts, const Image& image, const Problem& problem,
+                                   Extent extent = Extent::solve) {
+  RanksOutcome expected = outcome_on(1, image, problem, extent);
   for (const int count : counts) {
     if (count > image.size[2]) continue;
     SCOPED_TRACE(fmt::format("on {} ranks", count));
-    const Outcome found = outcome_on(count, image, problem, extent);
+    const RanksOutcome found = outcome_on(count, image, problem, extent);
     EXPECT_EQ(found.words, expected.words);
     EXPECT_EQ(found.converged, expected.converged);
     expect_same_numbers(found.numbers, expected.numbers);

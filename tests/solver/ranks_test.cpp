@@ -47,8 +47,8 @@ Image drawn(const std::vector<std::string>& rows) {
   });
 }
 
-Outcome solves_alike(const Image& image, const Problem& problem) {
-  Outcome outcome = expect_same_on({2, 3, 4}, image, problem);
+RanksOutcome solves_alike(const Image& image, const Problem& problem) {
+  RanksOutcome outcome = expect_same_on({2, 3, 4}, image, problem);
   EXPECT_TRUE(outcome.converged) << testing::PrintToString(outcome.words);
   return outcome;
 }
@@ -199,7 +199,7 @@ TEST(RanksSayTheSame, OfAnImagesValues) {
   values[251] = INFINITY;
   const Image image{.size = {6, 6, 7}, .values = values};
   const auto as_numbers = [](const ValueListing& listing) {
-    Outcome outcome;
+    RanksOutcome outcome;
     outcome.add("counts", listing.banded, listing.nan_voxels, listing.masked_voxels);
     for (const ValueCount& row : listing.rows) outcome.add("rows", row.low, row.high, row.voxels);
     for (const ValueCount& row : listing.common) outcome.add("common", row.low, row.voxels);
