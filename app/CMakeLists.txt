@@ -13,7 +13,7 @@ feconv_library(config
   config/mesh_block.cpp
   config/setting.cpp
   config/yaml.cpp)
-target_link_libraries(feconv_config PUBLIC feconv_materials PRIVATE yaml-cpp)
+target_link_libraries(feconv_config PUBLIC feconv_materials PRIVATE feconv_readers yaml-cpp)
 
 feconv_library(app
   run.cpp

@@ -4,22 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
 #include "kernels/errors.hpp"
+#include "meshes/readers/text.hpp"
 
 namespace feconv {
 namespace {
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -45,15 +38,10 @@ std::string_view nearest_word(std::string_view word, std::span<const std::string
   });
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const std::string lower = lower_case(text);
-  if (lower == ".inf") return std::numeric_limits<double>::infinity();
-  if (lower == "-.inf") return -std::numeric_limits<double>::infinity();
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size() || std::isnan(number)) return std::nullopt;
-  return number;
+std::optional<double> parse_yaml_number(std::string_view text) {
+  const std::string word = lower_case(text.substr(text.starts_with('+') || text.starts_with('-') ? 1 : 0));
+  if (word != ".inf" && word != "inf" && word != "infinity") return parse_number(text);
+  return (text.starts_with('-') ? -1 : 1) * std::numeric_limits<double>::infinity();
 }
 
 std::string describe_setting(const Setting& setting) {
@@ -104,7 +92,7 @@ void Setting::allow(std::initializer_list<std::string_view> keys) {
       continue;
     }
     // Between braces, YAML reads "poisson: 0,3" as "poisson: 0" and a key "3".
-    if (child.kind == Kind::empty && previous != nullptr && parse_number(child.key)) {
+    if (child.kind == Kind::empty && previous != nullptr && parse_yaml_number(child.key)) {
       previous->fail(fmt::format("'{},{}' looks like a decimal comma: {}. A list goes in [brackets]",
                                  previous->spelling, child.key, comma_remedy));
     }
@@ -196,11 +184,11 @@ bool Setting::flag() {
 }
 
 double Setting::number_or_infinity() {
-  const std::optional<double> parsed = parse_number(spelling);
+  const std::optional<double> parsed = parse_yaml_number(spelling);
   if (!parsed) {
     std::string without_commas = spelling;
     std::erase(without_commas, ',');
-    if (parse_number(without_commas)) {
+    if (parse_yaml_number(without_commas)) {
       fail(fmt::format("'{}' looks like a decimal comma: {}", spelling, comma_remedy));
     }
     fail(fmt::format("expected a number such as 0.3 or 2e-5, with no unit, found {}",
@@ -223,7 +211,7 @@ double Setting::positive() {
 
 std::optional<double> Setting::number_or_free() {
   if (spelling == "free") return std::nullopt;
-  if (!parse_number(spelling))
+  if (!parse_yaml_number(spelling))
     fail(fmt::format("expected a number or 'free', found {}", describe_setting(*this)));
   return number();
 }

@@ -40,7 +40,7 @@ std::size_t choose_dataset(const std::vector<std::string>& names, const std::str
 /// "a, b, c", cut short if there are many.
 std::string listing(const std::vector<std::string>& names);
 
-std::string lower_case(std::string text);
+std::string lower_case(std::string_view text);
 
 /// The pieces that are not empty.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
