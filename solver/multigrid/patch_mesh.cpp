@@ -51,7 +51,10 @@ struct SumOver {
   }
 };
 
-/// The turning that the patch's share of the voxels exceed, if they have most of the sum.
+/// With less of the turning than this inside it, a patch saves fewer iterations than it costs, or none.
+constexpr double least_share_of_turning = 0.75;
+
+/// The turning that the patch's share of the solid voxels exceed, if they have enough of the sum.
 template <class T>
 std::optional<T> least_turning(Reduction& reduction, const DeviceModel& model, const T* turning) {
   const Buffer<Sums> sums(model.device(), 1);
@@ -60,8 +63,9 @@ std::optional<T> least_turning(Reduction& reduction, const DeviceModel& model, c
              sums.data());
     return sums.read(0);
   };
-  const double most_voxels = patch_share * static_cast<double>(product(model.host().size));
-  const double total = over(0)[1];
+  const Sums solid = over(0);
+  const double most_voxels = patch_share * solid[0];
+  const double total = solid[1];
   if (!std::isnormal(total)) return {};
   // No more than that many voxels can exceed `high`.
   double high = total / most_voxels;
@@ -69,7 +73,7 @@ std::optional<T> least_turning(Reduction& reduction, const DeviceModel& model, c
     const double middle = std::sqrt(low) * std::sqrt(high);
     (over(middle)[0] > most_voxels ? low : high) = middle;
   }
-  if (over(high)[1] < total / 2) return {};
+  if (over(high)[1] < least_share_of_turning * total) return {};
   return static_cast<T>(high);
 }
 

@@ -7,7 +7,7 @@
 
 namespace feconv {
 
-/// The share of the image's voxels that a patch is laid over. Its rim about doubles that.
+/// The share of the solid voxels that a patch is laid over. Its rim about doubles that.
 inline constexpr double patch_share = 1e-3;
 
 /// What each voxel of a patch takes: its corners' lists and forces, and as a rule two nodes or so.
@@ -25,7 +25,7 @@ struct PatchMesh {
   Seams seams;
 };
 
-/// Lays a patch over the voxels that the displacement `error` turns most, unless most of the turning would be
+/// Lays a patch over the voxels that the displacement `error` turns most, unless much of the turning would be
 /// left outside. `scratch` is one vector, and is left zero.
 template <class T>
 std::optional<PatchMesh> find_patch(Reduction& reduction, const DeviceModel& model, const T* error,

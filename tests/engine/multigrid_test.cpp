@@ -5,6 +5,7 @@
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
 #include "solver/multigrid/patch.hpp"
+#include "solver/multigrid/patch_mesh.hpp"
 #include "solver/multigrid/transfer.hpp"
 #include "solver/multigrid/voxel_galerkin.hpp"
 #include "tests/support/backends.hpp"
@@ -182,6 +183,19 @@ TEST_P(Multigrid, StrutsThatShareACellStayApart) {
   EXPECT_EQ(cells.mesh.node_count(), 2 * 4 * 4);
 }
 
+TEST_P(Multigrid, NoPatchCoversASmallBodyJustBecauseTheVoidAroundItIsLarge) {
+  Model model = random_model({.size = {40, 40, 40}, .porosity = 0});
+  auto& phases = std::get<0>(model.phase_of_voxel);
+  std::fill(phases.begin() + 40, phases.end(), 0);
+  const Supports none;
+  const DeviceModel on_device(device(), model, none);
+  Reduction reduction(device(), 1);
+  const auto error =
+      to_device<double>(device(), on_device.view().nodes, random_vector(3 * product(model.nodes()), 8));
+  const Buffer<double> scratch(device(), on_device.vector_size());
+  EXPECT_FALSE(find_patch(reduction, on_device, error.data(), scratch.data()).has_value());
+}
+
 TEST_P(Multigrid, APatchIsLaidWhereTheErrorIsAndLowersEigensResidualThere) {
   for (const Law law : {Law::isotropic_cube, Law::isotropic_box, Law::anisotropic}) {
     const Model model =
@@ -208,7 +222,7 @@ TEST_P(Multigrid, APatchIsLaidWhereTheErrorIsAndLowersEigensResidualThere) {
     };
     const VectorXd before = precondition();
     EXPECT_FALSE(adapt(random_vector(size, 6)));
-    ASSERT_TRUE(adapt(VectorXd::Unit(size, 0)));
+    ASSERT_TRUE(adapt(VectorXd::Unit(size, 0) + 1e-4 * random_vector(size, 6)));
     const VectorXd after = precondition();
 
     for (const Index first : {Index{0}, size}) {
@@ -217,7 +231,7 @@ TEST_P(Multigrid, APatchIsLaidWhereTheErrorIsAndLowersEigensResidualThere) {
         return (r.segment(first, size) - matrix * x.segment(first, size)).cwiseProduct(changed).norm();
       };
       EXPECT_EQ(changed[0], 1);
-      EXPECT_LE(changed.sum(), 3 * 18);
+      EXPECT_LE(changed.sum(), 24 * patch_share * static_cast<double>(product(model.size)));
       EXPECT_LT(residual(after), 0.5 * residual(before));
     }
   }

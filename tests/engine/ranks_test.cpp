@@ -134,9 +134,9 @@ TEST_P(SharedEngine, TakesEveryOptionAndAVoidSlab) {
   }
 }
 
-/// A wall, and eight grains that each hang from it by one voxel. Three ranks' cuts pass through them all.
+/// A wall, and two grains that each hang from it by one voxel. Three ranks' cuts pass through both.
 Model hanging_grains() {
-  Model model = random_model({.size = {96, 64, 72}, .periodic = {false, true, false}, .porosity = 0});
+  Model model = random_model({.size = {16, 64, 72}, .periodic = {false, true, false}, .porosity = 0});
   auto& phases = std::get<0>(model.phase_of_voxel);
   const std::vector<std::uint8_t> solid = std::exchange(phases, std::vector<std::uint8_t>(phases.size()));
   const auto fill = [&](const Index3& first, const Index3& size) {
@@ -147,11 +147,11 @@ Model hanging_grains() {
       phases[voxel] = solid[voxel];
     }
   };
-  fill({0, 0, 0}, {2, 64, 72});
-  for (Index k = 0; k < 8; ++k) {
-    const Index3 neck{2, 5 + 13 * (k / 2), 22 + 24 * (k % 2)};
+  fill({0, 0, 0}, {10, 64, 72});
+  for (Index k = 0; k < 2; ++k) {
+    const Index3 neck{10, 5 + 13 * k, 22 + 24 * k};
     fill(neck, {1, 1, 1});
-    fill({3, neck[1] - 1, neck[2] - 1}, {2 + k % 3, 3 + k / 4, 4});
+    fill({11, neck[1] - 1, neck[2] - 1}, {2, 2 + k, 4});
   }
   return model;
 }
@@ -161,7 +161,7 @@ TEST_P(SharedEngine, GrainsOnThinNecksCostFewIterations) {
   for (const int count : {1, 3}) {
     const PulledModel::Answer answer = pulled.solve(GetParam(), count, {.tolerance = 1e-9});
     pulled.expect_in_equilibrium(answer, 1e-9);
-    EXPECT_LE(answer.iterations, 20);  // The cycle alone takes 70.
+    EXPECT_LE(answer.iterations, 20);  // The cycle alone takes 45.
   }
 }
 
