@@ -12,6 +12,7 @@ using Cell = std::array<std::int32_t, 3>;
 struct CoarseMesh {
   /// For each axis, where the cells begin and the last one ends, in voxels of the whole image.
   std::array<std::vector<Index>, 3> bounds;
+  /// A level drops it once the next one is made.
   Buffer<Cell> cell_of_element;
   /// [element][corner].
   Buffer<std::int32_t> node_of_corner;
@@ -27,7 +28,7 @@ struct CoarseMesh {
             std::move(seams)};
   }
 
-  [[nodiscard]] Index element_count() const { return cell_of_element.size(); }
+  [[nodiscard]] Index element_count() const { return node_of_corner.size() / 8; }
   [[nodiscard]] Index node_count() const { return corners.unknown_count(); }
   [[nodiscard]] Index3 cells() const {
     return {std::ssize(bounds[0]) - 1, std::ssize(bounds[1]) - 1, std::ssize(bounds[2]) - 1};

@@ -40,6 +40,7 @@ class Level {
 
  protected:
   [[nodiscard]] T* vector(int k) const { return vectors_.data() + k * size_; }
+  void drop_cells() { mesh_.cell_of_element = {}; }
 
  private:
   CoarseMesh mesh_;
@@ -169,6 +170,7 @@ class KrylovLevel final : public Level<T> {
     matrix_ = across_ranks<T>(std::move(part), reduction, seams, shape_.stride);
     Coarsening coarser = coarsen_mesh(reduction.device(), this->mesh(), elements);
     elements = {};
+    this->drop_cells();
     cycle_.next =
         make_level<T>(reduction, std::move(coarser.mesh), std::move(coarser.elements), systems, depth + 1);
     cycle_.transfer =
