@@ -13,6 +13,10 @@ set(feconv_vector_flags
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-trapping-math;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-trapping-math,-fno-math-errno>" CACHE INTERNAL "")
 target_compile_options(feconv_kernels PRIVATE ${feconv_vector_flags})
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  # The tests spend most of their time in the stencil, and take three times as long if it is not optimised.
+  target_compile_options(feconv_kernels PRIVATE -O2)
+endif()
 if(FECONV_HAS_CUDA)
   target_compile_definitions(feconv_kernels PUBLIC FECONV_HAS_CUDA)
   target_link_libraries(feconv_kernels PUBLIC CUDA::cudart_static)
