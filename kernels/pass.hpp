@@ -189,7 +189,7 @@ class LinearOperator {
   LinearOperator& operator=(const LinearOperator&) = delete;
   virtual ~LinearOperator() = default;
 
-  /// Only queues work, and allocates nothing.
+  /// Allocates nothing. On one rank, it only queues work.
   virtual void apply(const Pass<T>& pass) const = 0;
 };
 

@@ -19,7 +19,7 @@ Seams::Seams(Device& device, Ranks ranks, bool periodic, Index nodes, const Side
 
 template <class T>
 Columns<T> Seams::message(void* first, int side) const {
-  return Columns<T>::dense(static_cast<T*>(first) + 3 * side * lists_[0].size(), {lists_[side].size(), 3});
+  return Columns<T>::dense(static_cast<T*>(first) + lists_[0].size() * 3 * side, {lists_[side].size(), 3});
 }
 
 template <class T>

@@ -150,7 +150,7 @@ def answers(run: Json) -> list[float]:
 
 
 def rank_rows(figures: Json) -> Iterator[Row]:
-    yield ["Across ranks", "Iterations a case", "On one", "Time", "Largest rank's memory", "Answer differs by"]
+    yield ["Across ranks", "Iterations a case", "On one", "Time", "Largest rank's memory", "Differs by"]
     for name, label, baseline in RANKS:
         if (run := figures.get(name)) and (one := figures.get(baseline)):
             peak = "peak_device_bytes" if "/gpu/" in name else "peak_host_bytes"

@@ -48,7 +48,7 @@ std::string own_shortage(const MemoryNeed& need, const DeviceShare& share, const
         "single', 'backend: cpu', or more MPI ranks with a GPU each.",
         text(need.device), where, text(on_device));
   }
-  const std::size_t on_host = available_host_bytes() / ranks.place().machine_count;
+  const std::size_t on_host = available_host_bytes(ranks.place().machine_count);
   if (need.host_more <= on_host) return {};
   return fmt::format(
       "This problem needs {} of main memory{}, but {} is available. Use 'crop' or 'coarsen', ask for fewer "

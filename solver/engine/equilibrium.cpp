@@ -156,22 +156,27 @@ class Equilibrium::Implementation {
     iteration_->take_residual(of.system, of.load_norm);
   }
 
+  void follow_step(Case& of, const StepReport& report) {
+    if (of.stopping.record(report)) {
+      const double norm = single() ? 0 : check(of);
+      of.resting = single() || of.stopping.verdict() != Verdict::go_on;
+      iteration_->take_residual(of.system, of.resting ? 0 : norm);
+    }
+    if (of.resting) return;
+    if (single()) project_residual(of);
+    if (!of.was_slow && of.stopping.is_slow()) {
+      of.was_slow = true;
+      iteration_->adapt(of.system);
+    }
+  }
+
   void iterate(std::deque<Case>& cases, const std::function<void(int, double)>& monitor) {
     const auto active = [](const Case& of) { return !of.resting; };
     for (int iteration = 1; std::ranges::any_of(cases, active) || promote(cases); ++iteration) {
       const std::span<const StepReport> reports = iteration_->step();
       double worst = 0;
       for (Case& of : cases) {
-        if (!of.resting && of.stopping.record(reports[of.system])) {
-          const double norm = single() ? 0 : check(of);
-          of.resting = single() || of.stopping.verdict() != Verdict::go_on;
-          iteration_->take_residual(of.system, of.resting ? 0 : norm);
-        }
-        if (single() && !of.resting) project_residual(of);
-        if (!of.resting && !of.was_slow && of.stopping.is_slow()) {
-          of.was_slow = true;
-          iteration_->adapt(of.system);
-        }
+        if (!of.resting) follow_step(of, reports[of.system]);
         worst = std::max(worst, of.stopping.residual());
       }
       monitor(iteration, worst);

@@ -26,7 +26,8 @@ class Preconditioner {
   Preconditioner& operator=(const Preconditioner&) = delete;
   virtual ~Preconditioner() = default;
 
-  /// z = M r for the whole batch. It only queues work. `scratch` is a batch too, with zeros in its padding.
+  /// z = M r for the whole batch. On one rank, it only queues work. `scratch` is a batch too, with zeros in
+  /// its padding.
   virtual void apply(const T* r, T* z, T* scratch) = 0;
 
   /// Is shown one vector of an error that it has been slow to remove. Returns whether M has changed.
