@@ -9,6 +9,10 @@ function(feconv_test name)
   target_link_libraries(${target} PRIVATE ${arg_LINK} GTest::gmock GTest::gtest_main)
   # Tests spend their time in the libraries, and optimising them would double the build.
   target_compile_options(${target} PRIVATE -O0)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    # These are for the libraries, and are slow to compile around GoogleTest's macros.
+    target_compile_options(${target} PRIVATE -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
+  endif()
   if(NOT CMAKE_UNITY_BUILD)
     target_precompile_headers(${target} PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/format.h>)
   endif()
