@@ -8,6 +8,8 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/portable.hpp"
+
 namespace feconv {
 namespace {
 
@@ -27,6 +29,19 @@ struct ChunkHeader {
 std::size_t plane_bytes(const SlabArray& array, const Partition& partition) {
   const Index3 size = array_size(array, partition);
   return size[0] * size[1] * array.components * array.value_bytes;
+}
+
+std::size_t chunk_bytes(const SlabArray& array, const Partition& partition) {
+  return planes_a_chunk(array, partition) * plane_bytes(array, partition);
+}
+
+/// One for each thread, unless the planes are so large that this would take gigabytes.
+Index chunks_at_once(const SlabArray& array, const Partition& partition) {
+  constexpr std::size_t most_bytes = std::size_t{1} << 28;
+  const Index most_planes = divide_up(partition.size[2], partition.ranks.count()) + 1;
+  const Index in_slab = divide_up(most_planes, planes_a_chunk(array, partition));
+  return std::clamp<Index>(static_cast<Index>(most_bytes / chunk_bytes(array, partition)), 1,
+                           std::min<Index>(in_slab, omp_get_max_threads()));
 }
 
 /// Zeros make up for the `bytes` that the array's last chunk lacks.
@@ -60,6 +75,11 @@ Index planes_a_chunk(const SlabArray& array, const Partition& partition) {
   return planes;
 }
 
+std::size_t funnel_bytes(const SlabArray& array, const Partition& partition) {
+  const std::size_t bytes = chunk_bytes(array, partition);
+  return chunks_at_once(array, partition) * (bytes + compressBound(bytes));
+}
+
 void funnel_chunks(const SlabArray& array, const Partition& partition,
                    const std::function<void(Index, std::span<const unsigned char>)>& store) {
   const Ranks& ranks = partition.ranks;
@@ -68,9 +88,11 @@ void funnel_chunks(const SlabArray& array, const Partition& partition,
   const Index end = slab.end == partition.size[2] ? array_size(array, partition)[2] : slab.end;
   const Index step = planes_a_chunk(array, partition);
   const std::size_t plane = plane_bytes(array, partition);
-  std::vector<Chunk> batch(std::min<Index>((end - slab.begin + step - 1) / step, omp_get_max_threads()),
-                           {.shuffled = std::vector<unsigned char>(step * plane),
-                            .packed = std::vector<unsigned char>(compressBound(step * plane))});
+  std::vector<Chunk> batch(chunks_at_once(array, partition));
+  for (Chunk& chunk : batch) {
+    chunk.shuffled.resize(step * plane);
+    chunk.packed.resize(compressBound(step * plane));
+  }
   for (Index next = slab.begin; ranks.any(next < end);) {
     std::vector<ChunkHeader> headers;
     for (; next < end && headers.size() < batch.size(); next += step) headers.push_back({ranks.rank(), next});

@@ -24,6 +24,9 @@ Index3 array_size(const SlabArray& array, const Partition& partition);
 /// A chunk is this many whole planes, and lies in one slab.
 Index planes_a_chunk(const SlabArray& array, const Partition& partition);
 
+/// The memory that `funnel_chunks` takes on each rank.
+std::size_t funnel_bytes(const SlabArray& array, const Partition& partition);
+
 /// All ranks call it. On the first, `store` is handed each chunk of the whole array with its first plane.
 void funnel_chunks(const SlabArray& array, const Partition& partition,
                    const std::function<void(Index, std::span<const unsigned char>)>& store);

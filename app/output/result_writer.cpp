@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "app/output/chunks.hpp"
 #include "app/output/hdf5_writer.hpp"
 #include "app/output/result_files.hpp"
 #include "app/output/vti_writer.hpp"
@@ -30,8 +31,11 @@ OutputSize output_size(const Image& image, const Partition& partition, const Con
   const double share =
       static_cast<double>(partition.ranks.slab_of(partition.ranks.count() - 1, layers).layers()) /
       static_cast<double>(layers);
+  const bool doubles = config.problem.solver.precision == Precision::double_precision;
+  const SlabArray widest{.value_bytes = doubles ? sizeof(double) : sizeof(float), .components = 6};
+  const auto compressing = static_cast<double>(config.hdf5 ? funnel_bytes(widest, partition) : 0);
   return {.disk_bytes = vti + hdf5 + summary_and_report_bytes,
-          .host_bytes = fields > 0 ? share * (voxels + (count > 1 ? fields : 0)) : 0};
+          .host_bytes = compressing + (fields > 0 ? share * (voxels + (count > 1 ? fields : 0)) : 0)};
 }
 
 ResultWriter::ResultWriter(const std::filesystem::path& directory, const Image& image,

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "app/output/chunks.hpp"
 #include "app/run.hpp"
 #include "tests/app/program.hpp"
 #include "tests/app/read_back.hpp"
@@ -87,6 +88,12 @@ TEST_F(Files, Hdf5HoldsTheFieldsInTheSummarysConventions) {
   const StoredArray displacement = read_result_array(file, "load/displacement");
   EXPECT_THAT(displacement.extents, ElementsAre(46, 41, 51, 3));
   EXPECT_TRUE(displacement.values == read_result_vti(path("out/load.vti")).arrays.at("displacement").values);
+}
+
+TEST(Chunks, OfAHugeImageAreCompressedOneAtATime) {
+  const SlabArray stress{.value_bytes = sizeof(float), .components = 6};
+  constexpr double plane = 4096.0 * 4096 * 6 * sizeof(float);
+  EXPECT_NEAR(static_cast<double>(funnel_bytes(stress, Partition{{4096, 4096, 32}})) / plane, 2, 0.01);
 }
 
 TEST_F(Files, TheLibrarySolvesAnImageInMemoryAndLeavesKeptFieldsAlone) {
