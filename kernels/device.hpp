@@ -33,7 +33,10 @@ class Device {
 
   [[nodiscard]] virtual bool is_cuda() const = 0;
   [[nodiscard]] virtual std::string description() const = 0;
+  /// This process's part of the free memory.
   [[nodiscard]] virtual std::size_t available_bytes() const = 0;
+  /// Says how many processes, this one included, draw on the same memory. Each counts on an equal part.
+  void share_among(int processes) { sharers_ = processes; }
   [[nodiscard]] virtual Stream stream() const = 0;
   [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
 
@@ -50,10 +53,14 @@ class Device {
   /// graph, so `work` must only launch kernels, always with the same arguments.
   virtual std::function<void()> record(std::function<void()> work) = 0;
 
+ protected:
+  [[nodiscard]] int sharers() const { return sharers_; }
+
  private:
   virtual void* try_allocate(std::size_t bytes) = 0;
   virtual void deallocate(void* memory) noexcept = 0;
 
+  int sharers_ = 1;
   std::size_t bytes_ = 0;
   std::size_t peak_bytes_ = 0;
 };

@@ -7,6 +7,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -100,6 +101,7 @@ class Ranks {
   }
   [[nodiscard]] bool any(bool own) const { return max(own ? 1 : 0) == 1; }
   [[nodiscard]] bool all(bool own) const { return !any(!own); }
+  void wait_for_all() const { std::ignore = all(true); }
 
   /// Replaces each value by its sum over the ranks.
   void add_up(std::span<Index> counts) const {
@@ -107,9 +109,14 @@ class Ranks {
   }
   void add_up(std::span<double> values) const {
     if (alone()) return;
-    const std::vector<double> parts = joined<double>(values, std::vector<Index>(count(), std::ssize(values)));
-    std::ranges::fill(values, 0);
-    for (std::size_t k = 0; k < parts.size(); ++k) values[k % values.size()] += parts[k];
+    // A block at a time, since each rank holds the parts of all.
+    constexpr std::size_t most = 4096;
+    for (std::size_t first = 0; first < values.size(); first += most) {
+      const std::span<double> block = values.subspan(first, std::min(most, values.size() - first));
+      const std::vector<double> parts = joined<double>(block, std::vector<Index>(count(), std::ssize(block)));
+      std::ranges::fill(block, 0);
+      for (std::size_t k = 0; k < parts.size(); ++k) block[k % block.size()] += parts[k];
+    }
   }
 
   /// Returns what the neighbours send to this rank, and nothing from a side that has none.

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "kernels/host_memory.hpp"
 #include "meshes/pieces.hpp"
 
 namespace feconv {
@@ -131,6 +132,9 @@ Grouping join_across_ranks(const VoxelRuns& voxels, Grouping patches) {
   const Ranks& ranks = voxels.ranks();
   if (ranks.alone()) return patches;
   const FaceGroups face(voxels, patches);
+  constexpr double bytes_a_member = 80;
+  require_host_bytes(bytes_a_member * static_cast<double>(face.member_count() * ranks.place().machine_count),
+                     "Joining the pieces that cross from slab to slab");
   Grouping groups = group_as_in_common(
       patches, face,
       group_members(face.member_count(), ranks.joined(joints_with_neighbours(voxels, patches, face))));

@@ -67,17 +67,17 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
 
   const Ranks& ranks = partition.ranks;
   const Stopwatch starting;
-  analyses::DeviceShare share = analyses::open_device(problem.solver.backend, ranks);
+  prepared.device = analyses::open_device(problem.solver.backend, ranks);
   prepared.start_seconds = starting.seconds();
-  survey.backend = share.device->is_cuda() ? Backend::cuda : Backend::cpu;
-  survey.device = analyses::first_text(ranks, share.device->description());
+  survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
+  survey.device = analyses::first_text(ranks, prepared.device->description());
   const auto need = analyses::estimate_memory(slab, assignment.model, problem, workload, survey.backend);
   describe_memory(need, ranks, survey);
-  if (const std::string shortage = analyses::find_shortage(need, share, ranks); !shortage.empty()) {
+  if (const std::string shortage = analyses::find_shortage(need, *prepared.device, ranks);
+      !shortage.empty()) {
     if (on_shortage == OnShortage::refuse) throw ResourceError(shortage);
     survey.warnings.push_back(shortage);
   }
-  prepared.device = std::move(share.device);
 
   prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem);
   prepared.study->prepare(*prepared.specimen, survey.warnings);

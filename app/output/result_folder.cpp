@@ -41,8 +41,6 @@ ExistingFolder nearest_existing(const fs::path& directory) {
                                   directory.string(), error.message()));
 }
 
-void wait_for_all(const Ranks& ranks) { std::ignore = ranks.all(true); }
-
 }  // namespace
 
 ResultFolder::ResultFolder(fs::path directory, std::vector<fs::path> inputs, Ranks ranks)
@@ -129,7 +127,7 @@ void ResultFolder::check(const std::vector<std::string>& names, double bytes) co
 void ResultFolder::open(std::vector<std::string> names, double bytes) {
   names_ = std::move(names);
   // A rank that failed now would not know what to remove.
-  wait_for_all(ranks_);
+  ranks_.wait_for_all();
   if (ranks_.first()) {
     exclusively([&] {
       create_and_lock();
@@ -145,7 +143,7 @@ std::vector<std::string> ResultFolder::commit() {
                         [](const std::string& name) { return name != summary_file; });
   // No other rank may discard files while the first moves them.
   if (!ranks_.first()) exclusively([&] { ended_ = true; });
-  wait_for_all(ranks_);
+  ranks_.wait_for_all();
   if (!ranks_.first()) return names_;
   exclusively([&] {
     for (const std::string& name : names_) {

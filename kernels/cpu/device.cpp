@@ -22,7 +22,7 @@ class CpuDevice final : public Device {
     return fmt::format("{} thread{}{}", threads, threads == 1 ? "" : "s",
                        names.at(static_cast<int>(cpu::instruction_set())));
   }
-  [[nodiscard]] std::size_t available_bytes() const override { return available_host_bytes(); }
+  [[nodiscard]] std::size_t available_bytes() const override { return available_host_bytes(sharers()); }
   [[nodiscard]] Stream stream() const override { return nullptr; }
 
   void copy(void* to, const void* from, std::size_t bytes) override {

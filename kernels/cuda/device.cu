@@ -38,7 +38,7 @@ class CudaDevice final : public Device {
     std::size_t available = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&available, &total), "reading the free memory");
-    return available;
+    return available / sharers();
   }
   [[nodiscard]] Stream stream() const override { return stream_; }
 

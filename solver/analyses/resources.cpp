@@ -38,11 +38,23 @@ std::size_t field_bytes(const Model& model, const Problem& problem) {
   return values * each;
 }
 
-std::string own_shortage(const MemoryNeed& need, const DeviceShare& share, const Ranks& ranks) {
+/// Every rank keeps each case's three middle slices, whole.
+std::size_t slice_bytes(const Index3& size, const Workload& workload) {
+  return (size[0] * size[1] + size[1] * size[2] + size[0] * size[2]) * sizeof(float) *
+         workload.case_names.size();
+}
+
+std::unique_ptr<Device> open_cpu(const Ranks& ranks) {
+  std::unique_ptr<Device> device = Device::cpu();
+  device->share_among(ranks.place().machine_count);
+  return device;
+}
+
+std::string own_shortage(const MemoryNeed& need, const Device& device, const Ranks& ranks) {
   const auto text = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
   const std::string where = ranks.alone() ? "" : fmt::format(" on rank {}", ranks.rank());
-  const std::size_t on_device = share.device->available_bytes() / share.sharers;
-  if (share.device->is_cuda() && need.device > on_device) {
+  const std::size_t on_device = device.available_bytes();
+  if (device.is_cuda() && need.device > on_device) {
     return fmt::format(
         "This problem needs {} of GPU memory{}, but {} is available. Use 'crop' or 'coarsen', 'precision: "
         "single', 'backend: cpu', or more MPI ranks with a GPU each.",
@@ -58,12 +70,14 @@ std::string own_shortage(const MemoryNeed& need, const DeviceShare& share, const
 
 }  // namespace
 
-DeviceShare open_device(Backend backend, const Ranks& ranks) {
-  if (backend == Backend::cpu) return {Device::cpu()};
+std::unique_ptr<Device> open_device(Backend backend, const Ranks& ranks) {
+  if (backend == Backend::cpu) return open_cpu(ranks);
   // A rank that is alone leaves the choice to its caller.
   const std::uint64_t gpu = ranks.alone() ? 0 : Device::choose_gpu(ranks.place().on_machine);
-  if (backend == Backend::automatic && !ranks.all(Device::cuda_available())) return {Device::cpu()};
-  return {Device::cuda(), std::ranges::count(ranks.each(gpu), gpu)};
+  if (backend == Backend::automatic && !ranks.all(Device::cuda_available())) return open_cpu(ranks);
+  std::unique_ptr<Device> device = Device::cuda();
+  device->share_among(static_cast<int>(std::ranges::count(ranks.each(gpu), gpu)));
+  return device;
 }
 
 MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem& problem,
@@ -76,13 +90,14 @@ MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem
   return {.device = device,
           .host_taken = input_bytes(image, model),
           .host_more = (backend == Backend::cpu ? device : 0) + fields + mask +
+                       slice_bytes(model.size, workload) +
                        solutions * product(model.slab_nodes()) * sizeof(Vector3) +
                        (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
           .case_fields = fields};
 }
 
-std::string find_shortage(const MemoryNeed& need, const DeviceShare& share, const Ranks& ranks) {
-  return first_text(ranks, own_shortage(need, share, ranks));
+std::string find_shortage(const MemoryNeed& need, const Device& device, const Ranks& ranks) {
+  return first_text(ranks, own_shortage(need, device, ranks));
 }
 
 }  // namespace feconv::analyses

@@ -11,15 +11,9 @@
 
 namespace feconv::analyses {
 
-struct DeviceShare {
-  std::unique_ptr<Device> device{};
-  /// The ranks on the same GPU, this one included.
-  Index sharers = 1;
-};
-
 /// `automatic` takes GPUs only if every rank has one. Throws ResourceError if a GPU was asked for and none
 /// answers.
-DeviceShare open_device(Backend backend, const Ranks& ranks);
+std::unique_ptr<Device> open_device(Backend backend, const Ranks& ranks);
 
 /// Of one rank.
 struct MemoryNeed {
@@ -37,6 +31,6 @@ MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem
 
 /// Empty, or if some rank's need cannot be met, a message with both figures and what to do. Ranks that share
 /// a machine or a GPU have equal parts of its free memory.
-std::string find_shortage(const MemoryNeed& need, const DeviceShare& share, const Ranks& ranks);
+std::string find_shortage(const MemoryNeed& need, const Device& device, const Ranks& ranks);
 
 }  // namespace feconv::analyses

@@ -187,6 +187,8 @@ class Equilibrium::Implementation {
   }
 
   bool start_in_double() {
+    // What the other ranks are still freeing counts too.
+    model_.ranks().wait_for_all();
     const bool fits = promotion_bytes(model_.host(), options_, batch_) <= model_.device().available_bytes();
     if (!model_.ranks().all(fits)) return false;
     try {

@@ -1,4 +1,5 @@
 // The engine across ranks, against K assembled by Eigen for the whole image.
+#include <limits>
 #include <utility>
 
 #include "solver/assembly.hpp"
@@ -162,6 +163,51 @@ TEST_P(SharedEngine, GrainsOnThinNecksCostFewIterations) {
     const PulledModel::Answer answer = pulled.solve(GetParam(), count, {.tolerance = 1e-9});
     pulled.expect_in_equilibrium(answer, 1e-9);
     EXPECT_LE(answer.iterations, 20);  // The cycle alone takes 45.
+  }
+}
+
+/// A bar along z, held at its foot and stretched by 1. Every third layer is too stiff for float.
+Convergence stretch_layered_bar(Device& device, const Ranks& ranks, double& force) {
+  Model model{.size = {4, 4, 12}, .spacing = {1, 1, 1}, .phases = {Phase{}}, .material_count = 1};
+  for (const double young : {1.0, 1e8})
+    model.phases.push_back({.stiffness = stiffness_from_young(young, 0), .young = young, .material = 0});
+  std::vector<std::uint8_t> phases(product(model.size));
+  for (std::size_t k = 0; k < phases.size(); ++k) phases[k] = k / 16 % 3 == 1 ? 2 : 1;
+  model.phase_of_voxel = phases;
+  model = slab_of_model(model, ranks);
+  Supports supports;
+  Load load;
+  for (const Index z : {0, 12}) {
+    for (Index k = 0; k < 25 && (z == model.slab().begin || z == model.slab().end); ++k) {
+      supports.nodes.push_back(25 * z + k);
+      supports.held.push_back(7);
+      load.displacements.push_back({0, 0, z == 0 ? 0.0 : 1.0});
+    }
+  }
+  Convergence ended;
+  Equilibrium(device, model, supports, {}, {.preconditioner = Preconditioning::jacobi}, 1)
+      .solve({&load, 1}, {}, [&](std::size_t, const Convergence& convergence, Solution& solution) {
+        ended = convergence;
+        for (const Vector3& reaction : solution.reactions()) force += std::abs(reaction[2]) / 2;
+      });
+  force = ranks.sum(force);
+  return ended;
+}
+
+TEST_P(SharedEngine, GoesOnInDoubleAfterAStallIfEveryRanksShareOfMemoryHasRoom) {
+  for (const bool crowded : {false, true}) {
+    on_ranks(2, [&](const Ranks& ranks) {
+      const auto device = GetParam() == Backend::cuda ? Device::cuda() : Device::cpu();
+      if (crowded && ranks.first()) device->share_among(std::numeric_limits<int>::max());
+      double force = 0;
+      const Convergence convergence = stretch_layered_bar(*device, ranks, force);
+      EXPECT_NE(convergence.promoted, crowded);
+      EXPECT_NE(convergence.converged, crowded) << convergence.reason;
+      // An area of 16, over eight soft layers in series.
+      if (!crowded) {
+        EXPECT_NEAR(force, 2, 1e-4);
+      }
+    });
   }
 }
 

@@ -10,6 +10,7 @@
 #include "kernels/scan.hpp"
 #include "kernels/split.hpp"
 #include "tests/support/backends.hpp"
+#include "tests/support/thread_ranks.hpp"
 
 namespace feconv {
 namespace {
@@ -69,6 +70,19 @@ TEST(InverseDiagonals, KeepEachEntryToAFewPercentAndZeroForTheHeld) {
     EXPECT_EQ(inverse[0], 0);
     EXPECT_NEAR(inverse[2] * 1.5 * entry, 1, 1.0 / 32);
   }
+}
+
+TEST(Ranks, AddUpListsOfAnyLength) {
+  on_ranks(3, [](const Ranks& ranks) {
+    for (const std::size_t length : {0, 1, 4096, 10000}) {
+      const std::vector<double> numbers = random_integers<double>(length, -9, 9);
+      std::vector<double> sums = numbers;
+      for (double& part : sums) part *= ranks.rank() + 1;
+      ranks.add_up(sums);
+      EXPECT_TRUE(
+          std::ranges::equal(sums, numbers, [](double sum, double number) { return sum == 6 * number; }));
+    }
+  });
 }
 
 TEST_P(Kernels, ScanTurnsCountsIntoStarts) {
