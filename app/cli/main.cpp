@@ -83,7 +83,8 @@ void require_one_command(const CommandLine& command, const Launch& launch, const
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", config.text,
                   std::filesystem::absolute(config.folder / ".").string(), fmt::join(config.overrides, "\n"),
                   config.backend.value_or(""), config.output.value_or("").string(), command.check));
-  if (ranks.min(digest) != ranks.max(digest)) refuse_launch(launch, "their configs or options differ");
+  if (ranks.min(digest) != ranks.max(digest))
+    refuse_launch(launch, "their configs or options differ (standard input reaches only the first)");
 }
 
 int obey(const CommandLine& command, const Ranks& ranks) {

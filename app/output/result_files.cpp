@@ -72,7 +72,9 @@ std::vector<EarlierFile> earlier_files(const fs::path& folder) {
   }
   for (EarlierFile& file : files) {
     const auto user = needed_by.find(file.path.filename());
-    if (user != needed_by.end()) file.protection = fmt::format("it is a piece of {}", user->second);
+    if (user != needed_by.end())
+      file.protection =
+          fmt::format("it is a piece of {}, which must stay beside all its pieces", user->second);
   }
   std::ranges::sort(files, {}, [](const EarlierFile& file) {
     return std::pair(file.path.filename() != summary_file, file.path);

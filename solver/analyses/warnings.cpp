@@ -170,6 +170,16 @@ void warn_of_locking(const Specimen& specimen, std::vector<std::string>& warning
       locking->name, mean_poisson(*locking)));
 }
 
+void warn_of_flow(const Specimen& specimen, std::vector<std::string>& warnings) {
+  const Material* fluid =
+      find_solid(specimen, [](const Material& m) { return mean_poisson(m) > 0.5 - 1e-12; });
+  if (fluid == nullptr) return;
+  warnings.push_back(
+      fmt::format("The fluid '{}' can flow at no cost, so its displacement, its change of shape and its "
+                  "'strain_deviation' are arbitrary. Stresses and stiffness are not.",
+                  fluid->name));
+}
+
 }  // namespace
 
 void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
@@ -178,6 +188,7 @@ void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
   warn_of_thin_struts(specimen, warnings);
   warn_of_seams(specimen, warnings);
   warn_of_locking(specimen, warnings);
+  warn_of_flow(specimen, warnings);
   if (options.precision == Precision::single_precision) {
     warnings.emplace_back(
         "With 'precision: single' the solver stops on its own estimate of the residual, and the true "

@@ -171,6 +171,8 @@ TEST(Warnings, NameEachDoubt) {
   problem.solver.precision = Precision::single_precision;
   EXPECT_THAT(of(block_image({2, 2, 2}), problem),
               ElementsAre(HasSubstr("'m1' is nearly incompressible"), HasSubstr("single")));
+  problem.materials[0].stiffness = stiffness_from_bulk(2.2, 0);
+  EXPECT_THAT(of(block_image({2, 2, 2}), problem), Contains(HasSubstr("fluid 'm1' can flow")));
 }
 
 }  // namespace
