@@ -7,6 +7,7 @@ option(FECONV_TESTS "Build the tests" ON)
 option(FECONV_BENCH "Build the benchmarks" ON)
 option(FECONV_PYTHON_MODULE "Define the Python module, as pip does" OFF)
 option(FECONV_WERROR "Treat warnings as errors" OFF)
+option(FECONV_TIDY "Write the compile commands for clang-tidy, with all tests as one unit" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

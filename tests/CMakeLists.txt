@@ -1,5 +1,20 @@
 find_package(GTest REQUIRED)
 
+# clang-tidy spends most of its time in GoogleTest's and Eigen's headers, so it gets all tests as one unit.
+if(FECONV_TIDY)
+  add_library(feconv-all-tests OBJECT EXCLUDE_FROM_ALL)
+  feconv_configure(feconv-all-tests)
+endif()
+
+function(feconv_tidy_with_all_tests target)
+  get_target_property(sources ${target} SOURCES)
+  target_sources(feconv-all-tests PRIVATE ${sources})
+  target_include_directories(feconv-all-tests SYSTEM PRIVATE
+    "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^${PROJECT_SOURCE_DIR}$>")
+  target_compile_definitions(feconv-all-tests PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
 # feconv_test(NAME source... LINK library...) makes the program feconv-test-NAME.
 function(feconv_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
@@ -15,6 +30,9 @@ function(feconv_test name)
   endif()
   if(NOT CMAKE_UNITY_BUILD)
     target_precompile_headers(${target} PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/format.h>)
+  endif()
+  if(FECONV_TIDY)
+    feconv_tidy_with_all_tests(${target})
   endif()
   add_test(NAME ${name} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -24,7 +24,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::Not;
-using Words = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 using Pixels = std::vector<std::array<int, 4>>;
 
 constexpr std::string_view markup = "<blink>\"Né\" & 'co' &amp; </pre> {0}";
@@ -105,10 +105,10 @@ TEST_F(Browser, ShowsACellWithItsSlicesTheRightWayUp) {
   SampleRun run({4, 6, 8});
   run.make_cell(orthotropic_stiffness({40, 20, 10}, {0, 0, 0}, {1, 1, 1}));
   const nlohmann::json found = open(run.page());
-  EXPECT_THAT(found["headings"].get<Words>(),
+  EXPECT_THAT(found["headings"].get<Texts>(),
               ElementsAre("Effective stiffness", "Young's modulus by direction", "Slices", "Materials",
                           "Convergence", "Config"));
-  EXPECT_THAT(found["cards"].get<Words>(),
+  EXPECT_THAT(found["cards"].get<Texts>(),
               IsSupersetOf({"Young's modulus, x: 40", "Young's modulus, z: 10", "Solid fraction: 25 %"}));
   EXPECT_THAT(found["lobes"].get<std::vector<double>>(),
               ElementsAre(DoubleNear(2, 0.05), DoubleNear(4, 0.05), DoubleNear(2, 0.05)));
@@ -119,7 +119,7 @@ TEST_F(Browser, ShowsACellWithItsSlicesTheRightWayUp) {
               ElementsAre(DoubleNear(1.5, 0.02), DoubleNear(1, 0.02), DoubleNear(4.0 / 6, 0.02)));
 
   // The slice across x holds both the least value, 2, and the greatest, 14.
-  EXPECT_THAT(found["ticks"].get<Words>(), ElementsAre("2", "8", "14", "0", "4", "8"));
+  EXPECT_THAT(found["ticks"].get<Texts>(), ElementsAre("2", "8", "14", "0", "4", "8"));
   const auto top_right = found["top_right"].get<Pixels>();
   const auto bottom_left = found["bottom_left"].get<Pixels>();
   EXPECT_THAT(bottom_left[0], ElementsAre(24, 28, 36, 255));
@@ -141,15 +141,15 @@ TEST_F(Browser, ShowsAFailedTestAndKeepsUsersTextAsText) {
   run.result.cases[0].reactions = {{text + "!", {0, 0, 1}}};
   const std::string config = "\n# " + text + "\nmesh:\n  file: a<b.tif\n";
   const nlohmann::json found = open(run.page(config));
-  EXPECT_THAT(found["cards"].get<Words>(),
+  EXPECT_THAT(found["cards"].get<Texts>(),
               IsSupersetOf({"Force: −71.52", "Stiffness: 935.1", "Failure load: −50.93"}));
-  EXPECT_THAT(found["badges"].get<Words>(), ElementsAre("Not converged", "Eigen check not passed: 0.02"));
-  EXPECT_THAT(found["title"].get<Words>(), ElementsAre(text));
-  EXPECT_THAT(found["warnings"].get<Words>(), ElementsAre(HasSubstr("did not converge. " + text), text));
-  EXPECT_THAT(found["names"].get<Words>(), IsSupersetOf({text, text + "!"}));
-  EXPECT_THAT(found["config"].get<Words>(), ElementsAre(config));
-  EXPECT_THAT(found["headings"].get<Words>(), Not(Contains("Effective stiffness")));
-  EXPECT_THAT(found["foreign"].get<Words>(), IsEmpty());
+  EXPECT_THAT(found["badges"].get<Texts>(), ElementsAre("Not converged", "Eigen check not passed: 0.02"));
+  EXPECT_THAT(found["title"].get<Texts>(), ElementsAre(text));
+  EXPECT_THAT(found["warnings"].get<Texts>(), ElementsAre(HasSubstr("did not converge. " + text), text));
+  EXPECT_THAT(found["names"].get<Texts>(), IsSupersetOf({text, text + "!"}));
+  EXPECT_THAT(found["config"].get<Texts>(), ElementsAre(config));
+  EXPECT_THAT(found["headings"].get<Texts>(), Not(Contains("Effective stiffness")));
+  EXPECT_THAT(found["foreign"].get<Texts>(), IsEmpty());
   EXPECT_THAT(found["curves"].get<std::vector<int>>(), ElementsAre(4));
 }
 
