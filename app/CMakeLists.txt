@@ -43,10 +43,10 @@ if(FECONV_HAS_MPI)
   feconv_library(mpi mpi/mpi_job.cpp)
   target_link_libraries(feconv_mpi PRIVATE MPI::MPI_C)
   target_compile_definitions(feconv_mpi PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
-  target_link_libraries(feconv-solve PRIVATE feconv::mpi)
 else()
-  target_sources(feconv-solve PRIVATE mpi/without_mpi.cpp)
+  feconv_library(mpi mpi/without_mpi.cpp)
 endif()
+target_link_libraries(feconv-solve PRIVATE feconv::mpi)
 
 # This code waits for the disk or runs for a moment, while its headers take long to parse and to optimise.
 set_target_properties(feconv_config feconv_app feconv-solve PROPERTIES UNITY_BUILD ON)
