@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "meshes/parallel_lists.hpp"
 
@@ -73,6 +74,17 @@ std::vector<Index> nodes_in_plain_box(const VoxelRuns& voxels, const Index3& fro
     if (!slab_has_plane(voxels, from[2] + plane)) return;
     RowSpans spans(voxels);
     for (Index y = from[1]; y <= to[1]; ++y) spans.add_nodes({from[0], y, from[2] + plane}, to[0], nodes);
+  });
+}
+
+/// A piece that runs through a periodic cell meets its own copies in countless places. They say only which
+/// periods it has.
+void drop_repeated_periods(const Grouping& pieces, std::vector<Hinge>& hinges) {
+  std::set<std::pair<Index, decltype(CellShift::steps)>> seen;
+  std::erase_if(hinges, [&](const Hinge& hinge) {
+    const Index piece = pieces.group[hinge.a.patch];
+    const CellShift period = shift_in_group(pieces, hinge.a) - shift_in_group(pieces, hinge.b);
+    return piece == pieces.group[hinge.b.patch] && !seen.insert({piece, period.steps}).second;
   });
 }
 
@@ -165,6 +177,7 @@ NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces) {
     for (Index y = 0; y < nodes[1]; ++y) {
       join_row(spans.find({0, y, z}, nodes[0] - 1), pieces, joined, hinges);
     }
+    drop_repeated_periods(pieces, hinges);
     cover.planes[z] = std::move(joined);
   });
   return cover;

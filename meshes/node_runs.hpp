@@ -65,6 +65,7 @@ struct NodeCover {
   /// Every node once, in order, in a list for each plane; a shared plane goes to the rank above it. A span's
   /// patch touches its first node.
   std::vector<std::vector<NodeSpan>> planes{};
+  /// Of those between a piece and one copy of it, a plane has only the first.
   std::vector<Hinge> hinges{};
 };
 

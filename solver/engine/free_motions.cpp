@@ -1,5 +1,7 @@
 #include "solver/engine/free_motions.hpp"
 
+#include <algorithm>
+#include <memory>
 #include <numeric>
 
 #include "kernels/for_each.hpp"
@@ -53,28 +55,36 @@ struct SubtractMotion : RunField {
 }  // namespace
 
 FreeMotions::FreeMotions(const DeviceModel& model, std::span<const FreeBody> bodies) : model_(model) {
-  const NodePlaces places(model.host());
-  std::vector<Run> runs;
-  runs.reserve(std::accumulate(bodies.begin(), bodies.end(), std::size_t{0},
-                               [](std::size_t sum, const FreeBody& body) { return sum + body.runs.size(); }));
   std::vector<Index> starts;
+  std::vector<std::span<const NodeRun>> groups;
+  Index run_count = 0;
   for (const FreeBody& body : bodies) {
-    const Index first_group = std::ssize(starts);
-    for (std::size_t k = 0; k < body.runs.size(); ++k) {
-      if (k % runs_per_group == 0) starts.push_back(std::ssize(runs));
-      const NodeRun& run = body.runs[k];
-      runs.push_back({model.view().nodes.offset(places(run.first_node)), run.position,
-                      static_cast<std::int32_t>(run.length), static_cast<std::int32_t>(starts.size() - 1)});
+    const Index first_group = std::ssize(groups);
+    for (std::size_t k = 0; k < body.runs.size(); k += runs_per_group) {
+      groups.emplace_back(&body.runs[k], std::min(runs_per_group, body.runs.size() - k));
+      starts.push_back(run_count);
+      run_count += std::ssize(groups.back());
     }
-    bodies_.push_back({first_group, std::ssize(starts), body.motions});
+    bodies_.push_back({first_group, std::ssize(groups), body.motions});
     shared_ += body.shared ? 1 : 0;
   }
   if (bodies_.empty()) return;
-  host_screws_.resize(starts.size());
-  screws_ = Buffer<Vector6>(model.device(), std::ssize(starts));
-  starts.push_back(std::ssize(runs));
+  host_screws_.resize(groups.size());
+  screws_ = Buffer<Vector6>(model.device(), std::ssize(groups));
+  starts.push_back(run_count);
   group_starts_ = Buffer<Index>(model.device(), starts);
-  runs_ = Buffer<Run>(model.device(), runs);
+
+  // A porous image has millions of runs, and one thread would be slow even to clear their memory.
+  const NodePlaces places(model.host());
+  const auto runs = std::make_unique_for_overwrite<Run[]>(run_count);
+#pragma omp parallel for
+  for (Index group = 0; group < std::ssize(groups); ++group) {
+    std::ranges::transform(groups[group], &runs[starts[group]], [&](const NodeRun& run) {
+      return Run{model.view().nodes.offset(places(run.first_node)), run.position,
+                 static_cast<std::int32_t>(run.length), static_cast<std::int32_t>(group)};
+    });
+  }
+  runs_ = Buffer<Run>(model.device(), std::span(runs.get(), run_count));
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through it.
