@@ -121,8 +121,10 @@ class ConjugateGradients final : public Iteration {
     sums_.zero();
   }
 
-  void adapt(int system) override {
-    if (preconditioner_->adapt(p() + Index{3} * system * shape_.stride, z())) launch_ = record_step();
+  bool adapt(int system) override {
+    const bool changed = preconditioner_->adapt(p() + Index{3} * system * shape_.stride, cycle_scratch());
+    if (changed) launch_ = record_step();
+    return changed;
   }
 
   std::span<const StepReport> step() override {
@@ -156,7 +158,7 @@ class ConjugateGradients final : public Iteration {
     const double* scales = scalars_.data();
     double* alphas = scalars_.data() + systems;
 
-    preconditioner_->apply(r(), z(), z() + shape_.size());
+    preconditioner_->apply(r(), z(), cycle_scratch());
     matrix_->apply({.kind = PassKind::probe,
                     .systems = systems,
                     .x = z(),
@@ -181,6 +183,7 @@ class ConjugateGradients final : public Iteration {
   [[nodiscard]] T* r() const { return vectors_.data(); }
   [[nodiscard]] T* p() const { return r() + shape_.size(); }
   [[nodiscard]] T* z() const { return p() + shape_.size(); }
+  [[nodiscard]] T* cycle_scratch() const { return z() + shape_.size(); }
 
   VectorShape shape_;
   std::unique_ptr<LinearOperator<T>> matrix_;

@@ -28,8 +28,8 @@ class Iteration {
   virtual void give_residual(int system) = 0;
   /// Forgets the search directions.
   virtual void restart() = 0;
-  /// Lets the preconditioner learn from the system's last direction.
-  virtual void adapt(int system) = 0;
+  /// Lets the preconditioner learn from the system's last direction. Returns whether it has changed.
+  virtual bool adapt(int system) = 0;
   /// One step for every system.
   virtual std::span<const StepReport> step() = 0;
 };

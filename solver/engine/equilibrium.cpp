@@ -70,7 +70,7 @@ class Equilibrium::Implementation {
     /// The relative residual when it was last freed of rigid motions.
     double projected_at = 1;
     /// The preconditioner gets one chance to learn from each load.
-    bool was_slow = false;
+    bool may_adapt = true;
   };
 
   [[nodiscard]] bool single() const { return options_.precision == Precision::single_precision; }
@@ -162,11 +162,16 @@ class Equilibrium::Implementation {
       of.resting = single() || of.stopping.verdict() != Verdict::go_on;
       iteration_->take_residual(of.system, of.resting ? 0 : norm);
     }
-    if (of.resting) return;
-    if (single()) project_residual(of);
-    if (!of.was_slow && of.stopping.is_slow()) {
-      of.was_slow = true;
-      iteration_->adapt(of.system);
+    if (!of.resting && single()) project_residual(of);
+  }
+
+  /// Each case shows its error once. After a change, the other cases' errors are out of date.
+  void adapt_if_slow(std::deque<Case>& cases) {
+    for (Case& of : cases) {
+      if (of.resting || !of.may_adapt || !of.stopping.is_slow()) continue;
+      of.may_adapt = false;
+      if (!iteration_->adapt(of.system)) continue;
+      for (Case& other : cases) other.may_adapt = false;
     }
   }
 
@@ -179,6 +184,7 @@ class Equilibrium::Implementation {
         if (!of.resting) follow_step(of, reports[of.system]);
         worst = std::max(worst, of.stopping.residual());
       }
+      adapt_if_slow(cases);
       monitor(iteration, worst);
     }
     for (Case& of : cases) {

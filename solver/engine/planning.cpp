@@ -56,9 +56,9 @@ double iteration_bytes(const Model& model, const SolverOptions& options, int bat
   if (options.preconditioner != Preconditioning::multigrid) return fine;
   // A row of 27 entries with 14 blocks, the transfer's lists and the vectors; a third more for split cells
   // and further levels.
-  const double cell = 27 * 8 + 14 * 9 * real_bytes + 120 + 20 * real_bytes * batch;
-  const double patch = 2 * patch_share * stored_nodes(model) * patch_voxel_bytes(batch, real_bytes);
-  return fine + patch + 4.0 / 3 * cell * solid_cells(model);
+  const double cell = 27 * 8 + 14 * 9 * real_bytes + 120 + 12 * real_bytes * batch;
+  const double patches = 2 * most_patches * patch_share * stored_nodes(model) * patch_voxel_bytes(real_bytes);
+  return fine + patches + 4.0 / 3 * cell * solid_cells(model);
 }
 
 }  // namespace

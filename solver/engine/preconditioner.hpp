@@ -31,6 +31,7 @@ class Preconditioner {
   virtual void apply(const T* r, T* z, T* scratch) = 0;
 
   /// Is shown one vector of an error that it has been slow to remove. Returns whether M has changed.
+  /// `scratch` is the batch that `apply` is always given.
   virtual bool adapt(const T* /*error*/, T* /*scratch*/) { return false; }
 };
 

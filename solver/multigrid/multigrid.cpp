@@ -27,7 +27,8 @@ class Level {
   Level(Device& device, CoarseMesh mesh, int systems)
       : mesh_(std::move(mesh)),
         size_(3 * mesh_.node_count() * systems),
-        vectors_(Buffer<T>::zeros(device, 4 * size_)) {}
+        vectors_(
+            Buffer<T>::zeros(device, size_ + std::max(3 * size_, mesh_.corners.copy_count() * systems))) {}
   Level(const Level&) = delete;
   Level& operator=(const Level&) = delete;
   virtual ~Level() = default;
@@ -37,6 +38,8 @@ class Level {
   [[nodiscard]] const CoarseMesh& mesh() const { return mesh_; }
   [[nodiscard]] T* rhs() const { return vector(0); }
   [[nodiscard]] T* solution() const { return vector(1); }
+  /// For the restriction to this level, during which all vectors but `rhs` are idle.
+  [[nodiscard]] T* scratch() const { return vector(1); }
 
  protected:
   [[nodiscard]] T* vector(int k) const { return vectors_.data() + k * size_; }
@@ -57,7 +60,7 @@ struct Cycle final : Preconditioner<T> {
 
   void apply(const T* r, T* z, T* scratch) override {
     smoother->before(r, z, scratch);
-    transfer->restrict_to(scratch, next->rhs());
+    transfer->restrict_to(scratch, next->rhs(), next->scratch());
     next->solve();
     transfer->interpolate(next->solution(), z);
     smoother->after(r, z, scratch);

@@ -95,7 +95,7 @@ class NodeTransfer final : public Transfer<T> {
         places_(store_places<T>(device, places)),
         values_{places_.data(), places.size(), coarse.node_count()} {}
 
-  void restrict_to(const T* fine, T* coarse) const override {
+  void restrict_to(const T* fine, T* coarse, T* /*scratch*/) const override {
     const CopyLists lists = children_.lists();
     sum_rows(device_, systems_, values_.coarse_stride, lists.starts,
              RestrictNodes<T>{values_, lists.copies, fine, coarse});

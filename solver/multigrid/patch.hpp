@@ -1,4 +1,4 @@
-// Long smoothing on the few voxels where a cycle is slow. docs/method.md describes it.
+// A nearly exact solve on the few voxels where a cycle is slow. docs/method.md describes it.
 #pragma once
 
 #include "solver/engine/device_model.hpp"

@@ -10,8 +10,14 @@ namespace feconv {
 /// The share of the solid voxels that a patch is laid over. Its rim about doubles that.
 inline constexpr double patch_share = 1e-3;
 
-/// What each voxel of a patch takes: its corners' lists and forces, and as a rule two nodes or so.
-constexpr double patch_voxel_bytes(int systems, double real_bytes) { return 120 + 48 * real_bytes * systems; }
+/// A load seldom turns all the grains that the next one will.
+inline constexpr int most_patches = 2;
+
+/// Of one grain: enough for two hinges in a row.
+inline constexpr int most_soft_modes = 6;
+
+/// What each voxel of a patch takes: its corners' lists, and as a rule two nodes or so, with their modes.
+constexpr double patch_voxel_bytes(double real_bytes) { return 140 + 7 * most_soft_modes * real_bytes; }
 
 struct PatchMesh {
   /// Where its nodes lie in a field, ascending.

@@ -13,6 +13,22 @@ constexpr int lanczos_steps = 14;
 constexpr double eigenvalue_margin = 1.1;
 
 template <class T>
+struct RandomMotion {
+  Index stride;
+  const InverseDiagonal* diagonal;
+  std::uint32_t seed;
+  T* x;
+
+  FECONV_HD void operator()(int component, Index node) const {
+    auto hash = static_cast<std::uint32_t>(3 * node + component + 1) * 0x9e3779b1U + seed * 0x632be5abU;
+    hash = (hash ^ hash >> 15) * 0x85ebca77U;
+    hash = (hash ^ hash >> 13) * 0xc2b2ae3dU;
+    const float uniform = static_cast<float>(hash >> 8) * 0x1p-23F - 1;
+    x[component * stride + node] = uniform * sqrtf(diagonal[node][component]);
+  }
+};
+
+template <class T>
 struct LanczosVectors {
   Index stride;
   const InverseDiagonal* diagonal;
@@ -21,21 +37,6 @@ struct LanczosVectors {
   const T* product;
   /// For this step: v.Kv and v.Dv. The step before's lie before them.
   const Sums* sums;
-};
-
-/// The same on every device, and with as much of each mode in soft material as in stiff.
-template <class T>
-struct LanczosStart : LanczosVectors<T> {
-  /// Were all slabs to start alike, an image that repeats with them would show only the modes that do too.
-  std::uint32_t rank;
-
-  FECONV_HD void operator()(int component, Index node) const {
-    auto hash = static_cast<std::uint32_t>(3 * node + component + 1) * 0x9e3779b1U + rank * 0x632be5abU;
-    hash = (hash ^ hash >> 15) * 0x85ebca77U;
-    hash = (hash ^ hash >> 13) * 0xc2b2ae3dU;
-    const float uniform = static_cast<float>(hash >> 8) * 0x1p-23F - 1;
-    this->current[component * this->stride + node] = uniform * sqrtf(this->diagonal[node][component]);
-  }
 };
 
 template <class T>
@@ -102,11 +103,7 @@ double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix,
   T* product = vectors.data() + 2 * size;
   LanczosVectors<T> state{shape.stride,          shape.diagonal, vectors.data(),
                           vectors.data() + size, product,        nullptr};
-  for_each_in_batch<Vectors::no>(
-      device, 3, shape.stride,
-      LanczosStart<T>{state, static_cast<std::uint32_t>(shape.seams->ranks().rank())});
-  shape.seams->split(state.current, shape.stride);
-  shape.seams->join(state.current, shape.stride);
+  fill_at_random(shape, 0, state.current);
   for (int k = 1; k <= lanczos_steps; ++k) {
     state.sums = sums.data() + k;
     matrix.apply({.x = state.current, .out = product});
@@ -119,6 +116,17 @@ double largest_eigenvalue(Reduction& reduction, const LinearOperator<T>& matrix,
 }
 
 }  // namespace
+
+template <class T>
+void fill_at_random(const VectorShape& shape, int seed, T* x) {
+  // Were all slabs to start alike, an image that repeats with them would show only the modes that do too.
+  const Ranks& ranks = shape.seams->ranks();
+  const auto own_seed = static_cast<std::uint32_t>(seed * ranks.count() + ranks.rank());
+  for_each_in_batch<Vectors::no>(*shape.device, 3, shape.stride,
+                                 RandomMotion<T>{shape.stride, shape.diagonal, own_seed, x});
+  shape.seams->split(x, shape.stride);
+  shape.seams->join(x, shape.stride);
+}
 
 template <class T>
 Smoother<T>::Smoother(Reduction& reduction, const LinearOperator<T>& matrix, const VectorShape& shape,
@@ -175,6 +183,8 @@ void Smoother<T>::after(const T* rhs, T* x, T* scratch) const {
   }
 }
 
+template void fill_at_random(const VectorShape&, int, float*);
+template void fill_at_random(const VectorShape&, int, double*);
 template class Smoother<float>;
 template class Smoother<double>;
 

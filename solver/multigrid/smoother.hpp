@@ -12,6 +12,10 @@ struct Chebyshev {
   double reach = 40;
 };
 
+/// One whole vector, the same on every device, with as much of each mode in soft material as in stiff.
+template <class T>
+void fill_at_random(const VectorShape& shape, int seed, T* x);
+
 template <class T>
 class Smoother {
  public:

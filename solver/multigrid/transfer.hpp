@@ -18,8 +18,8 @@ class Transfer {
   virtual ~Transfer() = default;
 
   /// coarse = P^T fine, split on the seams, where all other vectors are whole. `fine` must be zero where it
-  /// is held.
-  virtual void restrict_to(const T* fine, T* coarse) const = 0;
+  /// is held. `scratch` has a value for each system and each corner of the coarse elements.
+  virtual void restrict_to(const T* fine, T* coarse, T* scratch) const = 0;
   /// fine += P coarse.
   virtual void interpolate(const T* coarse, T* fine) const = 0;
 };

@@ -143,17 +143,13 @@ template <class T>
 class VoxelTransfer final : public Transfer<T> {
  public:
   VoxelTransfer(const DeviceModel& model, Buffer<CellPiece> pieces, const CoarseMesh& coarse, int systems)
-      : model_(model),
-        coarse_(coarse),
-        systems_(systems),
-        pieces_(std::move(pieces)),
-        copies_(model.device(), coarse.corners.copy_count() * systems) {}
+      : model_(model), coarse_(coarse), systems_(systems), pieces_(std::move(pieces)) {}
 
   /// A component at a time, which takes a third of the memory for the copies.
-  void restrict_to(const T* fine, T* coarse) const override {
+  void restrict_to(const T* fine, T* coarse, T* scratch) const override {
     const GridLayout& nodes = model_.view().nodes;
     const Index count = coarse_.node_count();
-    const auto copies = Columns<T>::dense(copies_.data(), {coarse_.corners.copy_count(), systems_});
+    const auto copies = Columns<T>::dense(scratch, {coarse_.corners.copy_count(), systems_});
     for (int c = 0; c < 3; ++c) {
       for_each_in_batch<Vectors::no>(
           model_.device(), systems_, pieces_.size(),
@@ -178,7 +174,6 @@ class VoxelTransfer final : public Transfer<T> {
   const CoarseMesh& coarse_;
   int systems_;
   Buffer<CellPiece> pieces_;
-  Buffer<T> copies_;
 };
 
 }  // namespace

@@ -4,8 +4,6 @@
 #include "solver/assembly.hpp"
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
-#include "solver/multigrid/patch.hpp"
-#include "solver/multigrid/patch_mesh.hpp"
 #include "solver/multigrid/transfer.hpp"
 #include "solver/multigrid/voxel_galerkin.hpp"
 #include "tests/support/backends.hpp"
@@ -57,7 +55,8 @@ class Hierarchy {
   }
   [[nodiscard]] VectorXd restricted(int level, const VectorXd& fine) const {
     const Buffer<double> coarse(device_, size(level));
-    transfers_[level - 1]->restrict_to(upload(level - 1, fine).data(), coarse.data());
+    const Buffer<double> scratch(device_, mesh(level).corners.copy_count());
+    transfers_[level - 1]->restrict_to(upload(level - 1, fine).data(), coarse.data(), scratch.data());
     return from_device(layout(level), coarse);
   }
   /// P^T K P x, through all the levels above.
@@ -181,60 +180,6 @@ TEST_P(Multigrid, StrutsThatShareACellStayApart) {
   const VoxelCells cells = coarsen_voxels(on_device);
   EXPECT_EQ(cells.mesh.element_count(), 2 * 3);
   EXPECT_EQ(cells.mesh.node_count(), 2 * 4 * 4);
-}
-
-TEST_P(Multigrid, NoPatchCoversASmallBodyJustBecauseTheVoidAroundItIsLarge) {
-  Model model = random_model({.size = {40, 40, 40}, .porosity = 0});
-  auto& phases = std::get<0>(model.phase_of_voxel);
-  std::fill(phases.begin() + 40, phases.end(), 0);
-  const Supports none;
-  const DeviceModel on_device(device(), model, none);
-  Reduction reduction(device(), 1);
-  const auto error =
-      to_device<double>(device(), on_device.view().nodes, random_vector(3 * product(model.nodes()), 8));
-  const Buffer<double> scratch(device(), on_device.vector_size());
-  EXPECT_FALSE(find_patch(reduction, on_device, error.data(), scratch.data()).has_value());
-}
-
-TEST_P(Multigrid, APatchIsLaidWhereTheErrorIsAndLowersEigensResidualThere) {
-  for (const Law law : {Law::isotropic_cube, Law::isotropic_box, Law::anisotropic}) {
-    const Model model =
-        random_model({.size = {22, 21, 23}, .periodic = {true, true, false}, .law = law, .moduli = true});
-    const Supports none;
-    const DeviceModel on_device(device(), model, none);
-    const ModelView& view = on_device.view();
-    const VectorShape shape{&device(), 2, view.nodes.stride, view.diagonal, &on_device.seams()};
-    Reduction reduction(device(), shape.systems);
-    const auto patched =
-        with_patch(jacobi_preconditioner<double>(shape), reduction, on_device, shape.systems);
-
-    const StiffnessMatrix matrix = assemble_stiffness(model) / view.force_unit;
-    const Index size = matrix.rows();
-    const VectorXd r = random_vector(2 * size, 5);
-    const auto z = Buffer<double>::zeros(device(), shape.size());
-    const auto scratch = Buffer<double>::zeros(device(), shape.size());
-    const auto precondition = [&] {
-      patched->apply(to_device<double>(device(), view.nodes, r).data(), z.data(), scratch.data());
-      return from_device(view.nodes, z);
-    };
-    const auto adapt = [&](const VectorXd& error) {
-      return patched->adapt(to_device<double>(device(), view.nodes, error).data(), scratch.data());
-    };
-    const VectorXd before = precondition();
-    EXPECT_FALSE(adapt(random_vector(size, 6)));
-    ASSERT_TRUE(adapt(VectorXd::Unit(size, 0) + 1e-4 * random_vector(size, 6)));
-    const VectorXd after = precondition();
-
-    for (const Index first : {Index{0}, size}) {
-      const VectorXd changed = ((after - before).segment(first, size).array() != 0).cast<double>();
-      const auto residual = [&](const VectorXd& x) {
-        return (r.segment(first, size) - matrix * x.segment(first, size)).cwiseProduct(changed).norm();
-      };
-      EXPECT_EQ(changed[0], 1);
-      EXPECT_LE(changed.sum(), 24 * patch_share * static_cast<double>(product(model.size)));
-      EXPECT_LT(residual(after), 0.5 * residual(before));
-    }
-  }
 }
 
 }  // namespace

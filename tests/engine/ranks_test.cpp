@@ -135,7 +135,7 @@ TEST_P(SharedEngine, TakesEveryOptionAndAVoidSlab) {
   }
 }
 
-/// A wall, and two grains that each hang from it by one voxel. Three ranks' cuts pass through both.
+/// A wall, and two grains that each hang from it by one soft voxel. Three ranks' cuts pass through both.
 Model hanging_grains() {
   Model model = random_model({.size = {16, 64, 72}, .periodic = {false, true, false}, .porosity = 0});
   auto& phases = std::get<0>(model.phase_of_voxel);
@@ -149,20 +149,22 @@ Model hanging_grains() {
     }
   };
   fill({0, 0, 0}, {10, 64, 72});
+  model.modulus_of_voxel.assign(phases.size(), 1);
   for (Index k = 0; k < 2; ++k) {
     const Index3 neck{10, 5 + 13 * k, 22 + 24 * k};
     fill(neck, {1, 1, 1});
+    model.modulus_of_voxel[flat_index(neck, model.size)] = 1e-2F;
     fill({11, neck[1] - 1, neck[2] - 1}, {2, 2 + k, 4});
   }
   return model;
 }
 
-TEST_P(SharedEngine, GrainsOnThinNecksCostFewIterations) {
+TEST_P(SharedEngine, GrainsOnThinSoftNecksCostFewIterations) {
   const PulledModel pulled(hanging_grains(), Pulled::first_face);
   for (const int count : {1, 3}) {
     const PulledModel::Answer answer = pulled.solve(GetParam(), count, {.tolerance = 1e-9});
     pulled.expect_in_equilibrium(answer, 1e-9);
-    EXPECT_LE(answer.iterations, 20);  // The cycle alone takes 45.
+    EXPECT_LE(answer.iterations, 20);  // Without the soft modes it takes 81.
   }
 }
 
