@@ -17,10 +17,12 @@
 // Small arrays stay in registers only if the loops over them are unrolled.
 #if defined(__CUDA_ARCH__) || defined(__clang__)
 #define FECONV_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
-#define FECONV_UNROLL
 #else
 #define FECONV_UNROLL _Pragma("GCC unroll 32")
+#endif
+#ifdef __NVCC__
+// nvcc does not know GCC's pragma, but hands it on.
+#pragma nv_diag_suppress unrecognized_gcc_pragma
 #endif
 
 // A long loop that a GPU's compiler unrolls takes so many registers that few threads fit.
