@@ -98,7 +98,11 @@ struct PatternProduct {
   Triple<const std::array<Index, 3>*> neighbours;
   const std::uint8_t* patterns;
   Index first_plane;
-  Pass<T> pass;
+  const T* x;
+  /// As in a pass. Plain numbers leave the compiler the registers to keep a neighbour's loads in flight.
+  T* out;
+  Index out_stride;
+  Index first_row;
 
   FECONV_HD void operator()(Index thread) const {
     const auto [ix, iy, iz, group, image] = places(thread);
@@ -107,12 +111,10 @@ struct PatternProduct {
     const Index node = nodes.offset(at);
     const int pattern = patterns[image * product(nodes.size) + flat_index(at, nodes.size)];
     std::array<Triple<T>, together> forces{};
-    if (pattern != 0) add_forces(at, pattern, pass.x + Index{3} * first * nodes.stride, forces);
+    if (pattern != 0) add_forces(at, pattern, x + Index{3} * first * nodes.stride, forces);
     FECONV_UNROLL
-    for (int k = 0; k < 3 * together; ++k) {
-      *pass.template out_at<PassKind::product>(3 * first * nodes.stride + node, k, nodes.stride) =
-          forces[k / 3][k % 3];
-    }
+    for (int k = 0; k < 3 * together; ++k)
+      out[(3 * first + k) * out_stride + node - first_row] = forces[k / 3][k % 3];
   }
 
   /// A row of K adds up to zero, so it may act on differences: a translation then cancels exactly.
@@ -161,6 +163,7 @@ PatternStencil<T>::PatternStencil(Reduction& reduction, const GridLayout& nodes,
 template <class T>
 void PatternStencil<T>::apply(const Pass<T>& pass) const {
   const bool direct = pass.kind == PassKind::product;
+  const bool apart = direct && pass.out_stride != 0;
   const int cases = std::min(cases_, pass.systems);
   const std::array<Index, 2> planes = nodes_.planes_of(pass.rows);
   const auto multiply = [&]<int together>() {
@@ -175,7 +178,10 @@ void PatternStencil<T>::apply(const Pass<T>& pass) const {
                                     {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
                                     patterns_.data(),
                                     planes[0],
-                                    direct ? pass : Pass<T>{.x = pass.x, .out = product_.data()}});
+                                    pass.x,
+                                    direct ? pass.out : product_.data(),
+                                    apart ? pass.out_stride : nodes_.stride,
+                                    apart ? pass.rows.begin : 0});
   };
   if (cases % 6 == 0) {
     multiply.template operator()<6>();
