@@ -147,16 +147,23 @@ FECONV_INLINE PassOutput<T> finish_unknown(const Pass<T>& pass, T step, const Pa
 template <PassKind kind, class T>
 FECONV_INLINE Sums finish_node(const Pass<T>& pass, Index stride, int system, Index node,
                                const std::array<T, 3>& kx) {
+  // All loads come before the stores, which could alias them and would make each wait.
+  const Index first = Index{3} * system * stride + node;
+  const T step = pass.step(system);
+  std::array<PassInput<T>, 3> in{};
+  FECONV_UNROLL
+  for (int c = 0; c < 3; ++c) {
+    const Index at = first + c * stride;
+    in[c] = {kx[c], pass.x[at], 0, 0, 0};
+    if constexpr (reads_rhs(kind)) in[c].rhs = pass.rhs[at];
+    if constexpr (reads_other(kind)) in[c].other = pass.other ? pass.other[at] : T{0};
+    if constexpr (reads_diagonal(kind)) in[c].inverse_diagonal = pass.diagonal[node][c];
+  }
   Sums sums{};
   FECONV_UNROLL
   for (int c = 0; c < 3; ++c) {
-    const Index at = (3 * system + c) * stride + node;
-    PassInput<T> in{kx[c], pass.x[at], 0, 0, 0};
-    if constexpr (reads_rhs(kind)) in.rhs = pass.rhs[at];
-    if constexpr (reads_other(kind)) in.other = pass.other ? pass.other[at] : T{0};
-    if constexpr (reads_diagonal(kind)) in.inverse_diagonal = pass.diagonal[node][c];
-    const PassOutput<T> result = finish_unknown<kind>(pass, pass.step(system), in);
-    if constexpr (writes_out(kind)) *pass.template out_at<kind>(at - c * stride, c, stride) = result.out;
+    const PassOutput<T> result = finish_unknown<kind>(pass, step, in[c]);
+    if constexpr (writes_out(kind)) *pass.template out_at<kind>(first, c, stride) = result.out;
     for (int k = 0; k < sum_count(kind); ++k) sums[k] += result.terms[k];
   }
   return sums;

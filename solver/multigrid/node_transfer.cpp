@@ -42,7 +42,8 @@ struct InterpolateNodes : NodeValues<T> {
 
   FECONV_HD void operator()(int system, Index node) const {
     const StoredPlace<T> place = this->places[node];
-    Triple<T> sum{};
+    T* values = fine + Index{3} * system * this->fine_stride + node;
+    Triple<T> sum{values[0], values[this->fine_stride], values[2 * this->fine_stride]};
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
       const T weight = corner_weight(corner, place.point);
@@ -50,7 +51,7 @@ struct InterpolateNodes : NodeValues<T> {
                     node_of_corner[8 * Index{place.element} + corner];
       for (int c = 0; c < 3; ++c) sum[c] += weight * at[c * this->coarse_stride];
     }
-    for (int c = 0; c < 3; ++c) fine[(3 * system + c) * this->fine_stride + node] += sum[c];
+    for (int c = 0; c < 3; ++c) values[c * this->fine_stride] = sum[c];
   }
 };
 

@@ -44,10 +44,14 @@ struct NodeForces {
 
   [[nodiscard]] FECONV_INLINE Triple<T> on_rank(int system, Index node) const {
     Triple<T> sum{};
-    for (Index k = corners.starts[node]; k < corners.starts[node + 1]; ++k) {
-      const T* at = forces + Index{3} * system * corner_count + corners.copies[k];
+    const Index first = corners.starts[node];
+    const Index count = corners.starts[node + 1] - first;
+    // A loop of fixed length has all its loads in flight at once.
+    FECONV_UNROLL
+    for (int k = 0; k < 8; ++k) {
+      const T* at = forces + Index{3} * system * corner_count + (k < count ? corners.copies[first + k] : 0);
       FECONV_UNROLL
-      for (int c = 0; c < 3; ++c) sum[c] += at[c * corner_count];
+      for (int c = 0; c < 3; ++c) sum[c] += k < count ? at[c * corner_count] : T{0};
     }
     return sum;
   }
