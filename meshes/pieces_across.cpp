@@ -1,10 +1,10 @@
 // Joins the groups that each rank found by itself.
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 #include <unordered_map>
 
 #include "kernels/host_memory.hpp"
+#include "meshes/common_order.hpp"
 #include "meshes/pieces.hpp"
 
 namespace feconv {
@@ -29,9 +29,9 @@ class FaceGroups {
     std::erase(groups_, -1);
     std::sort(groups_.begin(), groups_.end());
     groups_.erase(std::unique(groups_.begin(), groups_.end()), groups_.end());
-    const std::vector<Index> counts = voxels.ranks().each<Index>(std::ssize(groups_));
-    first_member_ = std::reduce(counts.begin(), counts.begin() + voxels.ranks().rank());
-    member_count_ = std::reduce(counts.begin(), counts.end());
+    const std::vector<Index> starts = starts_of(voxels.ranks(), std::ssize(groups_));
+    first_member_ = starts[voxels.ranks().rank()];
+    member_count_ = starts.back();
   }
 
   [[nodiscard]] Index member_count() const { return member_count_; }

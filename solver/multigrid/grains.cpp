@@ -1,9 +1,8 @@
 #include "solver/multigrid/grains.hpp"
 
-#include <numeric>
-
 #include "kernels/for_each.hpp"
 #include "kernels/union_find.hpp"
+#include "meshes/common_order.hpp"
 #include "meshes/pieces.hpp"
 
 namespace feconv {
@@ -38,14 +37,14 @@ SharedGroups join_at_seams(const Seams& seams, SetNumbers& grains) {
       on_seam[side].push_back(member);
     }
   }
-  const std::vector<Index> counts = ranks.each(members);
-  const Index first = std::reduce(counts.begin(), counts.begin() + ranks.rank());
+  const std::vector<Index> starts = starts_of(ranks, members);
+  const Index first = starts[ranks.rank()];
   for (Index& member : on_seam[0]) member += first;
   const std::vector<Index> above = ranks.exchange<Index>(seams.periodic(), {on_seam[0], {}})[1];
   std::vector<Joint> joints(above.size());
   for (std::size_t k = 0; k < above.size(); ++k) joints[k] = {first + on_seam[1][k], above[k]};
   joints.erase(std::unique(joints.begin(), joints.end()), joints.end());
-  const Grouping common = group_members(std::reduce(counts.begin(), counts.end()), ranks.joined(joints));
+  const Grouping common = group_members(starts.back(), ranks.joined(joints));
 
   std::vector<std::int32_t> grain_of_part(grains.count);
   std::unordered_map<Index, std::int32_t> grain_of_number;
