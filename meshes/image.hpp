@@ -17,6 +17,12 @@ using VoxelValues =
                  std::vector<std::int16_t>, std::vector<std::uint32_t>, std::vector<std::int32_t>,
                  std::vector<float>, std::vector<double>>;
 
+/// The image's axes, unturned.
+inline constexpr Matrix3 upright{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+
+/// `spacing`, `origin`, `direction` and `unit` are its geometry: a point that lies i voxels from the first
+/// one's outer corner is at origin + direction * (spacing * i) in the file's world. The solver works along
+/// the image's own axes, and takes only the spacing.
 struct Image {
   Index3 size{};
   Vector3 spacing{1, 1, 1};
@@ -26,9 +32,16 @@ struct Image {
   /// Zero where a voxel is void whatever its value. Empty if nothing is masked.
   std::vector<std::uint8_t> mask{};
   /// Arrays of one direction a voxel, [z][y][x][3], by the name that a material's `orientation` gives.
+  /// Their components are along the image's axes.
   std::map<std::string, std::vector<float>> directions{};
   /// How many voxels along each edge stand for one of the original image.
   Index refinement = 1;
+  /// Orthogonal. Its columns are the image's axes in the world.
+  Matrix3 direction = upright;
+  /// Of `spacing` and `origin`, such as "mm" or "um". Empty if it is not known.
+  std::string unit{};
+  /// Whether `mask` is the specimen's outline. If not, it only marks voxels that the file hides.
+  bool mask_is_outline = true;
 };
 
 }  // namespace feconv

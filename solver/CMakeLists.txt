@@ -13,7 +13,7 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
     linear/chebyshev.cpp linear/conjugate_gradients.cpp linear/true_residual.cpp linear/vector_space.cpp
     discretization/batch_products.cpp discretization/device_load.cpp discretization/device_model.cpp
     discretization/device_pores.cpp discretization/null_space_projector.cpp
-    postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_fields.cpp
+    postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_failure.cpp postprocess/solution_fields.cpp
     postprocess/solution_statistics.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
@@ -31,7 +31,7 @@ feconv_library(solver
   analyses/specimen/fillers.cpp analyses/specimen/fluids.cpp analyses/specimen/gauge.cpp
   analyses/specimen/immersed.cpp analyses/specimen/node_labels.cpp
   analyses/specimen/outline.cpp analyses/specimen/slabs.cpp analyses/specimen/specimen.cpp
-  analyses/specimen/voxel_sets.cpp
+  analyses/specimen/voxel_labels.cpp analyses/specimen/voxel_sets.cpp
   analyses/nullspace/free_bodies.cpp analyses/nullspace/linkage.cpp analyses/nullspace/null_space.cpp
   analyses/nullspace/resultants.cpp analyses/nullspace/rigid_motions.cpp analyses/nullspace/solvability.cpp
   analyses/nullspace/sparse_null_space.cpp

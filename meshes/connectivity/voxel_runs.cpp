@@ -111,10 +111,10 @@ void VoxelRuns::for_each_layer(const std::function<void(Index)>& task) const {
   run_tasks(slab_.layers(), [&](Index layer) { task(slab_.begin + layer); });
 }
 
-bool VoxelRuns::contains(const Index3& voxel) const {
+const VoxelRun* VoxelRuns::run_at(const Index3& voxel) const {
   const auto runs = row(voxel[1], voxel[2]);
   const auto run = std::ranges::upper_bound(runs, voxel[0], {}, &VoxelRun::end);
-  return run != runs.end() && run->begin <= voxel[0];
+  return run != runs.end() && run->begin <= voxel[0] ? &*run : nullptr;
 }
 
 std::vector<Index3> VoxelRuns::sample(Index count) const {

@@ -75,7 +75,9 @@ class VoxelRuns {
   }
 
   /// The voxel must lie in a layer that is held.
-  [[nodiscard]] bool contains(const Index3& voxel) const;
+  [[nodiscard]] bool contains(const Index3& voxel) const { return run_at(voxel) != nullptr; }
+  /// Null if the voxel is not in the set.
+  [[nodiscard]] const VoxelRun* run_at(const Index3& voxel) const;
 
   /// About `count` of the voxels, spread evenly over the set and the same every time; all if there are fewer.
   /// All ranks call it, and each gets those in its slab.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "solver/analyses/specimen/vectors.hpp"
+#include "solver/analyses/specimen/voxel_labels.hpp"
 #include "solver/elasticity.hpp"
 
 namespace feconv::analyses {
@@ -20,32 +21,6 @@ constexpr Index widest_tread = 4;
 /// An image up to this thick is a plate or a beam, whose sides are the box's faces. Any other box is only a
 /// cut through the sample, and says nothing of its shape.
 constexpr Index thickest_plate = 8;
-
-// A voxel's label is its material's index, or one of these.
-constexpr Index no_solid = -1;
-constexpr Index outside_box = -2;
-
-/// A rank's share of a voxel's label. The shares of all ranks add up to it.
-Index share_of_label(const Model& model, Index3 at) {
-  for (int axis = 0; axis < 3; ++axis) {
-    const Index count = model.size[axis];
-    if (at[axis] >= 0 && at[axis] < count) continue;
-    if (!model.periodic[axis]) return model.ranks.first() ? outside_box : 0;
-    at[axis] = (at[axis] % count + count) % count;
-  }
-  if (!model.slab().holds(at[2])) return 0;
-  const Phase& phase = phase_at(model, at);
-  return phase.young > 0 ? phase.material : no_solid;
-}
-
-/// Finds the labels of voxels anywhere in the image.
-std::vector<Index> labels_at(const Model& model, const std::vector<Index3>& voxels) {
-  std::vector<Index> labels(voxels.size());
-#pragma omp parallel for
-  for (std::size_t k = 0; k < voxels.size(); ++k) labels[k] = share_of_label(model, voxels[k]);
-  model.ranks.add_up(labels);
-  return labels;
-}
 
 /// A face of a solid voxel, behind which lies something else.
 struct SurfaceFace {
@@ -135,16 +110,19 @@ const Material* solid_with_poisson_above(const Specimen& specimen, double limit)
   return nullptr;
 }
 
-ElementChoice choose_element(const Specimen& specimen, Index refinement) {
+std::optional<std::string> sign_of_scan(const Specimen& specimen) {
+  if (!specimen.model().modulus_of_voxel.empty()) return "grey values mark a scan";
+  const double share = staircase_share(specimen, specimen.refinement());
+  if (share < least_staircase_share) return {};
+  return fmt::format("{:.0f} % of the surface is a staircase, as in a scan", 100 * share);
+}
+
+ElementChoice choose_element(const Specimen& specimen) {
   if (const Material* locking = solid_with_poisson_above(specimen, locking_poisson)) {
     return {Formulation::hybrid,
             fmt::format("'{}' has a Poisson's ratio above {}", locking->name, locking_poisson)};
   }
-  if (!specimen.model().modulus_of_voxel.empty()) return {Formulation::full, "grey values mark a scan"};
-  const double share = staircase_share(specimen, refinement);
-  if (share >= least_staircase_share)
-    return {Formulation::full,
-            fmt::format("{:.0f} % of the surface is a staircase, as in a scan", 100 * share)};
+  if (std::optional<std::string> sign = sign_of_scan(specimen)) return {Formulation::full, std::move(*sign)};
   return {Formulation::hybrid, "the voxels are the exact geometry"};
 }
 

@@ -13,8 +13,12 @@ struct ElementChoice {
   std::string reason{};
 };
 
-/// `refinement` is the image's. Collective.
-ElementChoice choose_element(const Specimen& specimen, Index refinement);
+/// Why the voxels only approximate the specimen's shape, as a clause that follows "because". It has no value
+/// if they are the exact geometry. Collective.
+std::optional<std::string> sign_of_scan(const Specimen& specimen);
+
+/// Collective.
+ElementChoice choose_element(const Specimen& specimen);
 
 /// The first solid in the image whose Poisson's ratio, averaged over all orientations, is above `limit`. Null
 /// if there is none.

@@ -16,6 +16,7 @@
 #include "solver/analyses/boundary/plates.hpp"
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/element_choice.hpp"
 #include "solver/analyses/nullspace/null_space.hpp"
 #include "solver/analyses/specimen/fillers.hpp"
 #include "solver/analyses/study.hpp"
@@ -99,13 +100,20 @@ void count_loaded_materials(const CaseResult& solved, FillerLimits& unfailing) {
   }
 }
 
-/// Strains are taken at the voxels' centres, which fall short of a bent specimen's surface.
+/// Pistoia's values were calibrated on the centres of a scan's fully integrated voxels. Exact geometry needs
+/// no calibration, and a strut of it may be so thin that its centres miss the bending.
+StrainSampling failure_sampling(const Specimen& specimen) {
+  const bool calibrated = specimen.model().formulation == Formulation::full || sign_of_scan(specimen);
+  return calibrated ? StrainSampling::centres : StrainSampling::volume;
+}
+
+/// The voxels' centres fall short of a bent specimen's surface.
 void warn_of_shallow_bending(Index depth, std::vector<std::string>& warnings) {
   if (depth == 0 || depth >= least_bending_depth) return;
   warnings.push_back(fmt::format(
-      "The specimen is {} voxel{} deep, and strains are taken at the voxels' centres. So {}; the stiffness "
-      "does "
-      "not suffer from that. Use 'refine' to reach {} voxels.",
+      "The specimen is {} voxel{} deep. In a scan, or with 'element: full', the failure criterion takes "
+      "strains "
+      "at the voxels' centres, so {}. Use 'refine' to reach {} voxels.",
       depth, depth == 1 ? "" : "s",
       depth == 1 ? "there is no failure moment"
                  : fmt::format("the failure moment is about {:.0f} % too high", 100 * ratio(1, depth - 1)),
@@ -154,7 +162,8 @@ class TestStudy final : public Study {
                        box[test_->axis] / plates_->length() *
                        (plate_turns(test_->kind) ? plates_->area() : 1);
 
-    if (test_->kind == TestKind::bending) {
+    sampling_ = failure_sampling(specimen);
+    if (test_->kind == TestKind::bending && sampling_ == StrainSampling::centres) {
       const VoxelBox solid = bounding_box(specimen.solid());
       const int across = 3 - test_->axis - test_->direction;
       bending_depth_ = solid.end[across] - solid.begin[across];
@@ -328,7 +337,8 @@ class TestStudy final : public Study {
   /// strained.
   [[nodiscard]] std::optional<double> failure_factor(const Solution& solution, const FillerLimits& unfailing,
                                                      double travel) const {
-    const double strain = solution.equivalent_strain_quantile(unfailing, 1 - test_->failure.critical_volume);
+    const double strain =
+        solution.equivalent_strain_quantile(unfailing, sampling_, 1 - test_->failure.critical_volume);
     const double moved = std::abs(travel) * (plate_turns(test_->kind) ? std::sqrt(plates_->area()) : 1);
     if (!(strain > strain_noise_ * moved / plates_->length())) return {};
     return test_->failure.critical_strain / strain;
@@ -370,7 +380,8 @@ class TestStudy final : public Study {
   NullSpace null_space_;
   /// The upper plate's motion for a travel of one.
   RigidMotion unit_motion_;
-  /// In voxels.
+  StrainSampling sampling_ = StrainSampling::centres;
+  /// In voxels, where their centres stand for a bent specimen.
   std::optional<Index> bending_depth_;
   /// A stiffness up to this counts as zero.
   double least_stiffness_ = 0;

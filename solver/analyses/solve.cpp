@@ -42,7 +42,7 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
 
 /// Returns the mask's mean cross-section across each axis, if there is a mask.
 std::optional<Vector3> describe_mask(const Image& slab, const Partition& partition, Survey& survey) {
-  if (slab.mask.empty()) return {};
+  if (slab.mask.empty() || !slab.mask_is_outline) return {};
   const VoxelRuns inside(partition, {}, [&](Index first, std::span<std::uint8_t> chosen) {
     std::transform(&slab.mask[first], &slab.mask[first] + chosen.size(), chosen.begin(),
                    [](std::uint8_t flag) { return flag != 0; });
@@ -58,10 +58,9 @@ std::optional<Vector3> describe_mask(const Image& slab, const Partition& partiti
   return areas;
 }
 
-void settle_element(const SolverOptions& options, Index refinement, analyses::Specimen& specimen,
-                    Survey& survey) {
-  const analyses::ElementChoice choice = options.element ? analyses::ElementChoice{*options.element}
-                                                         : analyses::choose_element(specimen, refinement);
+void settle_element(const SolverOptions& options, analyses::Specimen& specimen, Survey& survey) {
+  const analyses::ElementChoice choice =
+      options.element ? analyses::ElementChoice{*options.element} : analyses::choose_element(specimen);
   specimen.use_element(choice.element);
   survey.element = choice.element;
   survey.element_reason = choice.reason;
@@ -101,9 +100,10 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
   survey.device = analyses::first_text(ranks, prepared.device->description());
   const std::optional<Vector3> mask_areas = describe_mask(slab, partition, survey);
-  prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, mask_areas);
+  prepared.specimen =
+      std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, mask_areas, slab.refinement);
   analyses::Specimen& specimen = *prepared.specimen;
-  settle_element(problem.solver, slab.refinement, specimen, survey);
+  settle_element(problem.solver, specimen, survey);
   prepared.study->prepare(specimen, survey.warnings);
   check_options(specimen.model(), problem.solver);
   describe_pieces(specimen, survey);

@@ -9,6 +9,7 @@
 #include "solver/analyses/boundary/wrap.hpp"
 #include "solver/analyses/element_choice.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
+#include "solver/analyses/specimen/voxel_labels.hpp"
 
 namespace feconv::analyses {
 namespace {
@@ -31,29 +32,24 @@ void warn_of_removal(const Specimen& specimen, std::vector<std::string>& warning
 /// Steps along an axis that tell whether the solid is more than two voxels across.
 constexpr std::array<Index, 4> steps_across{-2, -1, 1, 2};
 
-/// For each voxel, axis and step, 1 if the void lies there. The box's faces do not bound the solid.
-std::vector<Index> voids_around(const Specimen& specimen, const std::vector<Index3>& voxels) {
-  const Model& model = specimen.model();
-  std::vector<Index> voids;
+/// For each voxel, axis and step, the label that lies there.
+std::vector<Index> labels_around(const Specimen& specimen, const std::vector<Index3>& voxels) {
+  std::vector<Index3> around;
   for (const Index3& voxel : voxels) {
     for (int axis = 0; axis < 3; ++axis) {
-      const Index n = model.size[axis];
-      for (const Index step : steps_across) {
-        Index3 at = voxel;
-        at[axis] = model.periodic[axis] ? (at[axis] + step + 2 * n) % n : at[axis] + step;
-        const bool in_slab = at[axis] >= 0 && at[axis] < n && model.slab().holds(at[2]);
-        voids.push_back(in_slab && phase_at(model, at).young == 0 ? 1 : 0);
-      }
+      for (const Index step : steps_across) around.emplace_back(voxel)[axis] += step;
     }
   }
-  model.ranks.add_up(voids);
-  return voids;
+  return labels_at(specimen.model(), around);
 }
 
-/// Whether the solid is at most two voxels across along some axis, from one voxel's part of `voids_around`.
-bool is_thin(const Index* voids) {
-  for (int axis = 0; axis < 3; ++axis, voids += steps_across.size()) {
-    const auto solid = [&](int first, int second) { return voids[first] + voids[second] == 0; };
+/// Whether the solid is at most two voxels across along some axis, from one voxel's part of `labels_around`.
+/// The box's faces do not bound the solid.
+bool is_thin(const Index* labels) {
+  for (int axis = 0; axis < 3; ++axis, labels += steps_across.size()) {
+    const auto solid = [&](int first, int second) {
+      return labels[first] != no_solid && labels[second] != no_solid;
+    };
     if (!solid(0, 1) && !solid(1, 2) && !solid(2, 3)) return true;
   }
   return false;
@@ -61,9 +57,10 @@ bool is_thin(const Index* voids) {
 
 void warn_of_thin_struts(const Specimen& specimen, std::vector<std::string>& warnings) {
   const std::vector<Index3> sample = specimen.ranks().joined(specimen.solid().sample(2048));
-  const std::vector<Index> voids = voids_around(specimen, sample);
+  const std::vector<Index> labels = labels_around(specimen, sample);
   Index thin = 0;
-  for (std::size_t i = 0; i < voids.size(); i += 3 * steps_across.size()) thin += is_thin(&voids[i]) ? 1 : 0;
+  for (std::size_t i = 0; i < labels.size(); i += 3 * steps_across.size())
+    thin += is_thin(&labels[i]) ? 1 : 0;
   const double share = ratio(thin, std::ssize(sample));
   if (sample.empty() || share <= most_thin) return;
   warnings.push_back(

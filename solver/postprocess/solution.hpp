@@ -14,6 +14,9 @@ namespace feconv {
 
 struct SolvedState;
 
+/// Where strains are taken: at the voxels' centres, or at points spread evenly through them.
+enum class StrainSampling { centres, volume };
+
 class Solution {
  public:
   explicit Solution(const SolvedState& state) : state_(state) {}
@@ -37,7 +40,7 @@ class Solution {
   /// The energy-equivalent strain that `fraction` of some solid voxels stay under: those whose entry in
   /// Model::modulus_of_voxel, or 1, is above their material's in `left_out_up_to`.
   [[nodiscard]] double equivalent_strain_quantile(std::span<const double> left_out_up_to,
-                                                  double fraction) const;
+                                                  StrainSampling sampling, double fraction) const;
   /// Twice the strain energy.
   [[nodiscard]] double twice_energy() const;
   /// As the load gave it.

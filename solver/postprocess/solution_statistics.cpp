@@ -1,9 +1,9 @@
 // Each material's statistics of stress and strain, on the device.
 #include <algorithm>
 
-#include "kernels/algorithms/order_statistics.hpp"
-#include "kernels/algorithms/sum_each.hpp"
+#include "kernels/runtime/for_each.hpp"
 #include "kernels/runtime/trace.hpp"
+#include "solver/postprocess/quantiles.hpp"
 #include "solver/postprocess/solution.hpp"
 #include "solver/postprocess/solved_state.hpp"
 
@@ -128,44 +128,6 @@ std::vector<Tally> tally_materials(const SolvedState& state, const VoxelSamples&
   return all;
 }
 
-/// Puts the chosen voxels' equivalent strains into group 0 of the samples, and counts them.
-struct SampleStrains {
-  SolutionView solution;
-  ContiguousIndex<3> points;
-  const double* left_out_up_to;
-  VoxelSamples samples;
-
-  FECONV_HD Sums operator()(int /*system*/, Index number) const {
-    const Index3 voxel = points(number);
-    const VoxelMaterial material = solution.model.material(voxel);
-    const bool chosen = material.phase != 0 &&
-                        material.modulus > left_out_up_to[solution.model.traits[material.phase].material];
-    samples.materials[number] = chosen ? 0 : -1;
-    samples.values[0][number] = chosen ? static_cast<float>(solution.at(voxel).equivalent_strain) : 0;
-    return {chosen ? 1.0 : 0.0};
-  }
-};
-
-/// [group][fraction], interpolated between the two nearest values.
-std::vector<double> quantiles(const DeviceModel& model, const GroupedValues& input,
-                              std::span<const double> group_sizes, std::span<const double> fractions) {
-  std::vector<Index> positions;
-  std::vector<double> weights;
-  for (const double size : group_sizes) {
-    for (const double fraction : fractions) {
-      const double position = fraction * std::max(0.0, size - 1);
-      positions.insert(positions.end(),
-                       {static_cast<Index>(position), static_cast<Index>(std::ceil(position))});
-      weights.push_back(position - std::floor(position));
-    }
-  }
-  const std::vector<float> values = select_sorted(model.device(), input, positions, model.ranks());
-  for (std::size_t k = 0; k < weights.size(); ++k) {
-    weights[k] = (1 - weights[k]) * values[2 * k] + weights[k] * values[2 * k + 1];
-  }
-  return weights;
-}
-
 }  // namespace
 
 std::vector<MaterialStatistics> Solution::statistics() const {
@@ -205,20 +167,6 @@ std::vector<MaterialStatistics> Solution::statistics() const {
     }
   }
   return all;
-}
-
-double Solution::equivalent_strain_quantile(std::span<const double> left_out_up_to, double fraction) const {
-  Device& device = state_.model.device();
-  const ContiguousIndex<3> points(state_.model.view().voxels());
-  const LeasedSamples samples(state_.scratch, points.count());
-  const Buffer<double> limits(device, left_out_up_to);
-  Reduction reduction(device, 1, state_.model.ranks());
-  const double size =
-      total_of(reduction, points.count(), SampleStrains{state_.view(), points, limits.data(), samples})
-          .front();
-  if (size == 0) return 0;
-  return quantiles(state_.model, {samples.values[0], samples.materials, points.count(), 1}, {&size, 1},
-                   {&fraction, 1})[0];
 }
 
 }  // namespace feconv

@@ -8,7 +8,7 @@
 namespace feconv::analyses {
 
 /// The outline of what lies in the `layers` between two plates, before any piece is removed. It leaves out
-/// specks, end caps, and the `fillers` around a structure that is mostly one piece. Collective.
+/// tiny pieces, end caps, and the `fillers` around a structure that is mostly one piece. Collective.
 Outline gauge_outline(const Specimen& specimen, int axis, const Interval& layers, FillerLimits fillers);
 
 }  // namespace feconv::analyses

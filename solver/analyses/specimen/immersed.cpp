@@ -42,9 +42,8 @@ GrainSurvey survey_neighbour(const VoxelRuns& solid, const ConnectedVoxels& flui
   if (solid.periodic()[axis]) at[axis] = (at[axis] + solid.size()[axis]) % solid.size()[axis];
   if (at[axis] < 0 || at[axis] >= solid.size()[axis]) return {.immersed = false};
   if (solid.contains(at)) return {};
-  const auto row = fluid.voxels.row(at[1], at[2]);
-  const auto run = std::ranges::upper_bound(row, at[0], {}, &VoxelRun::end);
-  if (run == row.end() || run->begin > at[0]) return {.immersed = false};
+  const VoxelRun* run = fluid.voxels.run_at(at);
+  if (run == nullptr) return {.immersed = false};
   return {.pore = global_key(fluid.pieces, fluid.pieces.group[run->section])};
 }
 

@@ -12,10 +12,12 @@
 
 namespace feconv::analyses {
 
-Specimen::Specimen(Model model, const Problem& problem, const std::optional<Vector3>& mask_areas)
+Specimen::Specimen(Model model, const Problem& problem, const std::optional<Vector3>& mask_areas,
+                   Index refinement)
     : problem_(&problem),
       model_(std::move(model)),
       mask_areas_(mask_areas),
+      refinement_(refinement),
       matter_(voxels_with_phase(model_, [](const Phase& phase) { return phase.material >= 0; })),
       piece_voxels_(count_piece_voxels(matter_)) {
   kept_ = found_ = amount_in(std::vector(matter_.pieces.count(), true));

@@ -17,12 +17,14 @@ namespace feconv::analyses {
 class Specimen {
  public:
   /// The problem must outlast it. `mask_areas` are the mean cross-sections of the image's mask, across each
-  /// axis.
-  Specimen(Model model, const Problem& problem, const std::optional<Vector3>& mask_areas = {});
+  /// axis, and `refinement` is the image's.
+  Specimen(Model model, const Problem& problem, const std::optional<Vector3>& mask_areas = {},
+           Index refinement = 1);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Communicator& ranks() const { return model_.ranks; }
   [[nodiscard]] const std::optional<Vector3>& mask_areas() const { return mask_areas_; }
+  [[nodiscard]] Index refinement() const { return refinement_; }
   void use_element(Formulation formulation) { model_.formulation = formulation; }
 
   /// All that is not void. Supports hold it, and it is kept or removed piece by piece, so a grain that floats
@@ -80,6 +82,7 @@ class Specimen {
   const Problem* problem_;
   Model model_;
   std::optional<Vector3> mask_areas_;
+  Index refinement_;
   ConnectedVoxels matter_;
   /// Only where it differs from the matter.
   std::optional<ConnectedVoxels> skeleton_;

@@ -69,7 +69,7 @@ TEST_P(Defaults, ASampleThatFillsItsBoxKeepsItsAreaUnlessItHasAMask) {
   EXPECT_EQ(survey(gyroid, plain_problem(GetParam(), MechanicalTest{})).mask_fraction, 13.0 / 16);
 }
 
-TEST_P(Defaults, NoFillerCapOrSpeckWidensTheSpecimen) {
+TEST_P(Defaults, NoFillerCapOrLoosePieceWidensTheSpecimen) {
   const Image core = core_image(2, 3);
   const auto around_core = [&](const auto& label_outside) {
     return make_image(
@@ -88,14 +88,14 @@ TEST_P(Defaults, NoFillerCapOrSpeckWidensTheSpecimen) {
     return test_of(solved(image, problem));
   };
   const Image bath = around_core([](Index, Index, Index) { return 2; });
-  const Image specks =
+  const Image noisy =
       around_core([](Index x, Index y, Index z) { return x % 19 + y % 19 == 0 && z == 2 ? 1 : 0; });
   const Material air = isotropic(2, 1e-3, 0.3);
   EXPECT_LT(misfit(present(result(bath, air, TestKind::axial).apparent_modulus), 1000), 1e-5);
   EXPECT_LT(misfit(present(result(bath, air, TestKind::confined).apparent_modulus), 1000 * 0.55 / 0.145),
             1e-5);
   EXPECT_LT(misfit(present(result(bath, fluid(2, 2200), TestKind::axial).apparent_modulus), 1000), 1e-5);
-  EXPECT_LT(misfit(present(result(specks, air, TestKind::axial).apparent_modulus), 1000), 1e-5);
+  EXPECT_LT(misfit(present(result(noisy, air, TestKind::axial).apparent_modulus), 1000), 1e-5);
 
   // The core has 156 voxels in a layer.
   const Image capped = around_core([](Index, Index, Index z) { return z % 4 == 0 ? 2 : 0; });
@@ -145,15 +145,36 @@ TEST_P(Defaults, SoftBoneAroundAPinIsPartOfTheCrossSection) {
   EXPECT_LT(misfit(present(result.apparent_modulus), (80 * 200 + 110e3) / 81), 1e-6);
 }
 
-TEST_P(Defaults, AShallowBeamSaysWhatItsFailureMomentLacks) {
+TEST_P(Defaults, AShallowBeamFailsAsADeepOneDoes) {
+  const MechanicalTest test{.kind = TestKind::bending,
+                            .direction = 0,
+                            .drive = TestDrive::angle,
+                            .amount = 1,
+                            .ends = TestEnds::sliding};
+  for (const Index depth : {1, 2, 5}) {
+    Image beam = block_image({2, depth, 12});
+    beam.spacing = {0.5, 6.0 / static_cast<double>(depth), 2};
+    const Result result = solved(beam, plain_problem(GetParam(), test));
+    // Of a rectangle, 2 % lies beyond 0.98 of the way from the neutral axis to the surface.
+    EXPECT_LT(misfit(present(test_of(result).failure_moment), 0.007 * 1000 * 1 * 36 / 6 / 0.98), 1e-3)
+        << depth;
+    EXPECT_THAT(result.warnings, testing::IsEmpty());
+  }
+}
+
+TEST_P(Defaults, FullElementsSayWhatAShallowBeamsFailureMomentLacks) {
   const MechanicalTest test{
       .kind = TestKind::bending, .direction = 0, .drive = TestDrive::angle, .amount = 1};
-  const Result flat = solved(block_image({2, 1, 12}), plain_problem(GetParam(), test));
+  Problem problem = plain_problem(GetParam(), test, 0);
+  problem.solver.element = Formulation::full;
+  const Result flat = solved(block_image({2, 1, 12}), problem);
   EXPECT_FALSE(test_of(flat).failure_moment);
-  EXPECT_THAT(flat.warnings, testing::ElementsAre(HasSubstr("no failure moment")));
-  const Result shallow = solved(block_image({2, 4, 12}), plain_problem(GetParam(), test, 0));
-  EXPECT_THAT(shallow.warnings, testing::ElementsAre(HasSubstr("33 % too high")));
-  EXPECT_LT(misfit(present(test_of(shallow).failure_moment), 4.0 / 3 * 0.007 * 1000 * 2 * 16 / 6), 1e-5);
+  EXPECT_THAT(flat.warnings, Contains(HasSubstr("no failure moment")));
+  const Result shallow = solved(block_image({2, 4, 12}), problem);
+  EXPECT_THAT(shallow.warnings, Contains(HasSubstr("33 % too high")));
+  EXPECT_LT(
+      misfit(present(test_of(shallow).failure_moment), 4.0 / 3 * 0.007 * 1000 * 2 * 16 / 6 * (1 + 0.5 / 16)),
+      1e-5);
 }
 
 TEST(Cores, AreToldWhichCropFitsInside) {

@@ -1,0 +1,101 @@
+// The strain that Pistoia's criterion looks at, on the device.
+#include "kernels/algorithms/sum_each.hpp"
+#include "kernels/stencil/strain_field.hpp"
+#include "solver/postprocess/quantiles.hpp"
+#include "solver/postprocess/solution.hpp"
+#include "solver/postprocess/solved_state.hpp"
+
+namespace feconv {
+namespace {
+
+/// A small image gets several points a voxel, to have about so many in its box.
+constexpr Index least_strain_samples = Index{1} << 18;
+
+/// The n-th point of a sequence that fills the cube from -1 to 1 evenly. Its steps are the inverse powers of
+/// the root of x^4 = x + 1, in units of 2^-64.
+FECONV_INLINE Vector3 spread_point(std::uint64_t n) {
+  const auto coordinate = [n](std::uint64_t step) { return static_cast<double>(n * step) * 0x1p-63 - 1; };
+  return {coordinate(0xd1b54a32d192ed03), coordinate(0xabc98388fb8fac03), coordinate(0x8cb92ba72f3d8dd7)};
+}
+
+/// Gives the samples of the chosen voxels their equivalent strain and the group 0, and counts them.
+struct SampleStrains {
+  SolutionView solution;
+  ContiguousIndex<3> voxels;
+  /// The number, in the whole image, of the slab's first voxel.
+  Index first_voxel;
+  const double* left_out_up_to;
+  StrainSampling sampling;
+  Index per_voxel;
+  std::int32_t* groups;
+  float* strains;
+
+  FECONV_HD Sums operator()(int /*system*/, Index number) const {
+    const VoxelMaterial material = solution.model.material(voxels(number));
+    const bool chosen = material.phase != 0 &&
+                        material.modulus > left_out_up_to[solution.model.traits[material.phase].material];
+    for (Index k = number * per_voxel; k < (number + 1) * per_voxel; ++k) {
+      groups[k] = chosen ? 0 : -1;
+      strains[k] = 0;
+    }
+    if (!chosen) return {0};
+    if (sampling == StrainSampling::centres) {
+      strains[number] = static_cast<float>(solution.at(voxels(number)).equivalent_strain);
+    } else {
+      sample_volume(number, material);
+    }
+    return {static_cast<double>(per_voxel)};
+  }
+
+  FECONV_INLINE void sample_volume(Index number, const VoxelMaterial& material) const {
+    const ModelView& model = solution.model;
+    const PhaseTraits& traits = model.traits[material.phase];
+    // The stiffness over Young's modulus, whose quadratic form is the square of the equivalent strain.
+    Matrix6 metric{};
+    FECONV_ROLLED
+    for (int i = 0; i < 6; ++i) {
+      Vector6 unit{};
+      unit[i] = 1;
+      metric[i] = model.stress(unit, {material.phase, model.stress_unit / traits.young});
+    }
+    const Modes<double> modes = model.nodes.modes<double>(solution.displacement, voxels(number));
+    Vector6 mean = solution.imposed.elastic(traits);
+    Elasticity::add_mean_strain(modes, solution.quarter_over_spacing, mean);
+    const StrainField field(mean, modes, solution.quarter_over_spacing, metric);
+    for (Index k = number * per_voxel; k < (number + 1) * per_voxel; ++k) {
+      const Vector6 strain = field.at(spread_point(first_voxel * per_voxel + k));
+      double square = 0;
+      for (int ij = 0; ij < 36; ++ij) square += strain[ij / 6] * metric[ij / 6][ij % 6] * strain[ij % 6];
+      strains[k] = static_cast<float>(sqrt(fmax(square, 0.0)));
+    }
+  }
+};
+
+}  // namespace
+
+double Solution::equivalent_strain_quantile(std::span<const double> left_out_up_to, StrainSampling sampling,
+                                            double fraction) const {
+  Device& device = state_.model.device();
+  const Model& model = state_.model.host();
+  const ContiguousIndex<3> voxels(state_.model.view().voxels());
+  const Index per_voxel =
+      sampling == StrainSampling::centres ? 1 : divide_up(least_strain_samples, product(model.size));
+  const Index samples = voxels.count() * per_voxel;
+  // The idle vector has room for one sample a voxel.
+  const Buffer<std::int32_t> more_room(device, per_voxel > 1 ? 2 * samples : 0);
+  Scratch own(device, more_room.data(), more_room.size() * sizeof(std::int32_t));
+  Scratch& scratch = per_voxel > 1 ? own : state_.scratch;
+  const Lease<std::int32_t> groups(scratch, samples);
+  const Lease<float> strains(scratch, samples);
+
+  const Buffer<double> limits(device, left_out_up_to);
+  Reduction reduction(device, 1, model.ranks);
+  const SampleStrains sample{state_.view(), voxels,        model.slab().begin * model.size[0] * model.size[1],
+                             limits.data(), sampling,      per_voxel,
+                             groups.data(), strains.data()};
+  const double size = total_of(reduction, voxels.count(), sample).front();
+  if (size == 0) return 0;
+  return quantiles(state_.model, {strains.data(), groups.data(), samples, 1}, {&size, 1}, {&fraction, 1})[0];
+}
+
+}  // namespace feconv
