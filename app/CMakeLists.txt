@@ -2,6 +2,7 @@ add_subdirectory(report)
 
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -9,17 +10,25 @@ find_package(ZLIB REQUIRED)
 feconv_library(config
   config/analysis_block.cpp
   config/config.cpp
+  config/encoding.cpp
+  config/json_events.cpp
   config/materials_block.cpp
   config/mesh_block.cpp
+  config/paths.cpp
   config/setting.cpp
+  config/suggestion.cpp
   config/yaml.cpp)
-target_link_libraries(feconv_config PUBLIC feconv_materials PRIVATE feconv_readers yaml-cpp)
+target_link_libraries(feconv_config
+  PUBLIC feconv_materials
+  PRIVATE feconv_readers Iconv::Iconv nlohmann_json::nlohmann_json yaml-cpp)
 
 feconv_library(app
   run.cpp
   summary.cpp
+  output/changeover.cpp
   output/chunks.cpp
   output/hdf5_writer.cpp
+  output/provenance.cpp
   output/result_files.cpp
   output/result_folder.cpp
   output/result_writer.cpp

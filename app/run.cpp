@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "app/config/encoding.hpp"
 #include "app/output/result_writer.hpp"
 #include "app/report/report.hpp"
 #include "app/summary.hpp"
@@ -61,8 +62,8 @@ std::string report_page(const ConfigInput& input, const LoadedImage& loaded, con
   std::string config = input.text;
   for (const std::string& assignment : input.overrides) config += "\n# --set " + assignment;
   const std::string title = std::filesystem::path(input.name).filename().string();
-  return render_report(loaded.image, loaded.partition, outcome.plan.config.problem, outcome.result,
-                       {.title = title, .config = config, .version = version});
+  return as_utf8(render_report(loaded.image, loaded.partition, outcome.plan.config.problem, outcome.result,
+                               {.title = title, .config = config, .version = version}));
 }
 
 }  // namespace
@@ -78,6 +79,7 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
 
   std::optional<ResultWriter> writer;
   if (plan.config.directory) {
+    outcome.provenance = trace_provenance(input, plan.config.mesh, loaded);
     writer.emplace(*plan.config.directory, loaded.image, loaded.partition, plan.config);
     if (callbacks.on_abort) callbacks.on_abort(writer->aborter());
   }
@@ -100,14 +102,18 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
                          plan.survey.warnings.begin() + input_warnings);
 
   const Stopwatch writing;
-  if (writer) writer->write_report(report_page(input, loaded, outcome));
+  if (writer) {
+    writer->write_report(report_page(input, loaded, outcome));
+    for (std::string& notice : writer->notices(outcome.provenance, result))
+      result.warnings.push_back(std::move(notice));
+  }
   // The ranks wait here for the last to have written its fields.
   result.peak_device_bytes = ranks.max(result.peak_device_bytes);
   outcome.peak_host_bytes = ranks.max(peak_host_bytes());
   outcome.seconds.write = result.field_seconds + writing.seconds();
   outcome.seconds.total = clock.seconds();
   outcome.summary = summary_json(outcome);
-  if (writer) outcome.files = writer->finish(outcome.summary);
+  if (writer) outcome.files = writer->finish(outcome.provenance, result, outcome.summary);
   return outcome;
 }
 

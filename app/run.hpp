@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "app/config/config.hpp"
+#include "app/output/provenance.hpp"
 #include "meshes/source.hpp"
 #include "solver/materials/image_values.hpp"
 #include "solver/solve.hpp"
@@ -49,6 +50,8 @@ struct Outcome {
   Timing seconds{};
   /// This and the result's peak are those of the rank that took most.
   std::size_t peak_host_bytes = 0;
+  /// Empty unless files are written.
+  Provenance provenance{};
   /// The text of summary.json.
   std::string summary{};
   /// The names of the files written to Config::directory, but for the ranks' pieces.
@@ -68,7 +71,7 @@ struct RunCallbacks {
 };
 
 /// Solves the config's image or, if there is one, `image`. Throws InputError or ResourceError, and then
-/// leaves the output folder as it was. A case that does not converge is reported in the result.
+/// has lost nothing that the output folder held. A case that does not converge is reported in the result.
 /// All ranks call it, and several take no `image`. If one throws, the caller must end the others.
 Outcome run(const ConfigInput& input, std::optional<Image> image = {}, const RunCallbacks& callbacks = {},
             const Communicator& ranks = {});

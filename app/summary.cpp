@@ -238,6 +238,11 @@ std::string summary_json(const Outcome& outcome) {
   put_answers(json, plan.config.problem, outcome.result);
   json["warnings"] = outcome.result.warnings;
   put_costs(json, outcome);
+  if (plan.config.directory) {
+    json["provenance"]["config"] = outcome.provenance.config;
+    json["provenance"]["image"] = outcome.provenance.image;
+    json["provenance"]["image_checksum"] = outcome.provenance.image_checksum;
+  }
   json["config"] = config_json(plan.config.complete);
   // A path or a name need not be UTF-8, and must not cost the run its results.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -14,7 +14,30 @@ namespace feconv {
 namespace {
 
 std::string row(std::string_view heading, std::string_view text) {
-  return fmt::format("{:<18}{}\n", heading, text);
+  return fmt::format("{:<17} {}\n", heading, text);
+}
+
+using Cells = std::vector<std::string>;
+
+/// The first column is set to the left and the others to the right. Each is as wide as `least` says, or as
+/// its longest cell needs to stand clear of the one before.
+std::string columns(const std::vector<Cells>& rows, std::vector<std::size_t> least) {
+  for (const Cells& cells : rows) {
+    for (std::size_t c = 0; c < cells.size(); ++c)
+      least.at(c) = std::max(least.at(c), cells[c].size() + (c > 0 ? 2 : 0));
+  }
+  std::string text;
+  for (const Cells& cells : rows) {
+    text += fmt::format("{:<{}}", cells[0], least[0]);
+    for (std::size_t c = 1; c < cells.size(); ++c) text += fmt::format("{:>{}}", cells[c], least[c]);
+    text += '\n';
+  }
+  return text;
+}
+
+/// Rows of a heading and up to six numbers.
+std::string number_columns(const std::vector<Cells>& rows, std::size_t heading_width = 18) {
+  return columns(rows, {heading_width, 13, 13, 13, 13, 13, 13});
 }
 
 std::string number_row(std::string_view heading, const std::optional<double>& value) {
@@ -22,20 +45,20 @@ std::string number_row(std::string_view heading, const std::optional<double>& va
 }
 
 /// As many decimals as give the largest six digits, so that rounding noise shows as zero.
-std::string aligned(double value, double largest) {
-  if (!(largest >= 1e-5 && largest < 1e7)) return fmt::format("{:13.4e}", value);
+std::string rounded(double value, double largest) {
+  if (!(largest >= 1e-5 && largest < 1e7)) return fmt::format("{:.4e}", value);
   const int decimals = std::max(0, 5 - static_cast<int>(std::floor(std::log10(largest))));
-  return fmt::format("{:13.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
+  return fmt::format("{:.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
 }
 
 double largest_of(std::span<const double> values) {
   return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
 }
 
-std::string vector_row(std::string_view heading, std::span<const double> values) {
-  std::string text;
-  for (const double value : values) text += aligned(value, largest_of(values));
-  return row(heading, text);
+Cells vector_cells(const std::string& heading, std::span<const double> values) {
+  Cells cells{heading};
+  for (const double value : values) cells.push_back(rounded(value, largest_of(values)));
+  return cells;
 }
 
 std::string image_rows(const ImageInfo& image) {
@@ -46,16 +69,17 @@ std::string image_rows(const ImageInfo& image) {
                                     sources.at(static_cast<std::size_t>(image.spacing_source))));
 }
 
-std::string share_row(std::string_view name, double share, Index voxels, std::optional<double> mask = {}) {
-  return fmt::format("  {:<28}{:>12}{:>10.3f} %{}\n", name, voxels, 100 * share,
-                     mask ? fmt::format("{:>12.3f} %", 100 * share / *mask) : "");
+Cells share_cells(const std::string& name, double share, Index voxels) {
+  return {"  " + name, std::to_string(voxels), fmt::format("{:.3f} %", 100 * share)};
 }
 
+std::string share_columns(const std::vector<Cells>& rows) { return "\n" + columns(rows, {30, 12, 12, 14}); }
+
 std::string value_rows(const ValueListing& listing, Index total) {
-  std::string text =
-      fmt::format("\n{:<30}{:>12}{:>12}\n", listing.banded ? "Values" : "Value", "Voxels", "Share");
-  const auto add = [&](std::string_view name, Index voxels) {
-    if (voxels > 0) text += share_row(name, static_cast<double>(voxels) / static_cast<double>(total), voxels);
+  std::vector<Cells> rows{{listing.banded ? "Values" : "Value", "Voxels", "Share"}};
+  const auto add = [&](const std::string& name, Index voxels) {
+    if (voxels > 0)
+      rows.push_back(share_cells(name, static_cast<double>(voxels) / static_cast<double>(total), voxels));
   };
   for (const ValueCount& count : listing.rows) {
     add(count.low == count.high ? fmt::format("{}", count.low)
@@ -64,8 +88,10 @@ std::string value_rows(const ValueListing& listing, Index total) {
   }
   add("NaN", listing.nan_voxels);
   add("masked", listing.masked_voxels);
-  if (!listing.common.empty()) text += "\nCommon values among these\n";
+  std::string text = share_columns(rows);
+  rows = {{"Common values among these"}};
   for (const ValueCount& count : listing.common) add(fmt::format("{}", count.low), count.voxels);
+  if (!listing.common.empty()) text += share_columns(rows);
   return text +
          fmt::format(
              "\nThe config has no materials yet. Give each value one, as in\n\nmaterials:\n{}",
@@ -76,26 +102,28 @@ std::string value_rows(const ValueListing& listing, Index total) {
 
 std::string material_rows(const Plan& plan) {
   const std::vector<Material>& materials = plan.config.problem.materials;
-  std::string text = fmt::format("\n{:<30}{:>12}{:>12}{}\n", "Material", "Voxels", "Share",
-                                 plan.survey.mask_fraction ? "   In the mask" : "");
+  const std::optional<double>& mask = plan.survey.mask_fraction;
+  std::vector<Cells> rows{{"Material", "Voxels", "Share"}};
+  if (mask) rows[0].emplace_back("In the mask");
   for (std::size_t m = 0; m < materials.size(); ++m) {
     const double share = plan.survey.volume_fractions[m];
-    text += share_row(materials[m].name + (materials[m].stiffness ? "" : " (void)"), share,
-                      std::llround(share * static_cast<double>(product(plan.image.size))),
-                      plan.survey.mask_fraction);
+    rows.push_back(share_cells(materials[m].name + (materials[m].stiffness ? "" : " (void)"), share,
+                               std::llround(share * static_cast<double>(product(plan.image.size)))));
+    if (mask) rows.back().push_back(fmt::format("{:.3f} %", 100 * share / *mask));
   }
-  return text;
+  return share_columns(rows);
 }
 
 std::string case_rows(const Result& result) {
   if (result.cases.empty()) return "";
-  std::string text = fmt::format("{:<18}{:>10}{:>12}\n", "Case", "Iterations", "Residual");
+  std::vector<Cells> rows{{"Case", "Iterations", "Residual"}};
   for (const CaseResult& solved : result.cases) {
     const Convergence& convergence = solved.convergence;
-    text += row(solved.name, fmt::format("{:>10}{:>12.1e}{}", convergence.iterations, convergence.residual,
-                                         convergence.converged ? "" : "  NOT CONVERGED"));
+    rows.push_back(
+        {solved.name, std::to_string(convergence.iterations), fmt::format("{:.1e}", convergence.residual)});
+    if (!convergence.converged) rows.back().emplace_back("NOT CONVERGED");
   }
-  return text;
+  return columns(rows, {16, 12, 12, 0});
 }
 
 std::string stiffness_rows(const Result& result) {
@@ -104,14 +132,12 @@ std::string stiffness_rows(const Result& result) {
     if (column) largest = std::max(largest, largest_of(*column));
   }
   if (largest < 0) return "";
-  std::string text = "\nStiffness (xx, yy, zz, yz, xz, xy)\n";
+  std::vector<Cells> rows(6, Cells(1));
   for (std::size_t i = 0; i < 6; ++i) {
-    for (const auto& column : result.stiffness_columns) {
-      text += column ? aligned((*column)[i], largest) : fmt::format("{:>13}", "-");
-    }
-    text += '\n';
+    for (const auto& column : result.stiffness_columns)
+      rows[i].push_back(column ? rounded((*column)[i], largest) : "-");
   }
-  return text;
+  return "\nStiffness (xx, yy, zz, yz, xz, xy)\n" + number_columns(rows, 0);
 }
 
 std::string constant_rows(const ElasticConstants& constants) {
@@ -133,12 +159,13 @@ std::string test_rows(const TestResult& test) {
 
 /// Of a case whose load the user chose.
 std::string response_rows(const CaseResult& solved) {
-  std::string text =
-      "\n" + vector_row(solved.name == "load" ? "Mean strain" : "Solid mean strain", solved.mean_strain) +
-      vector_row("Mean stress", solved.mean_stress);
-  if (!solved.reactions.empty()) text += "\nReactions (x, y, z)\n";
-  for (const auto& [name, force] : solved.reactions) text += vector_row("  " + name, force);
-  return text;
+  const std::string means =
+      "\n" + number_columns({vector_cells(solved.name == "load" ? "Mean strain" : "Solid mean strain",
+                                          solved.mean_strain),
+                             vector_cells("Mean stress", solved.mean_stress)});
+  std::vector<Cells> reactions;
+  for (const auto& [name, force] : solved.reactions) reactions.push_back(vector_cells("  " + name, force));
+  return means + (reactions.empty() ? "" : "\nReactions (x, y, z)\n") + number_columns(reactions);
 }
 
 }  // namespace
@@ -175,8 +202,10 @@ std::string describe_results(const Outcome& outcome) {
   const Result& result = outcome.result;
   std::string text = case_rows(result) + stiffness_rows(result);
   if (result.constants) text += constant_rows(*result.constants);
-  if (result.expansion) text += vector_row("Expansion", *result.expansion);
-  if (result.biot) text += vector_row("Biot", *result.biot);
+  std::vector<Cells> tensors;
+  if (result.expansion) tensors.push_back(vector_cells("Expansion", *result.expansion));
+  if (result.biot) tensors.push_back(vector_cells("Biot", *result.biot));
+  text += number_columns(tensors);
   if (result.test) text += test_rows(*result.test);
   for (const CaseResult& solved : result.cases) {
     if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "app/config/paths.hpp"
 #include "app/config/setting.hpp"
 #include "meshes/source.hpp"
 #include "solver/problem.hpp"
@@ -12,9 +13,6 @@
 namespace feconv {
 
 inline constexpr Words<int, 3> axis_words{{{"x", 0}, {"y", 1}, {"z", 2}}};
-
-/// Makes the setting an absolute path, and returns that.
-std::filesystem::path read_path(Setting& setting, const std::filesystem::path& folder);
 
 /// The `name` of each entry of a list; no two may be equal. An entry without one gets its item of
 /// `suggestions`, made unique.

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "app/config/blocks.hpp"
+#include "app/config/encoding.hpp"
 #include "app/config/yaml.hpp"
 #include "kernels/errors.hpp"
 
@@ -82,11 +83,15 @@ void impose(Setting& block, std::string_view key, const std::string& value, std:
 
 void read_output(Setting& output, const ConfigInput& input, Config& config) {
   output.allow({"directory", "fields", "hdf5"});
-  const auto folder =
-      input.output || output.find("directory") != nullptr ? input.output : input.default_output;
-  if (folder) impose(output, "directory", std::filesystem::absolute(*folder).string(), "--output");
-  if (Setting* directory = output.find("directory")) config.directory = read_path(*directory, input.folder);
+  if (Setting* directory = output.find("directory"); directory != nullptr && !input.output) {
+    config.directory = read_path(*directory, input.folder);
+  } else if (input.output || input.default_output) {
+    config.directory =
+        std::filesystem::absolute(input.output ? expand_home(*input.output) : *input.default_output);
+    impose(output, "directory", config.directory->string(), "--output");
+  }
   config.problem.fields = read_fields(output);
+  for (const Setting* field : output.require("fields").items()) config.field_names.push_back(field->text());
   config.hdf5 = output.get("hdf5", Setting::scalar("false")).flag();
 }
 
@@ -116,13 +121,6 @@ void collect_warnings(const Setting& setting, std::vector<std::string>& warnings
 }
 
 }  // namespace
-
-std::filesystem::path read_path(Setting& setting, const std::filesystem::path& folder) {
-  // Not made lexically normal: ".." after a symbolic link is not the folder before it.
-  std::filesystem::path path = std::filesystem::absolute(folder / setting.text());
-  setting.spelling = path.string();
-  return path;
-}
 
 std::vector<std::string> read_names(const std::vector<Setting*>& entries,
                                     std::vector<std::string> suggestions) {
@@ -176,8 +174,10 @@ void record_choices(const Survey& survey, Config& config) {
     config.complete.require("analysis").require("boundary").spelling = name_of(*survey.boundary);
 }
 
-ConfigInput read_config_file(const std::filesystem::path& file) {
+ConfigInput read_config_file(const std::filesystem::path& given) {
+  const std::filesystem::path file = expand_home(given);
   ConfigInput input{.name = file.string(),
+                    .file = file,
                     .folder = file.parent_path(),
                     .default_output = file.stem().string() + "-results"};
   std::ifstream stream(file, std::ios::binary);
@@ -195,6 +195,7 @@ ConfigInput read_config_file(const std::filesystem::path& file) {
     throw InputError(fmt::format("cannot read the config {}: {}. Give the path of a YAML file", input.name,
                                  std::generic_category().message(errno)));
   }
+  input.text = decode_text(std::move(input.text), input.name);
   return input;
 }
 

@@ -19,6 +19,8 @@ struct ConfigInput {
   std::string text{};
   /// What messages call it.
   std::string name = "config";
+  /// The file that it was read from, if any.
+  std::filesystem::path file{};
   /// Paths in the config are relative to this.
   std::filesystem::path folder{};
   /// Each is KEY=VALUE, as --set takes it.
@@ -41,6 +43,8 @@ struct Config {
   MeshSource mesh{};
   Problem problem{};
   std::optional<std::filesystem::path> directory{};
+  /// The words of `output.fields`.
+  std::vector<std::string> field_names{};
   bool hdf5 = false;
   /// The config with its defaults filled in and its paths absolute. Read again, it gives the same.
   Setting complete{};
@@ -54,6 +58,6 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs = {});
 void record_choices(const Survey& survey, Config& config);
 
 /// Reads a config file. Its results go to NAME-results in the working folder by default.
-ConfigInput read_config_file(const std::filesystem::path& file);
+ConfigInput read_config_file(const std::filesystem::path& given);
 
 }  // namespace feconv

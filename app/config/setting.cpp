@@ -6,37 +6,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
+#include "app/config/encoding.hpp"
+#include "app/config/suggestion.hpp"
 #include "kernels/errors.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
 namespace {
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-std::string_view nearest_word(std::string_view word, std::span<const std::string_view> known) {
-  const std::string lower = lower_case(word);
-  // Letters that a longer word adds cost half, so that "tol" is near "tolerance" and "youngs_modulus"
-  // "young".
-  return *std::ranges::min_element(known, {}, [&](std::string_view name) {
-    const auto [shorter, longer] = std::minmax({lower.size(), name.size()});
-    const auto distance = static_cast<double>(2 * edit_distance(lower, name) - (longer - shorter));
-    return distance / static_cast<double>(longer);
-  });
-}
 
 std::optional<double> parse_yaml_number(std::string_view text) {
   const std::string word = lower_case(text.substr(text.starts_with('+') || text.starts_with('-') ? 1 : 0));
@@ -99,8 +76,8 @@ void Setting::allow(std::initializer_list<std::string_view> keys) {
     if (child.kind == Kind::empty && child.key.find(':') != std::string::npos) {
       child.fail("a colon needs a space after it");
     }
-    child.fail(fmt::format("unknown key '{}'. Did you mean '{}'? The keys here are: {}", child.key,
-                           nearest_word(child.key, keys), fmt::join(keys, ", ")));
+    child.fail(fmt::format("unknown key '{}'.{} The keys here are: {}", child.key,
+                           suggestion(child.key, keys), fmt::join(keys, ", ")));
   }
 }
 
@@ -165,10 +142,16 @@ std::vector<Setting*> Setting::items(std::size_t count) {
   return items();
 }
 
-const std::string& Setting::text() const {
+const std::string& Setting::bytes() const {
   if (is_list() || is_map() || spelling.empty()) {
     fail(fmt::format("expected a word or a name, found {}", describe_setting(*this)));
   }
+  return spelling;
+}
+
+const std::string& Setting::text() const {
+  if (as_utf8(bytes()) != spelling) fail("this has bytes that are not UTF-8 text. Type it again");
+  if (spelling.find('\0') != std::string::npos) fail("this has a NUL character. Remove it");
   return spelling;
 }
 
@@ -237,10 +220,8 @@ Index3 Setting::index3(Index least) {
 std::size_t Setting::position_in(std::span<const std::string_view> names) const {
   const auto found = std::ranges::find(names, spelling);
   if (found == names.end()) {
-    const std::string hint =
-        spelling.empty() ? "" : fmt::format(". Did you mean '{}'?", nearest_word(spelling, names));
-    fail(
-        fmt::format("expected one of {}; found {}{}", fmt::join(names, ", "), describe_setting(*this), hint));
+    fail(fmt::format("expected one of {}; found {}.{}", fmt::join(names, ", "), describe_setting(*this),
+                     suggestion(spelling, names)));
   }
   return static_cast<std::size_t>(found - names.begin());
 }

@@ -21,6 +21,9 @@ namespace feconv {
 template <typename T, std::size_t N>
 using Words = std::array<std::pair<std::string_view, T>, N>;
 
+inline constexpr std::string_view backslash_advice =
+    "Between double quotes, a backslash starts an escape such as \\t. In a path, write / for each backslash";
+
 /// Reading gives each scalar its type and adds each default, so a tree that has been read is the config in
 /// full. Every failure is an InputError that names the line and the key.
 struct Setting {
@@ -69,6 +72,8 @@ struct Setting {
   std::vector<Setting*> items();
   std::vector<Setting*> items(std::size_t count);
 
+  /// A scalar, in any encoding: a file's name need not be UTF-8, as all other text must.
+  [[nodiscard]] const std::string& bytes() const;
   [[nodiscard]] const std::string& text() const;
   bool flag();
   double number();

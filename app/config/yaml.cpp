@@ -10,6 +10,7 @@
 #include <map>
 #include <sstream>
 
+#include "app/config/json_events.hpp"
 #include "kernels/errors.hpp"
 
 namespace feconv {
@@ -128,9 +129,38 @@ class TreeBuilder : public YAML::EventHandler {
   std::size_t aliased_values_ = 0;
 };
 
+/// yaml-cpp misreads a line with a tab or a no-break space where a space belongs, or blames another.
+void refuse_false_spaces(const std::string& text, const TreeBuilder& builder) {
+  std::istringstream lines(text);
+  // In a config that is all between braces, as JSON is, indentation means nothing.
+  std::optional<bool> braced;
+  YAML::Mark mark;
+  for (std::string line; std::getline(lines, line); ++mark.line) {
+    const std::size_t first = line.find_first_not_of(" \t\r");
+    if (first == std::string::npos || line[first] == '#') continue;
+    if (!braced) braced = line[first] == '{';
+    if (line.find("\u00a0") == first || line.find(":\u00a0") < line.find('#')) {
+      throw InputError(builder.source(mark) + ": this line has a no-break space. Retype its spaces");
+    }
+    if (line.find('\t') < first && !*braced) {
+      throw InputError(builder.source(mark) + ": a tab indents this line. YAML needs spaces");
+    }
+  }
+}
+
+std::string explain_syntax_error(const std::string& cause) {
+  using namespace YAML::ErrorMsg;
+  if (cause.starts_with(INVALID_ESCAPE) || cause.starts_with(INVALID_HEX) ||
+      cause.starts_with(INVALID_UNICODE))
+    return fmt::format("not valid YAML (a wrong escape). {}", backslash_advice);
+  return fmt::format("not valid YAML ({}). Check the indentation, brackets and quotes up to here", cause);
+}
+
 Setting parse_document(const std::string& text, TreeBuilder builder) {
   std::istringstream stream(text);
   try {
+    if (read_json_events(text, builder)) return builder.take_document();
+    refuse_false_spaces(text, builder);
     YAML::Parser parser(stream);
     parser.HandleNextDocument(builder);
     Setting document = builder.take_document();
@@ -143,25 +173,7 @@ Setting parse_document(const std::string& text, TreeBuilder builder) {
     }
     return document;
   } catch (const YAML::Exception& error) {
-    throw InputError(
-        fmt::format("{}: not valid YAML ({}). Check the indentation, brackets and quotes up to here",
-                    builder.source(error.mark), error.msg));
-  }
-}
-
-/// yaml-cpp misreads a line with a tab or a no-break space where a space belongs, or blames another.
-void refuse_false_spaces(const std::string& text, std::string_view name) {
-  std::istringstream lines(text);
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
-    const std::size_t first = line.find_first_not_of(" \t\r");
-    if (first == std::string::npos || line[first] == '#') continue;
-    if (line.find("\u00a0") == first || line.find(":\u00a0") < line.find('#')) {
-      throw InputError(fmt::format("{}:{}: this line has a no-break space. Retype its spaces", name, number));
-    }
-    if (line.find('\t') < first) {
-      throw InputError(fmt::format("{}:{}: a tab indents this line. YAML needs spaces", name, number));
-    }
+    throw InputError(fmt::format("{}: {}", builder.source(error.mark), explain_syntax_error(error.msg)));
   }
 }
 
@@ -214,7 +226,6 @@ std::vector<std::string> split_path(std::string path) {
 Setting parse_yaml(std::string text, std::string_view name) {
   // YAML lets CR alone end the lines, but yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  refuse_false_spaces(text, name);
   Setting root = parse_document(text, TreeBuilder(name, true));
   root.source = name;
   return root;

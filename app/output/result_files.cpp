@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <map>
+#include <memory>
 
 #include "app/output/hdf5_writer.hpp"
 #include "kernels/errors.hpp"
@@ -46,6 +49,11 @@ std::vector<std::string> quoted_words(const fs::path& file) {
   return words;
 }
 
+struct CloseSynced {
+  /// Nothing was written through it.
+  void operator()(std::FILE* file) const { std::ignore = std::fclose(file); }
+};
+
 }  // namespace
 
 std::string piece_file(const std::string& case_name, int rank, int ranks) {
@@ -82,6 +90,27 @@ std::vector<EarlierFile> earlier_files(const fs::path& folder) {
   return files;
 }
 
+std::vector<std::string> movable_results(const fs::path& folder) {
+  std::vector<std::string> names;
+  for (const EarlierFile& file : earlier_files(folder)) {
+    if (file.protection.empty()) names.push_back(file.path.filename());
+  }
+  return names;
+}
+
+std::vector<std::string> shared_pieces(const fs::path& folder) {
+  const std::vector<std::string> movable = movable_results(folder);
+  std::vector<std::string> pieces;
+  for (const std::string& name : movable) {
+    if (!name.ends_with(".pvti")) continue;
+    for (const std::string& word : quoted_words(folder / name)) {
+      if (is_result_name(word) && std::ranges::count(movable, word) == 0 && written_by_feconv(folder / word))
+        pieces.push_back(word);
+    }
+  }
+  return pieces;
+}
+
 void fail_to_write(const fs::path& file, int error) {
   throw ResourceError(fmt::format("cannot write {}: {}. Make room, or choose another folder with --output",
                                   file.string(), std::generic_category().message(error == 0 ? EIO : error)));
@@ -92,6 +121,13 @@ void write_text_file(const fs::path& file, const std::string& text) {
   stream << text;
   stream.close();
   if (!stream) fail_to_write(file, errno);
+}
+
+void sync_to_disk(const fs::path& path) {
+  const std::unique_ptr<std::FILE, CloseSynced> opened(std::fopen(path.c_str(), "re"));
+  // Some network file systems cannot sync a folder, and say so with EINVAL or ENOTSUP.
+  if (!opened || (fsync(fileno(opened.get())) != 0 && errno != EINVAL && errno != ENOTSUP))
+    fail_to_write(path, errno);
 }
 
 }  // namespace feconv

@@ -18,16 +18,25 @@ bool is_piece_file(const std::string& name);
 
 struct EarlierFile {
   std::filesystem::path path{};
-  /// Why it must stay. Empty if a run may remove it.
+  /// Why it must stay. Empty if a run may move it.
   std::string protection{};
 };
 
 /// The files in a folder that have the name of a result, the summary first.
 std::vector<EarlierFile> earlier_files(const std::filesystem::path& folder);
 
+/// The names of those that a run may move, in the same order.
+std::vector<std::string> movable_results(const std::filesystem::path& folder);
+
+/// The pieces of a movable .pvti that must also stay, for a copy of it under another name.
+std::vector<std::string> shared_pieces(const std::filesystem::path& folder);
+
 /// Throws the ResourceError for a write that failed with this errno.
 [[noreturn]] void fail_to_write(const std::filesystem::path& file, int error);
 
 void write_text_file(const std::filesystem::path& file, const std::string& text);
+
+/// Returns once a file's bytes, or the names in a folder, would outlast a power cut.
+void sync_to_disk(const std::filesystem::path& path);
 
 }  // namespace feconv

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "app/output/changeover.hpp"
 #include "app/output/result_files.hpp"
 #include "kernels/errors.hpp"
 #include "kernels/runtime/host_memory.hpp"
@@ -45,7 +46,7 @@ ExistingFolder nearest_existing(const fs::path& directory) {
 
 ResultFolder::ResultFolder(fs::path directory, std::vector<fs::path> inputs, Communicator ranks)
     : directory_(std::move(directory)),
-      staging_(directory_ / ".feconv-partial"),
+      staging_(directory_ / staging_folder),
       inputs_(std::move(inputs)),
       ranks_(std::move(ranks)) {}
 
@@ -77,6 +78,7 @@ void ResultFolder::create_and_lock() {
   lock_ = std::move(folder);
   staged_ = true;
   fs::remove_all(staging_);  // Left by a run that was killed.
+  resumed_ = resume_changeover(directory_);
   fs::create_directory(staging_);
 }
 
@@ -90,8 +92,7 @@ void ResultFolder::join(int created) {
   staged_ = true;
 }
 
-std::vector<fs::path> ResultFolder::earlier_results(const std::vector<std::string>& names) const {
-  std::vector<fs::path> files;
+void ResultFolder::require_nothing_in_the_way(const std::vector<std::string>& names) const {
   for (const auto& [file, protection] : earlier_files(directory_)) {
     if (!protection.empty() && std::ranges::count(names, file.filename().string()) == 0) continue;
     const auto is_file = [&file = file](const fs::path& input) {
@@ -103,16 +104,24 @@ std::vector<fs::path> ResultFolder::earlier_results(const std::vector<std::strin
           fmt::format("{} would be replaced, but {}. Move it, or choose another folder with --output",
                       file.string(), protection.empty() ? "it is this run's input" : protection));
     }
-    files.push_back(file);
   }
-  return files;
+  const fs::path earlier = directory_ / earlier_folder;
+  const fs::file_status status = fs::symlink_status(earlier);
+  if (!fs::exists(status) || movable_results(directory_).empty()) return;
+  if (!fs::is_directory(status)) {
+    throw InputError(
+        fmt::format("{} is where earlier results are kept, but it is a file or a link. Move it, or "
+                    "choose another folder with --output",
+                    earlier.string()));
+  }
+  if (access(earlier.c_str(), W_OK) != 0) fail_in_folder(earlier, {errno, std::generic_category()});
 }
 
 void ResultFolder::check(const std::vector<std::string>& names, double bytes) const {
   try {
     const auto [existing, missing] = nearest_existing(directory_);
     if (access(existing.c_str(), W_OK) != 0) fail_in_folder(directory_, {errno, std::generic_category()});
-    if (missing == 0) std::ignore = earlier_results(names);
+    if (missing == 0) require_nothing_in_the_way(names);
     const auto available = static_cast<double>(fs::space(existing).available);
     if (bytes > available) {
       throw ResourceError(fmt::format(
@@ -124,35 +133,57 @@ void ResultFolder::check(const std::vector<std::string>& names, double bytes) co
   }
 }
 
-void ResultFolder::open(std::vector<std::string> names, double bytes) {
-  names_ = std::move(names);
+void ResultFolder::open(const std::vector<std::string>& names, double bytes) {
   // No rank may still be able to fail while the folders are made: it would not know which of them to remove.
   ranks_.wait_for_all();
   if (ranks_.first()) {
     exclusively([&] {
       create_and_lock();
-      check(names_, bytes);
+      check(names, bytes);
     });
   }
   const int created = ranks_.max(created_);
   exclusively([&] { join(created); });
 }
 
-std::vector<std::string> ResultFolder::commit() {
-  std::stable_partition(names_.begin(), names_.end(),
-                        [](const std::string& name) { return name != summary_file; });
+std::vector<std::string> ResultFolder::notices(const RunRecord& run) {
+  std::vector<std::string> lines;
+  if (!ranks_.first()) return lines;
+  if (resumed_) {
+    lines.push_back(
+        fmt::format("A run into {} was killed while it moved its results into place, so this run "
+                    "finished that first. Any results from before it are in {}/",
+                    directory_.string(), earlier_folder));
+  }
+  exclusively([&] {
+    const std::vector<std::string> files = movable_results(directory_);
+    if (files.empty()) return;
+    if (const std::optional<std::string> reason = reason_to_keep(directory_, files, run)) {
+      lines.push_back(fmt::format("The folder's earlier results were moved to {}, because {}",
+                                  next_earlier_folder(directory_).string(), *reason));
+    }
+  });
+  return lines;
+}
+
+void ResultFolder::commit(const RunRecord& run) {
   // No other rank may discard files while the first moves them.
   if (!ranks_.first()) exclusively([&] { ended_ = true; });
   ranks_.wait_for_all();
-  if (!ranks_.first()) return names_;
+  if (!ranks_.first()) return;
+  for (const std::string& name : run.files) sync_to_disk(staging_ / name);
   exclusively([&] {
-    for (const std::string& name : names_) {
-      if (!fs::exists(staging_ / name)) fail_to_write(staging_ / name, ENOENT);
+    require_nothing_in_the_way(run.files);
+    const bool superseded = !reason_to_keep(directory_, movable_results(directory_), run);
+    const std::optional<fs::path> earlier = change_over(directory_);
+    if (earlier && superseded) delete_superseded(directory_, *earlier);
+    // The name of a new folder is held by the one above it, which a user may be unable to read.
+    fs::path above = directory_;
+    for (int level = 0; level < created_; ++level) {
+      above = above.parent_path();
+      if (access(above.c_str(), R_OK) == 0) sync_to_disk(above);
     }
-    for (const fs::path& file : earlier_results(names_)) fs::remove(file);
-    for (const std::string& name : names_) fs::rename(staging_ / name, directory_ / name);
   });
-  return names_;
 }
 
 void ResultFolder::discard() noexcept {

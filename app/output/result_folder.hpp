@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "app/output/provenance.hpp"
 #include "kernels/distributed/communicator.hpp"
 
 namespace feconv {
@@ -28,15 +29,20 @@ class ResultFolder {
   /// there is no room or no permission.
   void check(const std::vector<std::string>& names, double bytes) const;
 
-  /// Checks as `check` does, creates the folder, and locks it against other runs.
-  void open(std::vector<std::string> names, double bytes);
+  /// Checks as `check` does, creates the folder, locks it against other runs, and finishes the changeover of
+  /// a run that was killed.
+  void open(const std::vector<std::string>& names, double bytes);
 
   /// Where to write the files.
   [[nodiscard]] const std::filesystem::path& staging() const { return staging_; }
 
-  /// Replaces the results of any earlier run, and returns the names. The old summary goes first and the new
-  /// one comes last, so a summary never stands beside the files of another run.
-  std::vector<std::string> commit();
+  /// What the user must hear of the folder's earlier results, if `run` is committed. Only the first rank
+  /// knows.
+  [[nodiscard]] std::vector<std::string> notices(const RunRecord& run);
+
+  /// Puts the staged files in place of any earlier results, which are deleted if `run` supersedes them, and
+  /// else kept in earlier/N. Each rank must have synced its own pieces.
+  void commit(const RunRecord& run);
 
   /// Removes what was not committed, and the folders made for it. Any thread may call it.
   void discard() noexcept;
@@ -50,19 +56,18 @@ class ResultFolder {
   void exclusively(const std::function<void()>& step);
   void create_and_lock();
   void join(int created);
-  [[nodiscard]] std::vector<std::filesystem::path> earlier_results(
-      const std::vector<std::string>& names) const;
+  void require_nothing_in_the_way(const std::vector<std::string>& names) const;
 
   std::filesystem::path directory_;
   std::filesystem::path staging_;
   std::vector<std::filesystem::path> inputs_;
   Communicator ranks_;
-  std::vector<std::string> names_;
   /// How many of the innermost folders of `directory_` were made for this run.
   int created_ = 0;
   std::unique_ptr<DIR, CloseFolder> lock_;
   /// Whether what is staged is this run's.
   bool staged_ = false;
+  bool resumed_ = false;
   std::mutex mutex_;
   bool ended_ = false;
 };

@@ -76,7 +76,8 @@ std::optional<std::string> ResultWriter::find_obstacle(const Survey& survey) con
 void ResultWriter::open(const Survey& survey) {
   overlap_ = survey.host_bytes <= available_host_bytes(partition_.ranks.info().count_on_machine);
   has_void_ = survey.solid_voxels < product(partition_.size);
-  folder_->open(file_names(survey), output_size(image_, partition_, config_, survey).disk_bytes);
+  names_ = file_names(survey);
+  folder_->open(names_, output_size(image_, partition_, config_, survey).disk_bytes);
   if (config_.hdf5) create_hdf5_result(folder_->staging() / hdf5_file, image_, partition_);
 }
 
@@ -96,7 +97,10 @@ void ResultWriter::write(CaseFields fields) {
   const auto work = [this, threads = omp_get_max_threads()](CaseFields solved) {
     omp_set_num_threads(threads);  // A new thread does not inherit it.
     if (partition_.ranks.alone()) add_to_hdf5(solved);
+    const std::string own = vtk_files(solved.name, partition_.ranks.count())[partition_.ranks.rank()];
     write_vtk(folder_->staging(), image_, partition_, std::move(solved), has_void_);
+    // Only the machine that wrote a file can sync it, and here that overlaps the next solve.
+    sync_to_disk(folder_->staging() / own);
   };
   pending_ = std::async(std::launch::async, work, std::move(fields));
   if (!overlap_) wait();
@@ -107,12 +111,28 @@ void ResultWriter::write_report(const std::string& page) {
   wait();
 }
 
-std::vector<std::string> ResultWriter::finish(const std::string& summary) {
+RunRecord ResultWriter::record(const Provenance& provenance, const Result& result) const {
+  RunRecord run{.provenance = provenance,
+                .converged = result.converged,
+                .failed_validation = result.validation && !result.validation->passed,
+                .fields = config_.field_names,
+                .files = names_};
+  for (const CaseResult& solved : result.cases) run.cases.push_back(solved.name);
+  return run;
+}
+
+std::vector<std::string> ResultWriter::notices(const Provenance& provenance, const Result& result) const {
+  return folder_->notices(record(provenance, result));
+}
+
+std::vector<std::string> ResultWriter::finish(const Provenance& provenance, const Result& result,
+                                              const std::string& summary) {
   if (partition_.ranks.first()) {
     if (config_.hdf5) add_hdf5_summary(folder_->staging() / hdf5_file, summary);
     write_text_file(folder_->staging() / summary_file, summary);
   }
-  std::vector<std::string> names = folder_->commit();
+  folder_->commit(record(provenance, result));
+  std::vector<std::string> names = names_;
   std::erase_if(names, is_piece_file);
   return names;
 }

@@ -44,11 +44,15 @@ class ResultWriter {
   void write(CaseFields fields);
   /// Returns once the fields are written too.
   void write_report(const std::string& page);
+  /// What `finish` will do to the folder's earlier results, where the user must hear of it.
+  [[nodiscard]] std::vector<std::string> notices(const Provenance& provenance, const Result& result) const;
   /// Returns the names of the files, but for the pieces.
-  std::vector<std::string> finish(const std::string& summary);
+  std::vector<std::string> finish(const Provenance& provenance, const Result& result,
+                                  const std::string& summary);
 
  private:
   [[nodiscard]] std::vector<std::string> file_names(const Survey& survey) const;
+  [[nodiscard]] RunRecord record(const Provenance& provenance, const Result& result) const;
   void add_to_hdf5(const CaseFields& fields);
   void wait();
 
@@ -56,6 +60,7 @@ class ResultWriter {
   const Partition& partition_;
   const Config& config_;
   std::shared_ptr<ResultFolder> folder_;
+  std::vector<std::string> names_;
   /// Whether there is memory for the fields of two cases.
   bool overlap_ = true;
   bool has_void_ = false;

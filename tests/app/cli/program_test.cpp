@@ -92,6 +92,42 @@ TEST_F(Program, TheSummarysConfigRunsAgainFromAnywhere) {
   EXPECT_EQ(summary("my run-results").at("cases"), first.at("cases"));
 }
 
+TEST_F(Program, ExpandsTheHomeFolderInEveryPath) {
+  write("home/a.raw", std::string(12, '\1'));
+  write("home/c.yaml", raw_config + std::string("output: {directory: ~/res}"));
+  const std::string home = R"(export HOME="$PWD/home")";
+  EXPECT_EQ(call({"~/c.yaml", "--set", "mesh.file=~/a.raw"}, home).code, 0);
+  EXPECT_EQ(call({"~/c.yaml", "--output=~/other"}, home).code, 0);
+  EXPECT_THAT(listing(""), ElementsAre("home"));
+  EXPECT_THAT(listing("home"), ElementsAre("a.raw", "c.yaml", "other", "res"));
+}
+
+TEST_F(Program, LetsOnlyUtf8ReachTheReport) {
+  const std::string latin = block_config + std::string(
+                                               "# Gr\xf6\xdf"
+                                               "e\n");
+  EXPECT_THAT(solve(latin),
+              testing::FieldsAre(2, "", HasSubstr("run.yaml:10: this line has bytes that are not UTF-8")));
+  EXPECT_THAT(solve(block_config, {"--set", "materials.0.name=\xf6"}),
+              testing::FieldsAre(2, "", HasSubstr("not UTF-8")));
+  // As PowerShell saves text, and under a name from an old archive.
+  std::string utf16 = "\xff\xfe";
+  for (const char letter : latin) utf16 += {letter, '\0'};
+  write("\xe9.yaml", utf16);
+  ASSERT_EQ(call({"\xe9.yaml", "--output", "out"}).code, 0);
+  const std::string page = read_file(path("out/report.html"));
+  EXPECT_THAT(page, AllOf(HasSubstr("# Größe"), HasSubstr("\ufffd.yaml"), Not(HasSubstr("\xe9.yaml"))));
+}
+
+TEST_F(Program, KeepsItsColumnsApart) {
+  const Exit exit = solve(block_config, {"--set", R"(analysis={type: static, conditions: [
+      {name: the_lower_plate_of_the_rig, where: z_min, displacement: [0, 0, 0]},
+      {name: top, where: z_max, force: [-2e-5, -3e-5, -4e-5]}, {name: side, where: x_min, displacement: [0, free, free]}]})"});
+  EXPECT_THAT(exit.out,
+              AllOf(ContainsRegex("Mean stress(  +-?[0-9][-.0-9e]*){6}\n"),
+                    ContainsRegex("the_rig(  +-?[0-9][-.0-9e]*){3}\n"), Not(ContainsRegex("[0-9]-[0-9]"))));
+}
+
 TEST_F(Program, EveryExampleRunsAsItStands) {
   if (sanitized) GTEST_SKIP() << "the examples take minutes under AddressSanitizer";
   ASSERT_FALSE(example_configs().empty());

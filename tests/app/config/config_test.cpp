@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include <random>
 
@@ -267,6 +269,7 @@ TEST(Config, NamesTheLineAndTheCauseOfAMistake) {
       {"-0.01", "", "c.yaml:8: analysis.strain: expected a number"},
       {"0.25", "0.5", "c.yaml:5: materials[0]: "},
       {"[4, 3, 2]", "[4, 3.5, 2]", "mesh.generate.size[1]: must be a whole number"},
+      {"steel", R"("steel\0")", "c.yaml:5: materials[0].name: this has a NUL"},
       {"sliding", "slidding", "Did you mean 'sliding'?"},
       {"2]}", "2}", "c.yaml:2: not valid YAML"},
       {"analysis", "---\nanalysis", "c.yaml:7: this is not part of the config above it"},
@@ -305,6 +308,75 @@ TEST(Config, RefusesKeysThatDoNotApplyOrContradict) {
       {"analysis.stran=null", "no such key to remove"}};
   for (const auto& [change, message] : mistakes)
     EXPECT_THAT(refusal(block_config, {change}), HasSubstr(message));
+}
+
+TEST(Config, SuggestsOnlyWhatIsNearOrUsual) {
+  const std::vector<std::pair<std::string, std::string>> suggested{
+      {"materials.0.E=1", "'young'?"},
+      {"materials.0.nu=1", "'poisson'?"},
+      {"materials.0.Poisson's ratio=1", "'poisson'?"},
+      {"materials.0.G=1", "'shear'?"},
+      {"materials.0.yuong=1", "'young'?"},
+      {"analysis.kind=compression", "'axial'? A negative strain"},
+      {"analysis.kind=tension", "'axial'?"},
+      {"analysis.kind=Uniaxial", "'axial'?"},
+      {"analysis.type=compression", "'test'?"},
+      {"analysis.type=homogenisation", "'homogenization'?"},
+      {"analysis.upper=zmax", "'z_max'?"},
+      {"analysis.axis=Z", "'z'?"},
+      {"mesh.voxel_size=1", "'spacing'?"},
+      {"mesh.dtype=uint6", "'uint8' or 'uint16' or 'uint64'?"},
+      {"solver.backend=gpu", "'cuda'?"},
+      {"output.fields=vonMises", "'von_mises'?"}};
+  for (const auto& [change, word] : suggested)
+    EXPECT_THAT(refusal(block_config, {change}), HasSubstr("Did you mean " + word));
+  for (const char* change :
+       {"materials.0.colour=red", "materials.0.Q=1", "analysis.kind=buckling", "analysis.axis=w",
+        "analysis.stress=1", "solver.E=1", "units=mm", "solver.backend=tpu"}) {
+    EXPECT_THAT(refusal(block_config, {change}),
+                testing::AllOf(HasSubstr(change), Not(HasSubstr("Did you mean"))));
+  }
+}
+
+TEST(Config, ReadsAnyValidJsonAndKnowsItsLines) {
+  const std::string json = replaced(R"({
+  "mesh": {"generate": {"shape": "block", "size": [4, 3, 2]}, "spacing": [0.5, 1, 2]},
+  "materials": [{"labels": 1, "name": "steel", "void": false, "young": 2E2, "poisson": 0.25}],
+  "analysis"
+  : {"type": "test", "ends": "sliding", "strain": -0.01
+  }, "solver": null
+})",
+                                    "  ", "\t");
+  const std::string clean = meaning(parse(block_config, {"materials.0.void=false"}).complete);
+  EXPECT_EQ(meaning(parse(json).complete), clean);
+  EXPECT_EQ(meaning(parse(replaced(json, "\n", "\r\n")).complete), clean);
+  const std::string escaped = R"(\ud83e\uddb4 \u00e9\/)";
+  EXPECT_EQ(parse(replaced(json, "steel", escaped)).problem.materials.at(0).name, "🦴 é/");
+  EXPECT_EQ(parse(json, {"materials.0.name=\"" + escaped + '"'}).problem.materials.at(0).name, "🦴 é/");
+  EXPECT_THAT(refusal(replaced(json, "-0.01", "0")), HasSubstr("c.yaml:5: analysis.strain: must not be 0"));
+  EXPECT_THAT(refusal(replaced(json, "\"solver\"", "\"mesh\"")),
+              HasSubstr("c.yaml:6: the key 'mesh' is repeated (first at c.yaml:2)"));
+  EXPECT_THAT(refusal(replaced(json, "0.25}", "0.25")), HasSubstr("c.yaml:3: not valid YAML"));
+}
+
+TEST(Config, ExplainsAWindowsPath) {
+  for (const char* path : {R"("C:\Users\me\a.tif")", R"("D:\scans\a.tif")", R"("new\table.tif")",
+                           R"("x\0001.tif")", R"("a\Projects")", R"("a\New")", R"('C:\scans\a.tif')",
+                           R"(scans\a.tif)", R"("scans\\a.tif")", "C:/scans/a.tif"}) {
+    EXPECT_THAT(refusal(block_config + fmt::format("output:\n  directory: {}\n", path)),
+                testing::AllOf(HasSubstr("c.yaml:11: "), HasSubstr("/ for each backslash")));
+  }
+}
+
+TEST(Config, ExpandsAUsersNameToTheirHome) {
+  const passwd* user = getpwuid(0);
+  ASSERT_NE(user, nullptr);
+  const std::filesystem::path home = user->pw_dir;
+  EXPECT_EQ(parse(block_config, {fmt::format("mesh.mask=~{}/m.nii", user->pw_name)}).mesh.mask,
+            home / "m.nii");
+  EXPECT_EQ(parse(block_config, {"mesh.mask=~copy.nii"}).mesh.mask, "/data/~copy.nii");
+  EXPECT_EQ(parse(block_config, {"mesh.mask=./~/m.nii"}).mesh.mask, "/data/./~/m.nii");
+  EXPECT_THAT(refusal(block_config, {"output={directory: ~}"}), HasSubstr("home folder is ~/"));
 }
 
 TEST(Config, RefusesNestingAndAliasesWithoutEnd) {

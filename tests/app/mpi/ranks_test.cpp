@@ -113,6 +113,19 @@ TEST_F(Shared, FilesHoldWhatOneRanksDo) {
   }
 }
 
+TEST_F(Shared, AChangeInAnyRanksSlabIsAnotherImage) {
+  solve_on_threads(3, "out");
+  std::string voxels = porous_voxels();
+  voxels[100] = static_cast<char>(voxels[100] == 1 ? 2 : 1);
+  write("a.raw", voxels);
+  std::filesystem::copy_file(path("out/solution.pvti"), path("out/kept.pvti"));
+  solve_on_threads(2, "out");
+  EXPECT_THAT(summary().at("warnings").dump(), HasSubstr("another image"));
+  // The copy and the one that was moved both have their pieces.
+  for (const char* file : {"out/kept.pvti", "out/earlier/1/solution.pvti"})
+    EXPECT_THAT(read_result_vti(path(file)).nodes, ElementsAre(6, 5, 10));
+}
+
 TEST_F(Shared, PiecesKeepTheImagesTypeAndPlace) {
   write("a.raw", std::string(1440, '\1'));
   for (const std::string type : {"CHAR", "USHORT", "INT", "FLOAT", "DOUBLE"}) {
@@ -195,6 +208,7 @@ TEST_F(Launched, EachAnalysisGivesAPlainRunsResults) {
        "0, "
        "0]}, {where: y_max, force: [0, 0.1, 0]}]}"}};
   for (const auto& [name, analysis] : analyses) {
+    for (const char* output : {"plain", "out"}) std::filesystem::remove_all(path(output));
     use_ranks(1);
     ASSERT_THAT(solve(porous_config, {"--set", analysis, "--output", "plain"}),
                 testing::Field(&Exit::code, 0));

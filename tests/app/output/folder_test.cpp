@@ -42,15 +42,19 @@ class Folder : public Program {
   std::map<std::string, std::string> before_;
 };
 
-TEST_F(Folder, ANewRunReplacesAllOfTheOldAndNothingElse) {
+TEST_F(Folder, ANewRunMovesAllOfTheOldAndNothingElse) {
   write("out/notes.txt", "mine");
   write("out/xy.vti", "mine");
   std::filesystem::copy_file(path("out/solution.vti"), path("out/kept.vti"));
   ASSERT_EQ(solve(block_config, {"--set", "analysis={type: homogenization, cases: xx}"}).code, 0);
-  EXPECT_THAT(listing(),
-              ElementsAre("kept.vti", "notes.txt", "report.html", "summary.json", "xx.vti", "xy.vti"));
+  EXPECT_THAT(listing(), ElementsAre("earlier", "kept.vti", "notes.txt", "report.html", "summary.json",
+                                     "xx.vti", "xy.vti"));
   ASSERT_EQ(solve(block_config, {"--set", "output.fields=[]"}).code, 0);
-  EXPECT_THAT(listing(), ElementsAre("kept.vti", "notes.txt", "report.html", "summary.json", "xy.vti"));
+  EXPECT_THAT(listing(),
+              ElementsAre("earlier", "kept.vti", "notes.txt", "report.html", "summary.json", "xy.vti"));
+  EXPECT_THAT(listing("out/earlier/1"),
+              ElementsAre("report.html", "results.h5", "solution.vti", "summary.json"));
+  EXPECT_THAT(listing("out/earlier/2"), ElementsAre("report.html", "summary.json", "xx.vti"));
   EXPECT_EQ(read_file(path("out/xy.vti")), "mine");
 }
 
@@ -125,8 +129,8 @@ TEST_F(Folder, ASecondRunIsKeptOutAndAKilledOneIsClearedAway) {
   EXPECT_EQ(wait(process).code, -SIGKILL);
   EXPECT_THAT(listing(),
               ElementsAre(".feconv-partial", "report.html", "results.h5", "solution.vti", "summary.json"));
-  EXPECT_EQ(solve(block_config).code, 0);
-  EXPECT_THAT(listing(), ElementsAre("report.html", "solution.vti", "summary.json"));
+  EXPECT_EQ(solve(block_config, {"--set", "output.hdf5=true"}).code, 0);
+  EXPECT_THAT(listing(), ElementsAre("report.html", "results.h5", "solution.vti", "summary.json"));
 }
 
 }  // namespace

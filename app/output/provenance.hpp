@@ -1,0 +1,42 @@
+// What a run was made from, and whether it supersedes the results that a folder holds.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/config/config.hpp"
+#include "meshes/source.hpp"
+
+namespace feconv {
+
+/// The summary records it, so that a later run can tell its own earlier results from others.
+struct Provenance {
+  /// The config's file with links resolved or, where there is no file, a checksum of the config as given.
+  std::string config{};
+  /// The image's file or folder with links resolved. Empty if it was generated or handed over.
+  std::string image{};
+  /// Of the prepared image, with its geometry, mask and directions. The same on any number of ranks.
+  std::string image_checksum{};
+};
+
+/// Collective.
+Provenance trace_provenance(const ConfigInput& input, const MeshSource& source, const LoadedImage& loaded);
+
+/// What a run offers in place of earlier results.
+struct RunRecord {
+  Provenance provenance{};
+  bool converged = false;
+  bool failed_validation = false;
+  std::vector<std::string> cases{};
+  std::vector<std::string> fields{};
+  std::vector<std::string> files{};
+};
+
+/// Why the results that are these files of a folder must be kept, to follow "because". No value if `run`
+/// supersedes them.
+std::optional<std::string> reason_to_keep(const std::filesystem::path& folder,
+                                          const std::vector<std::string>& files, const RunRecord& run);
+
+}  // namespace feconv
