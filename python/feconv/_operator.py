@@ -13,16 +13,15 @@ Periodic = bool | Sequence[bool]
 Element = Literal["full", "bbar", "hybrid"]
 
 
-def describe_images(
-    young: Any, poisson: float, spacing: Spacing, periodic: Periodic, element: Element
-) -> _native.Images:
+def plain_settings(
+    poisson: float, spacing: Spacing, periodic: Periodic, element: Element
+) -> tuple[float, list[float], list[bool], str]:
+    """In Python's own types, with a value for each axis."""
     wraps = _per_axis("periodic", periodic)
     if any(wrap not in (False, True) for wrap in wraps):
         raise InputError(f"periodic must be True, False, or one of them for each axis, not {periodic!r}")
     lengths = [float(length) for length in _per_axis("spacing", spacing)]
-    return _native.Images(
-        exported("young", young), float(poisson), lengths, [bool(wrap) for wrap in wraps], str(element)
-    )
+    return float(poisson), lengths, [bool(wrap) for wrap in wraps], str(element)
 
 
 def _per_axis(name: str, value: object) -> list[Any]:
@@ -55,7 +54,8 @@ class Operator:
         periodic: Periodic = False,
         element: Element = "full",
     ) -> None:
-        self._images = describe_images(young, poisson, spacing, periodic, element)
+        settings = plain_settings(poisson, spacing, periodic, element)
+        self._images = _native.Images(exported("young", young), *settings)
 
     def __call__(self, u: Array, out: Array | None = None) -> Array:
         """The nodal forces K u, in an array like `u`.

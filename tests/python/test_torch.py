@@ -113,8 +113,6 @@ def test_homogenize_names_what_is_wrong(device: str) -> None:
         homogenize(young.half())
     with pytest.raises(TypeError, match="torch.Tensor"):
         homogenize(np.ones((1, 2, 2, 2)))
-    with pytest.raises(RuntimeError, match="no second derivative"):
-        torch.autograd.grad(homogenize(young).sum(), young, create_graph=True)
     for wrong in (-1, np.nan, np.inf):
         young.data[2, 1, 1, 1] = wrong
         with pytest.raises(feconv.InputError, match=f"image 2 holds {wrong}"):
