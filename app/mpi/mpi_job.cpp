@@ -50,8 +50,9 @@ void in_parts(std::span<T> values, const Work& work) {
   }
 }
 
+/// Before version 5, Open MPI answers for how it was built, even where its support is switched off.
 bool mpi_reaches_gpu() {
-#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
+#if (defined(OMPI_HAVE_MPI_EXT_CUDA) && OMPI_MAJOR_VERSION >= 5) || defined(MPIX_GPU_SUPPORT_CUDA)
   return MPIX_Query_cuda_support() == 1;
 #else
   return false;
