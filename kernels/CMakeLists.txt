@@ -3,7 +3,7 @@ feconv_library(base runtime/host_memory.cpp)
 
 feconv_library(kernels
   runtime/caching_device.cpp runtime/device.cpp
-  runtime/cpu/device.cpp runtime/cpu/pages.cpp runtime/cpu/simd.cpp runtime/cpu/threads.cpp
+  runtime/cpu/device.cpp runtime/cpu/pages.cpp runtime/cpu/simd.cpp runtime/cpu/team.cpp runtime/cpu/threads.cpp
   linear/interface.cpp linear/slab_operator.cpp
   stencil/factored.cpp stencil/cpu/sweep.cpp
   PORTABLE

@@ -17,7 +17,7 @@ namespace feconv {
 namespace {
 
 /// The number that follows the word `key` in a kernel file, or its first number if the key is empty.
-std::optional<std::size_t> kernel_figure(const std::string& path, std::string_view key = {}) {
+std::optional<std::size_t> kernel_figure(const std::filesystem::path& path, std::string_view key = {}) {
   std::ifstream file(path);
   for (std::string word; word != key && file >> word;) {
   }
@@ -33,30 +33,55 @@ std::size_t headroom_under(int resource, std::string_view usage_key) {
   return headroom(limit.rlim_cur, 1024 * kernel_figure("/proc/self/status", usage_key).value_or(0));
 }
 
-/// Batch systems and containers cap memory through a control group, or through any of its parents.
-std::size_t control_group_headroom() {
-  std::size_t least = std::numeric_limits<std::size_t>::max();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::")) continue;
-    for (std::string group = line.substr(3) + "/"; !group.empty();) {
-      group.erase(group.rfind('/'));
-      const std::string folder = "/sys/fs/cgroup" + group;
-      if (const auto limit = kernel_figure(folder + "/memory.max")) {
-        least = std::min(least, headroom(*limit, kernel_figure(folder + "/memory.stat", "anon").value_or(0)));
-      }
+/// Where a version of control groups keeps its figures on memory. Cached files count as free.
+struct MemoryController {
+  const char* mount;
+  const char* limit_file;
+  /// In memory.stat, what the group and those below it use.
+  const char* usage_key;
+};
+constexpr MemoryController controller_v1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"};
+constexpr MemoryController controller_v2{"sys/fs/cgroup", "memory.max", "anon"};
+
+constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
+
+/// A limit on any of its parents binds a group too. In a container, only the top folder may exist.
+std::size_t headroom_in_group(const std::filesystem::path& root, const MemoryController& controller,
+                              std::filesystem::path group) {
+  std::size_t least = no_limit;
+  for (;; group = group.parent_path()) {
+    const std::filesystem::path folder = root / controller.mount / group;
+    const std::filesystem::path figures = folder / "memory.stat";
+    // Version 1 also tells the limit of parents that a container hides.
+    for (const auto& limit : {kernel_figure(folder / controller.limit_file),
+                              kernel_figure(figures, "hierarchical_memory_limit")}) {
+      if (limit)
+        least = std::min(least, headroom(*limit, kernel_figure(figures, controller.usage_key).value_or(0)));
     }
+    if (group.empty()) return least;
   }
-  return least;
 }
 
 }  // namespace
 
+std::size_t control_group_headroom(const std::filesystem::path& root) {
+  std::size_t least = no_limit;
+  std::ifstream groups(root / "proc/self/cgroup");
+  // A line is number:controllers:group, and that of version 2 names no controllers.
+  for (std::string number, controllers, group; std::getline(groups, number, ':') &&
+                                               std::getline(groups, controllers, ':') &&
+                                               std::getline(groups, group);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",memory,") == std::string::npos) continue;
+    least = std::min(least, headroom_in_group(root, controllers.empty() ? controller_v2 : controller_v1,
+                                              std::filesystem::path(group).relative_path()));
+  }
+  return least;
+}
+
 std::size_t available_host_bytes(int sharers) {
   const auto system = kernel_figure("/proc/meminfo", "MemAvailable:");
-  return std::min({system ? 1024 * *system / sharers : std::numeric_limits<std::size_t>::max(),
-                   control_group_headroom() / sharers, headroom_under(RLIMIT_AS, "VmSize:"),
-                   headroom_under(RLIMIT_DATA, "VmData:")});
+  return std::min({system ? 1024 * *system / sharers : no_limit, control_group_headroom("/") / sharers,
+                   headroom_under(RLIMIT_AS, "VmSize:"), headroom_under(RLIMIT_DATA, "VmData:")});
 }
 
 std::size_t peak_host_bytes() { return 1024 * kernel_figure("/proc/self/status", "VmHWM:").value_or(0); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,10 @@ namespace feconv {
 /// The least of what the system, the control group and the resource limits leave. The first two are
 /// divided among `sharers` processes.
 std::size_t available_host_bytes(int sharers = 1);
+
+/// What this process's control groups, of version 1 or 2, leave it. Batch systems and containers cap memory
+/// through them. `root` is the folder that holds proc and sys.
+std::size_t control_group_headroom(const std::filesystem::path& root);
 
 std::size_t peak_host_bytes();
 

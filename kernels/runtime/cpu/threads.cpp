@@ -3,43 +3,52 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <optional>
 
+#include "kernels/runtime/cpu/flush_subnormals.hpp"
+#include "kernels/runtime/cpu/team.hpp"
 #include "kernels/runtime/portable.hpp"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
 
 namespace feconv::cpu {
 namespace {
 
-/// The front of a spreading displacement is full of subnormal numbers, which x86 is slow on.
-class FlushSubnormals {
-#ifdef __x86_64__
- public:
-  FlushSubnormals() { _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON); }
-  ~FlushSubnormals() { _mm_setcsr(saved_); }
-  FlushSubnormals(const FlushSubnormals&) = delete;
-  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+bool user_chose_how_threads_wait() {
+  static const bool chose =
+      std::getenv("OMP_WAIT_POLICY") != nullptr || std::getenv("GOMP_SPINCOUNT") != nullptr;
+  return chose;
+}
 
- private:
-  unsigned saved_ = _mm_getcsr();
-#endif
-};
-
-}  // namespace
-
-void run_tasks(Index count, const std::function<void(Index)>& work) {
-  if (count == 1) {
-    [[maybe_unused]] const FlushSubnormals flush;
-    work(0);
-    return;
-  }
+void run_in_openmp_loop(Index count, const std::function<void(Index)>& work) {
 #pragma omp parallel
   {
     [[maybe_unused]] const FlushSubnormals flush;
 #pragma omp for schedule(dynamic) nowait
     for (Index task = 0; task < count; ++task) work(task);
+  }
+}
+
+/// Each thread that hands out tasks has a team of its own, as it has in OpenMP.
+Team& own_team() {
+  thread_local std::optional<Team> team;
+  if (!team || team->threads() != thread_count()) team.emplace(thread_count());
+  return *team;
+}
+
+}  // namespace
+
+void run_tasks(Index count, const std::function<void(Index)>& work) {
+  thread_local bool in_team = false;
+  [[maybe_unused]] const FlushSubnormals flush;
+  if (count <= 1 || thread_count() == 1 || in_team || omp_in_parallel() != 0) {
+    for (Index task = 0; task < count; ++task) work(task);
+  } else if (user_chose_how_threads_wait()) {
+    run_in_openmp_loop(count, work);
+  } else {
+    Team& team = own_team();
+    in_team = true;
+    team.run(count, work);
+    in_team = false;
   }
 }
 

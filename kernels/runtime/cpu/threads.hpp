@@ -7,7 +7,8 @@
 
 namespace feconv::cpu {
 
-/// Calls work(task) for every task below `count`, in any order. `work` must not throw.
+/// Calls work(task) for every task below `count`, in any order. `work` must not throw. A Team does the work,
+/// unless OMP_WAIT_POLICY or GOMP_SPINCOUNT says how threads are to wait: then an OpenMP loop does.
 void run_tasks(Index count, const std::function<void(Index)>& work);
 
 /// Calls work(begin, end) on ranges that cover [0, count). Fewer than `grain_size` items are not worth a
