@@ -17,7 +17,7 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
     postprocess/solution_statistics.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
-feconv_library(multigrid multigrid/dense_inverse.cpp multigrid/gathering.cpp
+feconv_library(multigrid multigrid/dense_inverse.cpp multigrid/gathering.cpp multigrid/level_size.cpp
   PORTABLE
     multigrid/schwarz/deflation_space.cpp multigrid/schwarz/schwarz.cpp multigrid/schwarz/subdomain_matrix.cpp
     multigrid/schwarz/subdomain_mesh.cpp multigrid/schwarz/subdomain_parts.cpp

@@ -12,6 +12,10 @@
 namespace feconv::analyses {
 namespace {
 
+/// For a piece that is free to move: its rigid motions, and the lists of nodes that they are projected off.
+constexpr std::size_t host_bytes_a_piece = 1500;
+constexpr std::size_t device_bytes_a_piece = 300;
+
 template <class Value>
 std::size_t bytes_in(const std::vector<Value>& values) {
   return values.size() * sizeof(Value);
@@ -91,16 +95,19 @@ std::unique_ptr<Device> open_device(Backend backend, const Communicator& ranks, 
   return device;
 }
 
-MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem& problem,
+MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const Problem& problem,
                            const Workload& workload, Backend backend) {
-  const std::size_t device = equilibrium_bytes(backend, model, problem.solver, workload.batch);
+  const Model& model = specimen.model();
+  const std::size_t pieces = specimen.pieces().count();
+  const std::size_t device =
+      equilibrium_bytes(backend, model, problem.solver, workload.batch) + pieces * device_bytes_a_piece;
   const std::size_t solutions = workload.host_solutions + (problem.validate ? 1 : 0);
   const double eigen = problem.validate ? eigen_check_bytes(model) : 0;
   const std::size_t fields = field_bytes(model, problem);
   const std::size_t mask = fields > 0 ? product(model.slab_size()) : 0;
   return {.device = device,
           .host_taken = input_bytes(image, model),
-          .host_more = (backend == Backend::cpu ? device : 0) + fields + mask +
+          .host_more = (backend == Backend::cpu ? device : 0) + fields + mask + pieces * host_bytes_a_piece +
                        slice_bytes(model.size, workload) +
                        solutions * product(model.slab_nodes()) * sizeof(Vector3) +
                        (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),

@@ -26,7 +26,7 @@ struct MemoryNeed {
   std::size_t case_fields = 0;
 };
 
-MemoryNeed estimate_memory(const Image& image, const Model& model, const Problem& problem,
+MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const Problem& problem,
                            const Workload& workload, Backend backend);
 
 /// Empty, or if some rank's need cannot be met, a message with both figures and what to do. Ranks that share

@@ -109,7 +109,7 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   describe_pieces(specimen, survey);
   analyses::warn_of_specimen(specimen, problem.solver, survey.warnings);
 
-  const auto need = analyses::estimate_memory(slab, specimen.model(), problem, workload, survey.backend);
+  const auto need = analyses::estimate_memory(slab, specimen, problem, workload, survey.backend);
   describe_memory(need, ranks, survey);
   if (const std::string shortage = analyses::find_shortage(need, *prepared.device, ranks);
       !shortage.empty()) {

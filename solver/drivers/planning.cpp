@@ -7,7 +7,8 @@
 #include "kernels/errors.hpp"
 #include "solver/discretization/device_model.hpp"
 #include "solver/drivers/equilibrium.hpp"
-#include "solver/multigrid/agglomerates.hpp"
+#include "solver/multigrid/coarse_mesh.hpp"
+#include "solver/multigrid/level_size.hpp"
 #include "solver/multigrid/schwarz/subdomain_mesh.hpp"
 
 namespace feconv {
@@ -24,31 +25,6 @@ double stored_nodes(const Model& model) {
   return static_cast<double>(GridMap::padded(model.slab_nodes()).stride());
 }
 
-/// Of the first coarse level, in which the void has none.
-double solid_bricks(const Model& model) {
-  const Index3 size = model.slab_size();
-  const auto last_in_brick = [&](Index first, int axis) {
-    return std::min(first + brick_edge, size[axis]) - 1;
-  };
-  Index count = 0;
-  const auto visit = [&](const auto& phases) {
-#pragma omp parallel for collapse(2) reduction(+ : count)
-    for (Index z = 0; z < size[2]; z += brick_edge) {
-      for (Index y = 0; y < size[1]; y += brick_edge) {
-        // Two of a brick's rows are enough for an estimate.
-        const auto* first = &phases[flat_index({0, y, z}, size)];
-        const auto* last = &phases[flat_index({0, last_in_brick(y, 1), last_in_brick(z, 2)}, size)];
-        for (Index x = 0; x < size[0]; x += brick_edge) {
-          const Index end = last_in_brick(x, 0);
-          count += (first[x] | first[end] | last[x] | last[end]) != 0 ? 1 : 0;
-        }
-      }
-    }
-  };
-  std::visit(visit, model.phase_of_voxel);
-  return static_cast<double>(count);
-}
-
 double pore_bytes(const Model& model) {
   const Pores& pores = model.pores;
   return static_cast<double>(2 * sizeof(DevicePores::Wall) * pores.walls.size() +
@@ -60,12 +36,16 @@ double iteration_bytes(const Model& model, const SolverOptions& options, int bat
   const double vectors = options.form == OperatorForm::pattern ? 5 : 4;
   const double fine = vectors * dofs * real_bytes * batch * stored_nodes(model);
   if (options.preconditioner != Preconditioning::multigrid) return fine;
-  // A row of 27 entries with 14 blocks, the transfer's lists and the vectors; a third more for split bricks
-  // and further levels.
-  const double brick = 27 * 8 + 14 * 9 * real_bytes + 120 + 12 * real_bytes * batch;
+  const LevelSize first = estimate_first_level(model);
+  // The matrix, which stores each pair of blocks once; the mesh's and the transfers' lists; and the vectors.
+  const double level = 8 * first.entries + 9 * real_bytes * (first.entries + first.nodes) / 2 +
+                       70 * first.elements + (50 + 12 * real_bytes * batch) * first.nodes;
   const double subdomains =
       2 * most_subdomains * subdomain_share * stored_nodes(model) * subdomain_voxel_bytes(real_bytes);
-  return fine + subdomains + 4.0 / 3 * brick * solid_bricks(model);
+  // The element matrices are gone before CG's vectors are made.
+  const double element_matrices = sizeof(CoarseElement) * first.elements;
+  constexpr double with_further_levels = 4.0 / 3;
+  return with_further_levels * level + std::max(fine + subdomains, with_further_levels * element_matrices);
 }
 
 }  // namespace

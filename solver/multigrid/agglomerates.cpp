@@ -2,63 +2,19 @@
 
 #include "kernels/algorithms/scan.hpp"
 #include "kernels/runtime/for_each.hpp"
+#include "solver/multigrid/bricks.hpp"
 #include "solver/multigrid/coarse_interface.hpp"
 
 namespace feconv {
 namespace {
 
-/// The connected component that holds the first of the voxels: a flood fill, by dilating a bit mask.
-FECONV_INLINE std::uint64_t first_agglomerate(std::uint64_t voxels) {
-  std::uint64_t agglomerate = 0;
-  for (std::uint64_t grown = voxels & (~voxels + 1); grown != agglomerate; grown &= voxels) {
-    agglomerate = grown;
-    for (int axis = 0; axis < 3; ++axis) {
-      const int shift = layer_shift(axis);
-      grown |= (grown << shift & ~first_layer(axis)) | (grown & ~first_layer(axis)) >> shift;
-    }
-  }
-  return agglomerate;
-}
+struct HasElement {
+  ModelView model;
 
-/// Bricks are as equal as the image's size allows, so that none is a sliver.
-struct BrickGrid {
-  Index3 voxels;
-  Index3 counts;
-  ContiguousIndex<3> points;
-
-  explicit BrickGrid(const Index3& size)
-      : voxels(size),
-        counts{divide_up(size[0], brick_edge), divide_up(size[1], brick_edge),
-               divide_up(size[2], brick_edge)},
-        points(counts) {}
-
-  [[nodiscard]] FECONV_HD Index bound(int axis, Index brick) const {
-    return brick * voxels[axis] / counts[axis];
-  }
-
-  [[nodiscard]] FECONV_HD Agglomerate empty_agglomerate(const Index3& brick) const {
-    Agglomerate agglomerate{};
-    for (int axis = 0; axis < 3; ++axis) {
-      agglomerate.first[axis] = static_cast<std::int32_t>(bound(axis, brick[axis]));
-      agglomerate.size[axis] =
-          static_cast<std::uint8_t>(bound(axis, brick[axis] + 1) - agglomerate.first[axis]);
-    }
-    return agglomerate;
+  FECONV_INLINE bool operator()(const Index3& voxel) const {
+    return model.materials.phase(model.materials.voxels.offset(voxel)) != 0;
   }
 };
-
-FECONV_HD std::uint64_t solid_voxels(const ModelView& model, const Agglomerate& brick) {
-  std::uint64_t solid = 0;
-  for (int z = 0; z < brick.size[2]; ++z) {
-    for (int y = 0; y < brick.size[1]; ++y) {
-      for (int x = 0; x < brick.size[0]; ++x) {
-        const Index voxel = model.materials.voxels.offset(brick.at(x, y, z));
-        solid |= static_cast<std::uint64_t>(model.materials.phase(voxel) != 0) << (x + 4 * y + 16 * z);
-      }
-    }
-  }
-  return solid;
-}
 
 /// The corners of the voxels, in the form of Agglomerate::nodes.
 FECONV_HD std::array<std::uint32_t, brick_edge + 1> touched_nodes(std::uint64_t voxels) {
@@ -194,7 +150,7 @@ Sides<Buffer<InterfaceCorners>> meet_interface(const DeviceModel& model, Buffer<
 
 }  // namespace
 
-FirstCoarsening coarsen_voxels(const DeviceModel& on_device) {
+FirstCoarsening coarsen_voxels(const DeviceModel& on_device, Specks specks) {
   Device& device = on_device.device();
   const ModelView& model = on_device.view();
   const BrickGrid grid(model.voxels());
@@ -202,8 +158,12 @@ FirstCoarsening coarsen_voxels(const DeviceModel& on_device) {
   Buffer<Index> start_buffer(device, grid.points.count() + 1);
   std::uint64_t* solid = solid_buffer.data();
   Index* starts = start_buffer.data();
+  const HasElement has_element{model};
   for_each(device, grid.points.count(), [=] FECONV_HD(Index brick) {
-    solid[brick] = solid_voxels(model, grid.empty_agglomerate(grid.points(brick)));
+    const Agglomerate whole = grid.empty_agglomerate(grid.points(brick));
+    solid[brick] = solid_voxels(has_element, whole);
+    if (specks == Specks::dropped)
+      solid[brick] = without_specks(has_element, grid.voxels, whole, solid[brick]);
     starts[brick] = 0;
     for (std::uint64_t left = solid[brick]; left != 0; left ^= first_agglomerate(left)) ++starts[brick];
   });

@@ -13,7 +13,7 @@ struct Agglomerate {
   /// Bit x + 4 y + 16 z is a voxel of the agglomerate.
   std::uint64_t voxels;
   /// Bit x + 5 y of entry z is a node that the agglomerate owns, and so interpolates to. Each node of the
-  /// solid has one owner, on one rank.
+  /// solid has one owner, on one rank, unless its speck was dropped.
   std::array<std::uint32_t, brick_edge + 1> nodes;
   /// The brick's first voxel, and how many it has along each axis.
   Brick first;
@@ -55,7 +55,8 @@ struct FirstCoarsening {
 };
 
 /// Voxels that share a node are in one agglomerate, and two corners are one node only if a fine node
-/// interpolates from both. So struts that are near in space and far apart in the structure stay apart.
-FirstCoarsening coarsen_voxels(const DeviceModel& on_device);
+/// interpolates from both. So struts that are near in space and far apart in the structure stay apart. A
+/// speck that touches a face of the slab is always kept, since it may go on beyond it.
+FirstCoarsening coarsen_voxels(const DeviceModel& on_device, Specks specks);
 
 }  // namespace feconv

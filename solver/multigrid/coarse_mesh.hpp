@@ -11,6 +11,10 @@ namespace feconv {
 /// A brick's indices in its grid.
 using Brick = std::array<std::int32_t, 3>;
 
+/// A *speck* is a body whose elements all meet in one node. Its level resolves it, and in a larger brick its
+/// corners would act so much alike that rounding could throw it about. A dropped one has no coarser elements.
+enum class Specks { kept, dropped };
+
 struct CoarseMesh {
   /// For each axis, where the bricks begin and the last one ends, in voxels of the whole image.
   std::array<std::vector<Index>, 3> bounds;

@@ -1,5 +1,6 @@
 #include "solver/multigrid/coarsening.hpp"
 
+#include "kernels/algorithms/scan.hpp"
 #include "kernels/runtime/for_each.hpp"
 #include "solver/multigrid/coarse_interface.hpp"
 
@@ -83,6 +84,7 @@ struct JoinCorners {
     const Index first = lists.copies[lists.starts[node]];
     const ParentPoint own{children.point(first), parents[first / 8]};
     points[node] = own;
+    if (own.element < 0) return;
     for (Index k = lists.starts[node] + 1; k < lists.starts[node + 1]; ++k) {
       const Vector3 point = children.point(lists.copies[k]);
       const Index parent = parents[lists.copies[k] / 8];
@@ -129,12 +131,29 @@ struct MarkSpecks {
   }
 };
 
+/// Numbers the agglomerates anew without the specks, whose elements get the number -1.
+void drop_specks(Device& device, const CoarseMesh& fine, SetNumbers& agglomerates) {
+  const auto speck_buffer = Buffer<std::int32_t>::zeros(device, agglomerates.count);
+  std::int32_t* is_speck = speck_buffer.data();
+  std::int32_t* parents = agglomerates.set_of_item.data();
+  for_each(device, fine.node_count(),
+           MarkSpecks{fine.corners.lists(), fine.node_of_corner.data(), fine.interface.interior(), parents,
+                      is_speck});
+  Buffer<Index> number_buffer(device, agglomerates.count + 1);
+  Index* numbers = number_buffer.data();
+  for_each(device, agglomerates.count, [=] FECONV_HD(Index k) { numbers[k] = 1 - is_speck[k]; });
+  agglomerates.count = counts_to_starts(device, number_buffer);
+  for_each(device, fine.element_count(), [=] FECONV_HD(Index element) {
+    const std::int32_t parent = parents[element];
+    parents[element] = is_speck[parent] != 0 ? -1 : static_cast<std::int32_t>(numbers[parent]);
+  });
+}
+
 /// The Galerkin product P^T K P, one block of a coarse element a thread.
 struct ProjectElements {
   Children children;
   CopyLists agglomerates;
   const CoarseElement* fine;
-  const std::int32_t* is_speck;
   Brick* bricks;
   CoarseElement* coarse;
 
@@ -158,7 +177,7 @@ struct ProjectElements {
         }
       }
     }
-    coarse[parent].blocks[pair] = is_speck[parent] != 0 ? Block{} : block;
+    coarse[parent].blocks[pair] = block;
     if (pair == 0) bricks[parent] = children.parent_brick(agglomerates.copies[agglomerates.starts[parent]]);
   }
 };
@@ -190,26 +209,18 @@ Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<Coa
                           {axes.data(), axes.data() + counts[0], axes.data() + counts[0] + counts[1]},
                           fine.corners.lists()};
 
-  const SetNumbers agglomerates = find_agglomerates(device, fine, children);
+  SetNumbers agglomerates = find_agglomerates(device, fine, children);
+  if (specks == Specks::dropped) drop_specks(device, fine, agglomerates);
   const UnionFind corners(device, 8 * agglomerates.count);
   Buffer<ParentPoint> points(device, fine.node_count());
   for_each(device, points.size(),
            JoinCorners{children, agglomerates.set_of_item.data(), corners.joiner(), points.data()});
 
-  const auto is_speck = Buffer<std::int32_t>::zeros(device, agglomerates.count);
-
-  if (specks == Specks::dropped) {
-    for_each(device, fine.node_count(),
-             MarkSpecks{children.nodes, fine.node_of_corner.data(), fine.interface.interior(),
-                        agglomerates.set_of_item.data(), is_speck.data()});
-  }
-
   const GatherScatter members(device, agglomerates.set_of_item, agglomerates.count);
   Buffer<Brick> bricks(device, agglomerates.count);
   Buffer<CoarseElement> elements(device, agglomerates.count);
   for_each(device, agglomerates.count * CoarseElement::pairs,
-           ProjectElements{children, members.lists(), fine_elements.data(), is_speck.data(), bricks.data(),
-                           elements.data()});
+           ProjectElements{children, members.lists(), fine_elements.data(), bricks.data(), elements.data()});
   SetNumbers nodes = corners.number_sets();
   Interface interface = merge_across_interface(
       device, fine.interface, corners_of_interface_nodes(device, fine.interface, points.data()), nodes);

@@ -8,6 +8,7 @@ namespace feconv {
 /// Where a node lies in an element of the next mesh, in coordinates from 0 to 1.
 struct ParentPoint {
   Vector3 point;
+  /// -1 for a node of a speck that was dropped.
   std::int32_t element;
 };
 
@@ -18,10 +19,6 @@ struct Coarsening {
   /// Of the finer mesh's nodes.
   Buffer<ParentPoint> points;
 };
-
-/// A *speck* is a body whose elements all meet in one node. Its level resolves it, and in a larger brick its
-/// corners would act so much alike that rounding could throw it about. A dropped one has no coarse stiffness.
-enum class Specks { kept, dropped };
 
 Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<CoarseElement>& fine_elements,
                         Specks specks);

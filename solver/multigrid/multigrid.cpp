@@ -306,7 +306,7 @@ std::unique_ptr<Preconditioner<T, dofs>> multigrid_preconditioner(const DeviceMo
                                                                   const LinearOperator<T, dofs>& matrix,
                                                                   const VectorSpace<dofs>& space) {
   const Trace trace("multigrid set-up");
-  FirstCoarsening first = coarsen_voxels(model);
+  FirstCoarsening first = coarsen_voxels(model, Specks::dropped);
   auto cycle = std::make_unique<Cycle<T>>();
   cycle->next = make_level<T>(*space.reduction, std::move(first.mesh),
                               integrate_agglomerates(model.device(), model.view(), first.agglomerates),

@@ -41,6 +41,7 @@ struct InterpolateNodes {
 
   FECONV_HD void operator()(int system, Index node) const {
     const StoredPoint<T> in_parent = points[node];
+    if (in_parent.element < 0) return;
     NodeValues<T> sum = fine.system(system).at(node);
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
@@ -64,7 +65,7 @@ GatherScatter list_children(Device& device, Index owned, const Buffer<ParentPoin
   for_each(device, parent_buffer.size(), [=] FECONV_HD(Index k) {
     const ParentPoint& in_parent = points[k / 8];
     const int corner = static_cast<int>(k % 8);
-    parents[k] = corner_weight(corner, in_parent.point) > 0
+    parents[k] = in_parent.element >= 0 && corner_weight(corner, in_parent.point) > 0
                      ? node_of_corner[8 * Index{in_parent.element} + corner]
                      : -1;
   });

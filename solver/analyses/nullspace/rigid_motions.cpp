@@ -18,8 +18,11 @@ std::array<Index, 6> rotation_row(const Index3& point, int component) {
 
 }  // namespace
 
-MotionSpace::MotionSpace() {
-  for (int i = 0; i < 6; ++i) basis_[i][i] = 1;
+MotionSpace::Row MotionSpace::basis_vector(int i) const {
+  if (!basis_.empty()) return basis_[i];
+  Row unit{};
+  unit[i] = 1;
+  return unit;
 }
 
 bool MotionSpace::hold(const Index3& node, int component) {
@@ -41,22 +44,24 @@ bool MotionSpace::repeat(const Index3& period) {
 bool MotionSpace::eliminate(const Row& constraint) {
   Row violation{};
   for (int i = 0; i < count_; ++i) {
-    violation[i] = std::inner_product(constraint.begin(), constraint.end(), basis_[i].begin(), Index{0});
+    violation[i] =
+        std::inner_product(constraint.begin(), constraint.end(), basis_vector(i).begin(), Index{0});
   }
   const Index pivot = std::ranges::find_if(violation, [](Index v) { return v != 0; }) - violation.begin();
   if (pivot == std::ssize(violation)) return false;
-  const Row dropped = basis_[pivot];
-  int kept = 0;
+  const Row dropped = basis_vector(static_cast<int>(pivot));
+  std::vector<Row> kept;
+  kept.reserve(count_ - 1);
   for (int i = 0; i < count_; ++i) {
     if (i == pivot) continue;
+    Row& row = kept.emplace_back(basis_vector(i));
     for (int k = 0; k < 6; ++k) {
-      const __int128_t entry =
-          __int128_t{violation[pivot]} * basis_[i][k] - __int128_t{violation[i]} * dropped[k];
-      basis_[kept][k] = static_cast<Index>(entry / last_pivot_);
+      const __int128_t entry = __int128_t{violation[pivot]} * row[k] - __int128_t{violation[i]} * dropped[k];
+      row[k] = static_cast<Index>(entry / last_pivot_);
     }
-    ++kept;
   }
-  count_ = kept;
+  basis_ = std::move(kept);
+  --count_;
   last_pivot_ = violation[pivot];
   return true;
 }
@@ -65,9 +70,10 @@ std::vector<RigidMotion> MotionSpace::motions(const Vector3& spacing) const {
   const double volume = spacing[0] * spacing[1] * spacing[2];
   std::vector<RigidMotion> basis(count_);
   for (int i = 0; i < count_; ++i) {
+    const Row row = basis_vector(i);
     for (int axis = 0; axis < 3; ++axis) {
-      basis[i].translation[axis] = static_cast<double>(basis_[i][axis]) / spacing[axis];
-      basis[i].rotation[axis] = static_cast<double>(basis_[i][3 + axis]) * spacing[axis] / volume;
+      basis[i].translation[axis] = static_cast<double>(row[axis]) / spacing[axis];
+      basis[i].rotation[axis] = static_cast<double>(row[3 + axis]) * spacing[axis] / volume;
     }
   }
   return basis;

@@ -28,8 +28,6 @@ struct RigidMotion {
 /// the arithmetic is exact: no tolerance decides whether three supports are collinear.
 class MotionSpace {
  public:
-  MotionSpace();
-
   [[nodiscard]] bool empty() const { return count_ == 0; }
 
   /// Imposes a Dirichlet condition on one component of a node. Returns whether that removed a motion.
@@ -45,8 +43,10 @@ class MotionSpace {
  private:
   using Row = std::array<Index, 6>;
   bool eliminate(const Row& constraint);
+  [[nodiscard]] Row basis_vector(int i) const;
 
-  std::array<Row, 6> basis_{};
+  /// Empty until a constraint removes a motion, so that a loose piece takes no room for its six.
+  std::vector<Row> basis_;
   int count_ = 6;
   Index last_pivot_ = 1;
 };

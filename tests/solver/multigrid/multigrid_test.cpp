@@ -3,6 +3,7 @@
 
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
+#include "solver/multigrid/level_size.hpp"
 #include "solver/multigrid/transfer.hpp"
 #include "solver/multigrid/voxel_galerkin.hpp"
 #include "solver/reference/assembly.hpp"
@@ -27,7 +28,7 @@ class Hierarchy {
         supports_(choose_supports(held_share)),
         on_device_(device, model_, supports_) {
     const ModelView& view = on_device_.view();
-    FirstCoarsening bricks = coarsen_voxels(on_device_);
+    FirstCoarsening bricks = coarsen_voxels(on_device_, Specks::kept);
     elements_.push_back(integrate_agglomerates(device, view, bricks.agglomerates));
     meshes_.push_back(std::move(bricks.mesh));
     transfers_.push_back(voxel_transfer<double>(on_device_, std::move(bricks.agglomerates), meshes_[0]));
@@ -171,7 +172,7 @@ TEST_P(Multigrid, TheLastLevelIsSolvedEvenIfSingular) {
   }
 }
 
-TEST_P(Multigrid, OnlySpecksLoseTheirCoarseStiffness) {
+TEST_P(Multigrid, OnlySpecksLoseTheirCoarseElements) {
   // A strut through four bricks, and beside it two voxels that straddle the middle two.
   Model model = random_model({.size = {4, 4, 16}, .porosity = 0});
   auto& phases = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
@@ -179,15 +180,40 @@ TEST_P(Multigrid, OnlySpecksLoseTheirCoarseStiffness) {
     phases[voxel] = voxel % 16 == 0 || voxel == 7 * 16 + 2 || voxel == 8 * 16 + 2 ? 1 : 0;
   const Supports none;
   const DeviceModel on_device(device(), model, none);
-  const FirstCoarsening bricks = coarsen_voxels(on_device);
+  const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::kept);
   const Buffer<CoarseElement> fine = integrate_agglomerates(device(), on_device.view(), bricks.agglomerates);
   const auto exact = coarsen_mesh(device(), bricks.mesh, fine, Specks::kept).elements.download();
   const auto used = coarsen_mesh(device(), bricks.mesh, fine, Specks::dropped).elements.download();
-  ASSERT_EQ(used.size(), 4U);
+  ASSERT_EQ(exact.size(), 4U);
+  ASSERT_EQ(used.size(), 2U);
   // In each of the two larger bricks, the strut comes first.
-  for (std::size_t k = 0; k < used.size(); ++k) {
-    EXPECT_NE(exact[k].blocks, CoarseElement{}.blocks);
-    EXPECT_EQ(used[k].blocks, k % 2 == 0 ? exact[k].blocks : CoarseElement{}.blocks);
+  for (std::size_t k = 0; k < used.size(); ++k) EXPECT_EQ(used[k].blocks, exact[2 * k].blocks);
+}
+
+TEST_P(Multigrid, OnlySpecksOfVoxelsHaveNoAgglomerates) {
+  struct Body {
+    std::vector<Index3> voxels;
+    Index elements;
+    Index nodes;
+  };
+  for (const Body& body : std::vector<Body>{{{{1, 2, 1}}, 0, 0},
+                                            {{{3, 3, 3}, {4, 4, 4}, {3, 4, 3}}, 0, 0},
+                                            {{{1, 1, 1}, {2, 1, 1}, {3, 1, 1}}, 1, 8},
+                                            {{{3, 1, 1}, {4, 1, 1}, {5, 2, 2}}, 2, 12},
+                                            {{{0, 2, 2}}, 1, 8},
+                                            {{{2, 2, 7}}, 1, 8}}) {
+    Model model = random_model({.size = {8, 8, 8}, .porosity = 0});
+    auto& phases = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
+    std::ranges::fill(phases, 0);
+    for (const Index3& voxel : body.voxels) phases[flat_index(voxel, model.size)] = 1;
+    const Supports none;
+    const DeviceModel on_device(device(), model, none);
+    const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::dropped);
+    EXPECT_EQ(bricks.mesh.element_count(), body.elements);
+    EXPECT_EQ(bricks.mesh.node_count(), body.nodes);
+    const LevelSize estimate = estimate_first_level(model);
+    EXPECT_EQ(estimate.elements, body.elements);
+    EXPECT_EQ(estimate.nodes, body.nodes);
   }
 }
 
@@ -198,7 +224,7 @@ TEST_P(Multigrid, StrutsThatShareABrickStayApart) {
     phases[voxel] = voxel % 16 == 0 || voxel % 16 == 2 ? 1 : 0;
   const Supports none;
   const DeviceModel on_device(device(), model, none);
-  const FirstCoarsening bricks = coarsen_voxels(on_device);
+  const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::kept);
   EXPECT_EQ(bricks.mesh.element_count(), 2 * 3);
   EXPECT_EQ(bricks.mesh.node_count(), 2 * 4 * 4);
 }
