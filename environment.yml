@@ -11,6 +11,7 @@ dependencies:
   - pkg-config
   - cuda-nvcc
   - cuda-cudart-static
+  - bzip2
   - cli11
   - eigen
   - expat
@@ -18,10 +19,12 @@ dependencies:
   - gdcm
   - hdf5
   - liblzma-devel
+  - libmatio
   - libpng
   - libtiff
   - nlohmann_json
   - openmpi
+  - pugixml
   - vtk
   - yaml-cpp
   - zlib
@@ -29,5 +32,5 @@ dependencies:
   - pip
   - numpy
 variables:
-  # conda-forge does not have these formats' libraries.
-  FECONV_OMIT_FORMATS: bmp,nifti,nrrd
+  # conda-forge does not have this format's library.
+  FECONV_OMIT_FORMATS: bmp

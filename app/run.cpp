@@ -1,7 +1,10 @@
 #include "app/run.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "app/config/encoding.hpp"
@@ -39,12 +42,27 @@ LoadedImage obtain_image(Plan& plan, std::optional<Image> given, const Communica
     plan.image = {.size = loaded.partition.size,
                   .spacing = loaded.image.spacing,
                   .origin = loaded.image.origin,
+                  .direction = loaded.image.direction,
+                  .unit = loaded.image.unit,
                   .spacing_source = loaded.spacing_source};
     plan.survey.warnings = plan.config.warnings;
     plan.survey.warnings.insert(plan.survey.warnings.end(), loaded.warnings.begin(), loaded.warnings.end());
     return loaded;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", block.source, error.what()));
+  }
+}
+
+/// A load along the wrong axis is the likely cause of a refusal where the image's axes are not the scanner's.
+template <class Work>
+auto minding_the_axes(const Image& image, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    const std::string exchanged = describe_exchanged_axes(image.direction);
+    if (exchanged.empty()) throw;
+    throw InputError(
+        fmt::format("{} Axes in the config are the image's own, and {}.", error.what(), exchanged));
   }
 }
 
@@ -67,6 +85,18 @@ std::string report_page(const ConfigInput& input, const LoadedImage& loaded, con
 }
 
 }  // namespace
+
+std::string describe_exchanged_axes(const Matrix3& direction) {
+  std::vector<std::string> clauses;
+  for (int world = 0; world < 3; ++world) {
+    const Vector3& cosines = direction[world];
+    const auto axis =
+        std::ranges::max_element(cosines, {}, [](double c) { return std::abs(c); }) - cosines.begin();
+    if (axis != world)
+      clauses.push_back(fmt::format("the scanner's {} is this image's {}", "xyz"[world], "xyz"[axis]));
+  }
+  return fmt::format("{}", fmt::join(clauses, ", "));
+}
 
 Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallbacks& callbacks,
             const Communicator& ranks) {
@@ -95,9 +125,10 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
   };
   Problem problem = plan.config.problem;
   if (!writer && !callbacks.fields) problem.fields = {};
-  Result& result = outcome.result =
-      solve(loaded.image, loaded.partition, problem,
-            {.surveyed = surveyed, .progress = callbacks.progress, .fields = fields});
+  Result& result = outcome.result = minding_the_axes(loaded.image, [&] {
+    return solve(loaded.image, loaded.partition, problem,
+                 {.surveyed = surveyed, .progress = callbacks.progress, .fields = fields});
+  });
   result.warnings.insert(result.warnings.begin(), plan.survey.warnings.begin(),
                          plan.survey.warnings.begin() + input_warnings);
 
@@ -125,7 +156,9 @@ Plan check(const ConfigInput& input, std::optional<Image> image, const Communica
     plan.values = list_values(loaded.image, loaded.partition);
     return plan;
   }
-  adopt_survey(plan, loaded, survey(loaded.image, loaded.partition, plan.config.problem));
+  adopt_survey(plan, loaded, minding_the_axes(loaded.image, [&] {
+                 return survey(loaded.image, loaded.partition, plan.config.problem);
+               }));
   if (plan.config.directory && ranks.first()) {
     const ResultWriter writer(*plan.config.directory, loaded.image, loaded.partition, plan.config);
     if (const auto obstacle = writer.find_obstacle(plan.survey)) plan.survey.warnings.push_back(*obstacle);

@@ -20,8 +20,14 @@ struct ImageInfo {
   Index3 size{};
   Vector3 spacing{};
   Vector3 origin{};
-  SpacingSource spacing_source = SpacingSource::unit;
+  Matrix3 direction = upright;
+  std::string unit{};
+  SpacingSource spacing_source = SpacingSource::none;
 };
+
+/// "the scanner's x is this image's y, ...", by the nearest axes. Empty where each is the image's axis of
+/// that name.
+std::string describe_exchanged_axes(const Matrix3& direction);
 
 /// What is known before anything is solved.
 struct Plan {

@@ -49,12 +49,14 @@ void append(Json& object, const std::string& key, Json value) {
 }
 
 Json mesh_json(const Plan& plan) {
-  constexpr std::array spacing_sources{"config", "file", "default"};
+  constexpr std::array spacing_sources{"config", "file", "default", "default"};
   Json json;
   json["size"] = plan.image.size;
   json["spacing"] = plan.image.spacing;
   json["spacing_source"] = spacing_sources.at(static_cast<std::size_t>(plan.image.spacing_source));
+  json["unit"] = plan.image.unit.empty() ? Json() : Json(plan.image.unit);
   json["origin"] = plan.image.origin;
+  json["direction"] = plan.image.direction;
   json["solid_voxels"] = plan.survey.solid_voxels;
   json["removed_voxels"] = plan.survey.removed_voxels;
   json["kept_pieces"] = plan.survey.kept_pieces;

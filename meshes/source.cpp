@@ -7,8 +7,10 @@
 
 #include "kernels/errors.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/second_image.hpp"
 #include "meshes/readers/voxel_buffer.hpp"
 #include "meshes/voxels/values.hpp"
+#include "meshes/voxels/world.hpp"
 
 namespace feconv {
 namespace {
@@ -17,6 +19,8 @@ void check_transforms(const MeshSource& source) {
   if (source.refine != 1 && source.coarsen != 1) {
     throw InputError("mesh.refine and mesh.coarsen undo each other. Give one of them.");
   }
+  if (source.mask.empty() && !source.mask_dataset.empty())
+    throw InputError("mesh.mask_dataset names an image in the file of mesh.mask. Give that too.");
   for (const double spacing : source.spacing.value_or(Vector3{1, 1, 1})) {
     if (std::isfinite(spacing) && spacing > 0) continue;
     throw InputError(fmt::format("mesh.spacing must be a positive length, not {}.", spacing));
@@ -51,37 +55,42 @@ Cut plan_cut(const MeshSource& source, const Index3& size, const Communicator& r
 }
 
 /// The origin is scaled with the spacing, so that it stays the same number of voxels from zero.
-void set_spacing(ImagePart& part, const Vector3& spacing) {
-  for (int axis = 0; axis < 3; ++axis) part.image.origin[axis] *= spacing[axis] / part.image.spacing[axis];
-  part.image.spacing = spacing;
+void override_spacing(ImagePart& part, const Vector3& spacing) {
+  Image& image = part.image;
   part.spacing_source = SpacingSource::config;
+  if (spacing == image.spacing) return;
+  Vector3 origin = from_world(image.direction, image.origin);
+  for (int axis = 0; axis < 3; ++axis) origin[axis] *= spacing[axis] / image.spacing[axis];
+  image.origin = to_world(image.direction, origin);
+  image.spacing = spacing;
+  image.unit.clear();
 }
 
-/// A mask has no keys of its own: it shares the image's `order`, and a raw one is a byte a voxel.
+/// A mask shares the image's `order`, and a raw one is a byte a voxel. It needs no spacing of its own.
 ImagePart read_mask(const MeshSource& source, const ImagePart& part, const Communicator& ranks) {
-  MeshSource mask{.file = source.mask, .spacing = Vector3{1, 1, 1}};
-  const auto layers_of = [&](const Index3& size) {
-    return size == part.whole_size ? part.layers : Slab{0, 1};
-  };
+  MeshSource mask{.file = source.mask, .dataset = source.mask_dataset, .spacing = part.image.spacing};
   try {
     const Format& format = format_of(mask);
     if (format.takes_order) mask.order = source.order;
     if (format.takes_size) mask.size = part.whole_size;
-    return read_image_file(mask, {layers_of, memory_share(ranks)});
+    return read_second_image(mask, part, memory_share(ranks));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("mesh.mask must be a file that holds one image. {}", error.what()));
+    // Readers know only the image's key.
+    std::string message = error.what();
+    constexpr std::string_view key = "mesh.dataset";
+    if (const auto at = message.rfind(key); at != std::string::npos)
+      message.replace(at, key.size(), "mesh.mask_dataset");
+    throw InputError("mesh.mask: " + message);
   }
 }
 
 void apply_mask(ImagePart& part, const MeshSource& source, const Cut& cut) {
   const Communicator& ranks = cut.partition.ranks;
   const ImagePart mask = read_mask(source, part, ranks);
-  if (mask.whole_size != part.whole_size) {
-    throw InputError(fmt::format("mesh.mask: {} has {} voxels, and the image has {}. They must be equal.",
-                                 source.mask.string(), describe(mask.whole_size), describe(part.whole_size)));
-  }
+  for (const std::string& warning : mask.warnings) part.warnings.push_back("mesh.mask: " + warning);
   Image& image = part.image;
   const bool masked_before = !image.mask.empty();
+  image.mask_is_outline = true;
   if (!masked_before)
     image.mask = std::get<0>(allocate_values(VoxelType::uint8, image.size, memory_share(ranks)));
   // A layer that several ranks refine is counted by the lowest.
@@ -105,10 +114,10 @@ void apply_mask(ImagePart& part, const MeshSource& source, const Cut& cut) {
 /// This rank's layers of the cropped image. The origin is that of the whole cropped image.
 Image cropped(ImagePart& part, const Cut& cut) {
   const auto [from, size] = cut.crop;
-  const double bottom = part.image.origin[2] + static_cast<double>(from[2]) * part.image.spacing[2];
+  const Vector3 origin = corner_in_world(part.image, from);
   Image image = crop_image(std::move(part.image), {{from[0], from[1], cut.layers.begin - part.layers.begin},
                                                    slab_size(size, cut.layers)});
-  image.origin[2] = bottom;
+  image.origin = origin;
   return image;
 }
 
@@ -130,8 +139,8 @@ LoadedImage transformed(ImagePart part, const MeshSource& source, const Communic
   }
   const Cut cut = plan_cut(source, part.whole_size, ranks);
   agree_on_type(part.image, ranks);
-  if (source.spacing) set_spacing(part, *source.spacing);
   if (!source.mask.empty()) apply_mask(part, source, cut);
+  if (source.spacing) override_spacing(part, *source.spacing);
   Image image = cropped(part, cut);
   if (source.refine > 1) image = refined(std::move(image), source.refine, cut);
   if (source.coarsen > 1) image = coarsen_image(image, source.coarsen, ranks);

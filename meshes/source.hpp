@@ -12,7 +12,7 @@ namespace feconv {
 
 struct LoadedImage {
   Image image;
-  SpacingSource spacing_source = SpacingSource::unit;
+  SpacingSource spacing_source = SpacingSource::none;
   /// What the user should know about how the image was read.
   std::vector<std::string> warnings{};
   /// `image` is this rank's slab of it.
@@ -23,7 +23,7 @@ struct LoadedImage {
 /// ResourceError.
 LoadedImage load_image(const MeshSource& source, const Communicator& ranks = {});
 
-/// Applies `order`, `spacing`, `mask`, `crop`, and `refine` or `coarsen`, in that order, to an image in
+/// Applies `order`, `mask`, `spacing`, `crop`, and `refine` or `coarsen`, in that order, to an image in
 /// memory, on one rank.
 LoadedImage prepare_image(Image image, const MeshSource& source);
 

@@ -35,6 +35,10 @@ function(feconv_test name)
   add_test(NAME ${name} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+add_library(feconv-test-reading-main OBJECT support/reading_main.cpp)
+feconv_configure(feconv-test-reading-main)
+target_link_libraries(feconv-test-reading-main PUBLIC feconv::readers GTest::gmock)
+
 add_test(NAME cuda-architectures COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/cuda_architectures_test.cmake)
 
 # The system's Python comes first, since it is the one that the distribution's packages serve.

@@ -16,6 +16,7 @@
 #include "app/mpi/job.hpp"
 #include "app/run.hpp"
 #include "kernels/errors.hpp"
+#include "meshes/readers/isolation.hpp"
 
 namespace feconv {
 namespace {
@@ -98,6 +99,7 @@ int execute_command(const CommandLine& command, const Communicator& ranks) {
 }
 
 int run_program(int argc, const char* const* argv) {
+  serve_if_reader({argv, argv + argc});
   const Launch launch = find_launch();
   handle_early_ends(launch);
   const std::shared_ptr<Job> job = launch.alone() ? nullptr : join_job(launch);

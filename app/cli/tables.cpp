@@ -63,10 +63,13 @@ Cells vector_cells(const std::string& heading, std::span<const double> values) {
 
 std::string image_rows(const ImageInfo& image) {
   constexpr std::array sources{"from the config", "from the file",
-                               "the default: set mesh.spacing for real units"};
+                               "the default: set mesh.spacing for real units", "that along z is a default"};
+  const std::string exchanged = describe_exchanged_axes(image.direction);
   return row("Image", fmt::format("{} voxels", fmt::join(image.size, " x "))) +
-         row("Spacing", fmt::format("{:.6g} ({})", fmt::join(image.spacing, " x "),
-                                    sources.at(static_cast<std::size_t>(image.spacing_source))));
+         row("Spacing",
+             fmt::format("{:.6g}{}{} ({})", fmt::join(image.spacing, " x "), image.unit.empty() ? "" : " ",
+                         image.unit, sources.at(static_cast<std::size_t>(image.spacing_source)))) +
+         (exchanged.empty() ? "" : row("Axes", exchanged));
 }
 
 Cells share_cells(const std::string& name, double share, Index voxels) {

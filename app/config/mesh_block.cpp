@@ -55,7 +55,7 @@ Crop read_crop(Setting& crop) {
 MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder) {
   constexpr Words<AxisOrder, 2> orders{{{"zyx", AxisOrder::zyx}, {"xyz", AxisOrder::xyz}}};
   mesh.allow({"file", "generate", "dataset", "size", "dtype", "byte_order", "offset", "spacing", "order",
-              "mask", "crop", "refine", "coarsen", "islands"});
+              "mask", "mask_dataset", "crop", "refine", "coarsen", "islands"});
   MeshSource source;
   if (Setting* file = mesh.find("file")) source.file = read_path(*file, folder);
   if (Setting* generate = mesh.find("generate")) source.generate = read_generator(*generate);
@@ -64,6 +64,7 @@ MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder) {
   if (Setting* spacing = mesh.find("spacing")) source.spacing = read_spacing(*spacing);
   if (const Setting* order = mesh.find("order")) source.order = order->choice(orders);
   if (Setting* mask = mesh.find("mask")) source.mask = read_path(*mask, folder);
+  if (const Setting* dataset = mesh.find("mask_dataset")) source.mask_dataset = dataset->text();
   if (Setting* crop = mesh.find("crop")) source.crop = read_crop(*crop);
   source.refine = mesh.get("refine", Setting::of(1)).integer(1);
   source.coarsen = mesh.get("coarsen", Setting::of(1)).integer(1);

@@ -113,6 +113,11 @@ void write_root_attributes(hid_t root, const Image& image) {
   const Id triple(H5Screate_simple(1, &three, nullptr));
   write_attribute(root, "spacing", H5T_NATIVE_DOUBLE, triple, image.spacing.data());
   write_attribute(root, "origin", H5T_NATIVE_DOUBLE, triple, image.origin.data());
+  const std::array<hsize_t, 2> square{3, 3};
+  write_attribute(root, "direction", H5T_NATIVE_DOUBLE, Id(H5Screate_simple(2, square.data(), nullptr)),
+                  image.direction.data());
+  const char* const unit = image.unit.c_str();
+  write_attribute(root, "unit", text.id(), Id(H5Screate(H5S_SCALAR)), static_cast<const void*>(&unit));
 }
 
 }  // namespace

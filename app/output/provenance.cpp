@@ -38,8 +38,9 @@ std::string image_checksum(const Image& image, const Partition& partition) {
   std::visit(add, image.values);
   add(image.mask);
   for (const auto& named : image.directions) add(named.second);
-  return checksum_text(fmt::format("{} {} {} {} {}", partition.size, image.spacing, image.origin,
-                                   image.values.index(), partition.ranks.joined(sums)));
+  return checksum_text(fmt::format("{} {} {} {} {} {} {}", partition.size, image.spacing, image.origin,
+                                   image.direction, image.unit, image.values.index(),
+                                   partition.ranks.joined(sums)));
 }
 
 /// Empty if there is no such file, as for a pipe.

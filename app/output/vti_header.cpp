@@ -22,10 +22,12 @@ std::string extent_text(const Index3& size, const Slab& slab) {
 std::string opening_tags(std::string_view type, const Image& image, const std::string& extent) {
   return fmt::format(R"(<?xml version="1.0"?>
 <VTKFile type="{0}" version="1.0" byte_order="{1}Endian" header_type="UInt64" generator="{2}">
-  <{0} WholeExtent="{3}" Origin="{4}" Spacing="{5}">
+  <{0} WholeExtent="{3}" Origin="{4}" Spacing="{5}" Direction="{6} {7} {8}">
 )",
                      type, std::endian::native == std::endian::little ? "Little" : "Big", generator_name,
-                     extent, fmt::join(image.origin, " "), fmt::join(image.spacing, " "));
+                     extent, fmt::join(image.origin, " "), fmt::join(image.spacing, " "),
+                     fmt::join(image.direction[0], " "), fmt::join(image.direction[1], " "),
+                     fmt::join(image.direction[2], " "));
 }
 
 /// What ParaView colours by, warps by and takes for the tensor when the file opens.

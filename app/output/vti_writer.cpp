@@ -5,35 +5,73 @@
 #include <cerrno>
 #include <fstream>
 #include <future>
+#include <numeric>
 
 #include "app/output/result_files.hpp"
 #include "app/output/vti_header.hpp"
+#include "meshes/voxels/world.hpp"
 
 namespace feconv {
 namespace {
 
-/// From xx, yy, zz, yz, xz, xy to XX, YY, ZZ, XY, YZ, XZ.
-template <typename T>
-void reorder_tensors(std::shared_ptr<T[]>& tensors, Index count, T shear_factor) {
+/// Replaces each tuple by change(tuple): in place, unless someone else holds the values too.
+template <typename T, typename Change>
+void change_tuples(std::shared_ptr<T[]>& values, const Field& field, const Change& change) {
+  const Index count = product(field.size) * field.components;
   const std::shared_ptr<T[]> result =
-      tensors.use_count() == 1 ? tensors
-                               : std::make_unique_for_overwrite<T[]>(static_cast<std::size_t>(6 * count));
+      values.use_count() == 1 ? values : std::make_unique_for_overwrite<T[]>(static_cast<std::size_t>(count));
+  const Index width = field.components;
 #pragma omp parallel for
-  for (Index i = 0; i < count; ++i) {
-    const T* t = tensors.get() + 6 * i;
-    const std::array<T, 6> ordered{
-        t[0], t[1], t[2], shear_factor * t[5], shear_factor * t[3], shear_factor * t[4]};
-    std::ranges::copy(ordered, result.get() + 6 * i);
-  }
-  tensors = result;
+  for (Index i = 0; i < count; i += width) std::ranges::copy(change(values.get() + i), result.get() + i);
+  values = result;
 }
 
-void to_paraview_order(Field& field) {
-  if (field.components != 6) return;
-  const auto reorder = [&]<typename T>(std::shared_ptr<T[]>& values) {
-    reorder_tensors<T>(values, product(field.size), field.name == "strain" ? 0.5 : 1);
+/// VTK takes the components of vectors and tensors along the world's axes, however the grid is turned.
+void vectors_to_world(Field& field, const Matrix3& direction) {
+  if (field.components != 3 || direction == upright) return;
+  const auto turn = [&]<typename T>(std::shared_ptr<T[]>& values) {
+    change_tuples(values, field, [&](const T* v) {
+      const Vector3 turned = to_world(direction, {v[0], v[1], v[2]});
+      return std::array{static_cast<T>(turned[0]), static_cast<T>(turned[1]), static_cast<T>(turned[2])};
+    });
   };
-  std::visit(reorder, field.values);
+  std::visit(turn, field.values);
+}
+
+/// The rows and columns of XX, YY, ZZ, XY, YZ and XZ.
+constexpr std::array<std::array<int, 2>, 6> vtk_tensor_entries{
+    {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {1, 2}, {0, 2}}};
+
+/// The matrix that takes a six-vector along the image's axes to VTK's along the world's.
+Matrix6 vtk_tensor_map(const Matrix3& direction, double shear_factor) {
+  Matrix6 map{};
+  for (int row = 0; row < 6; ++row) {
+    const auto [i, j] = vtk_tensor_entries[row];
+    for (int k = 0; k < 9; ++k)
+      map[row][voigt(k / 3, k % 3)] +=
+          direction[i][k / 3] * direction[j][k % 3] * (k / 3 == k % 3 ? 1 : shear_factor);
+  }
+  return map;
+}
+
+void tensors_to_world(Field& field, const Matrix3& direction) {
+  if (field.components != 6) return;
+  const auto turn = [&]<typename T>(std::shared_ptr<T[]>& values) {
+    const T shear = field.name == "strain" ? 0.5 : 1;
+    if (direction == upright) {
+      return change_tuples(values, field, [&](const T* t) {
+        return std::array{t[0], t[1], t[2], shear * t[5], shear * t[3], shear * t[4]};
+      });
+    }
+    const Matrix6 map = vtk_tensor_map(direction, shear);
+    change_tuples(values, field, [&](const T* t) {
+      std::array<T, 6> turned{};
+      for (int row = 0; row < 6; ++row)
+        turned[row] = static_cast<T>(std::inner_product(t, t + 6, map[row].begin(), 0.0));
+      return turned;
+    });
+  };
+  std::visit(turn, field.values);
 }
 
 /// The values of vtkGhostType.
@@ -73,13 +111,14 @@ void write_piece(const std::filesystem::path& file, const Image& image, const Pa
   const auto append_field = [&](const Field& field) {
     std::visit([&](const auto& values) { append(values.get()); }, field.values);
   };
+  for (Field& field : fields.fields) vectors_to_world(field, image.direction);
   // A second thread writes the arrays before the first tensor, while this one reorders the tensors.
   const auto tensor = std::ranges::find(fields.fields, 6, &Field::components);
   std::future<void> front = std::async(std::launch::async, [&] {
     std::visit([&](const auto& values) { append(values.data()); }, image.values);
     std::for_each(fields.fields.begin(), tensor, append_field);
   });
-  std::for_each(tensor, fields.fields.end(), to_paraview_order);
+  std::for_each(tensor, fields.fields.end(), [&](Field& field) { tensors_to_world(field, image.direction); });
   const std::vector<std::uint8_t> ghosts =
       has_void ? hidden_cells(*fields.solid) : std::vector<std::uint8_t>();
   front.get();

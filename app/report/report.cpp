@@ -25,8 +25,9 @@ std::string badge(bool good, std::string_view words) {
   return fmt::format("<span class='badge {}'>{}</span>", good ? "met" : "missed", words);
 }
 
-std::string page_header(const Partition& partition, const Vector3& h, const Problem& problem,
+std::string page_header(const Partition& partition, const Image& image, const Problem& problem,
                         const Result& result, std::string_view title) {
+  const Vector3& h = image.spacing;
   std::string badges = badge(result.converged, result.converged ? "Converged" : "Not converged");
   if (const auto& check = result.validation) {
     badges += badge(check->passed, fmt::format("Eigen check {}: {}", check->passed ? "passed" : "not passed",
@@ -40,7 +41,8 @@ std::string page_header(const Partition& partition, const Vector3& h, const Prob
       "<header><div><h1>{}</h1><p class=note>{} · {} voxels of size {} · solved in {} s on {}{}</p></div>"
       "<div class=badges>{}</div></header>\n",
       escaped(title), analysis_name(problem.analysis, result.survey), fmt::join(partition.size, " × "),
-      spacing, number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device),
+      image.unit.empty() ? spacing : spacing + " " + escaped(image.unit),
+      number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device),
       ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "", badges);
 }
 
@@ -78,7 +80,7 @@ std::string render_report(const Image& image, const Partition& partition, const 
                           const Result& result, const ReportText& text) {
   using namespace report;
   // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
-  const std::string body = page_header(partition, image.spacing, problem, result, text.title) +
+  const std::string body = page_header(partition, image, problem, result, text.title) +
                            headline_numbers(partition.size, result) + warnings_section(result) +
                            stiffness_section(result) + directions_section(result) +
                            case_sections(image, partition, problem, result) +

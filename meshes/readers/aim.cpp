@@ -5,13 +5,25 @@
 
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
 namespace {
 
 /// The upper half of the header's type code.
-enum class AimStorage { bytes = 1, shorts = 2, floats = 4, bit_cubes = 6, value_runs = 8, binary_runs = 21 };
+enum class AimStorage {
+  bytes = 1,
+  shorts = 2,
+  integers = 3,
+  vax_floats = 4,
+  bit_cubes = 6,
+  value_runs = 8,
+  binary_runs = 21,
+  unsigned_bytes = 22,
+  unsigned_shorts = 23,
+  floats = 26
+};
 
 struct AimHeader {
   /// The width of lengths and indices: 4 in version 2, and 8 in version 3.
@@ -20,9 +32,13 @@ struct AimHeader {
   AimStorage storage = AimStorage::bytes;
   Index3 position{};
   Index3 size{};
-  /// The depth of a margin on every side, which run-length codes leave out.
+  /// The depth of a frame on every side, whose voxels are not valid. Run-length codes leave it out.
   Index3 margin{};
   Vector3 spacing{};
+
+  [[nodiscard]] Crop valid_box() const {
+    return {margin, {size[0] - 2 * margin[0], size[1] - 2 * margin[1], size[2] - 2 * margin[2]}};
+  }
 
   [[nodiscard]] Index integer_at(std::string_view block, Index offset) const {
     return word == 4 ? number_at<std::int32_t>(block, offset) : number_at<std::int64_t>(block, offset);
@@ -70,6 +86,10 @@ AimHeader read_aim_header(ByteStream& stream) {
                                      : as_decimal(vax_float(number_at<std::uint32_t>(block, offset(7))));
   }
   check_size(header.size);
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index margin = header.margin[axis];
+    if (margin < 0 || margin > (header.size[axis] - 1) / 2) refuse_damaged("its margin exceeds its size");
+  }
   return header;
 }
 
@@ -126,30 +146,19 @@ void for_each_run(ByteStream& stream, const AimHeader& header, auto run) {
 }
 
 ImagePart unpack_runs(ByteStream& stream, const AimHeader& header, const Portion& portion) {
-  Index3 inner{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const Index margin = header.margin[axis];
-    if (margin < 0 || margin > (header.size[axis] - 1) / 2) refuse_damaged("its margin exceeds its size");
-    inner[axis] = header.size[axis] - 2 * margin;
-  }
+  const Index3 inner = header.valid_box().size;
   constexpr double longest_run = 255;
   check_claim(inner, static_cast<double>(product(inner)), static_cast<double>(header.data_bytes),
               longest_run);
-  VoxelBuffer buffer({header.size, VoxelType::int8}, portion);
+  VoxelBuffer buffer({inner, VoxelType::int8}, portion);
   const std::span<std::byte> voxels = buffer.bytes();
-  const Index3 shift{header.margin[0], header.margin[1], header.margin[2] - buffer.layers().begin};
-  // The stretch of the coded voxels that lies in the portion.
-  const Index begin = -shift[2] * inner[0] * inner[1];
-  const Index end = std::min(buffer.layers().end - header.margin[2], inner[2]) * inner[0] * inner[1];
+  const Index first = flat_index({0, 0, buffer.layers().begin}, inner);
+  const auto in_portion = [&](Index voxel) {
+    return voxels.begin() + std::clamp<Index>(voxel - first, 0, std::ssize(voxels));
+  };
   Index total = 0;
   for_each_run(stream, header, [&](char value, Index length) {
-    for (Index done = std::max(total, begin), last = std::min(total + length, end); done < last;) {
-      const Index3 at{done % inner[0], done / inner[0] % inner[1], done / (inner[0] * inner[1])};
-      const Index count = std::min(last - done, inner[0] - at[0]);
-      std::fill_n(&voxels[flat_index(at, header.size) + flat_index(shift, header.size)], count,
-                  static_cast<std::byte>(value));
-      done += count;
-    }
+    std::fill(in_portion(total), in_portion(total + length), static_cast<std::byte>(value));
     total += length;
   });
   if (total != product(inner)) {
@@ -159,13 +168,26 @@ ImagePart unpack_runs(ByteStream& stream, const AimHeader& header, const Portion
 }
 
 ImagePart read_aim_voxels(ByteStream& stream, const AimHeader& header, const Portion& portion) {
+  const auto read_plain = [&](VoxelType type) {
+    return read_box(header.size, header.valid_box(), portion, [&](const Portion& stored) {
+      return stream.read_voxels({header.size, type}, stored);
+    });
+  };
   switch (header.storage) {
     case AimStorage::bytes:
-      return stream.read_voxels({header.size, VoxelType::int8}, portion);
+      return read_plain(VoxelType::int8);
+    case AimStorage::unsigned_bytes:
+      return read_plain(VoxelType::uint8);
     case AimStorage::shorts:
-      return stream.read_voxels({header.size, VoxelType::int16}, portion);
-    case AimStorage::floats: {
-      ImagePart part = stream.read_voxels({header.size, VoxelType::float32}, portion);
+      return read_plain(VoxelType::int16);
+    case AimStorage::unsigned_shorts:
+      return read_plain(VoxelType::uint16);
+    case AimStorage::integers:
+      return read_plain(VoxelType::int32);
+    case AimStorage::floats:
+      return read_plain(VoxelType::float32);
+    case AimStorage::vax_floats: {
+      ImagePart part = read_plain(VoxelType::float32);
       auto& values = std::get<std::vector<float>>(part.image.values);
 #pragma omp parallel for
       for (Index i = 0; i < std::ssize(values); ++i)
@@ -176,8 +198,9 @@ ImagePart read_aim_voxels(ByteStream& stream, const AimHeader& header, const Por
     case AimStorage::value_runs:
     case AimStorage::binary_runs:
       if (header.data_bytes > stream.most_bytes_left()) refuse_damaged("it ends early");
-      return (header.storage == AimStorage::bit_cubes ? unpack_bit_cubes : unpack_runs)(stream, header,
-                                                                                        portion);
+      if (header.storage != AimStorage::bit_cubes) return unpack_runs(stream, header, portion);
+      return read_box(header.size, header.valid_box(), portion,
+                      [&](const Portion& stored) { return unpack_bit_cubes(stream, header, stored); });
   }
   refuse("its voxels have the type {}, which feconv does not read. Convert it to char, short or float.",
          static_cast<int>(header.storage));
@@ -187,11 +210,13 @@ ImagePart read_aim(const MeshSource& source, const Portion& portion) {
   ByteStream stream(source.file);
   const AimHeader header = read_aim_header(stream);
   ImagePart part = read_aim_voxels(stream, header, portion);
-  part.spacing_source = SpacingSource::file;
-  part.image.spacing = header.spacing;
+  set_spacing(part, header.spacing, "mm");
+  Vector3 corner{};
   for (int axis = 0; axis < 3; ++axis) {
-    part.image.origin[axis] = static_cast<double>(header.position[axis]) * header.spacing[axis];
+    corner[axis] = (static_cast<double>(header.position[axis]) + static_cast<double>(header.margin[axis])) *
+                   header.spacing[axis];
   }
+  set_origin(part, corner, Anchor::corner);
   return part;
 }
 

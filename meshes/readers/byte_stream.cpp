@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <limits>
 
+#include "kernels/runtime/host_memory.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
 
@@ -109,6 +110,24 @@ std::string ByteStream::read_exactly(Index count) {
   return bytes;
 }
 
+std::optional<std::string> ByteStream::read_line() {
+  constexpr std::size_t longest_line = 1 << 24;
+  std::string line;
+  for (char letter = 0; letter != '\n'; line += letter) {
+    if (line.size() > longest_line) refuse_damaged("a line of its header has no end");
+    if (read_some(std::as_writable_bytes(std::span(&letter, 1))) == 1) continue;
+    if (line.empty()) return {};
+    letter = '\n';
+  }
+  line.erase(line.find_last_not_of("\r\n") + 1);
+  return line;
+}
+
+std::string ByteStream::read_rest() {
+  require_host_bytes(static_cast<double>(stored_left_), "Reading the file");
+  return read_exactly(stored_left_);
+}
+
 Index ByteStream::length_left() const {
   if (!inflation_) return stored_left_;
   // Unpacking more than this, only to choose between two errors, would keep the user waiting.
@@ -153,6 +172,31 @@ ImagePart ByteStream::read_voxels(const VoxelLayout& layout, const Portion& port
 }
 
 Index ByteStream::finish() { return skip(std::numeric_limits<Index>::max()); }
+
+std::filesystem::path detached_file(const std::filesystem::path& header, std::string_view name) {
+  const std::filesystem::path folder = std::filesystem::absolute(header).parent_path();
+  if (std::filesystem::is_regular_file(folder / name)) return folder / name;
+  const std::string wanted = lower_case(name.substr(name.find_last_of("/\\") + 1));
+  for (const std::filesystem::path& file : visible_files(folder)) {
+    const std::string found = lower_case(file.filename().string());
+    if (found == wanted || found == wanted + ".gz") return file;
+  }
+  refuse("its voxels belong in {}, and there is no such file. Keep the two in one folder.", name);
+}
+
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+      files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+std::string file_head(const std::filesystem::path& path, Index count) {
+  return ByteStream(path).read_exactly(std::min(count, static_cast<Index>(std::filesystem::file_size(path))));
+}
 
 std::string file_tail(const std::filesystem::path& path, Index count) {
   const auto length = static_cast<Index>(std::filesystem::file_size(path));

@@ -1,6 +1,7 @@
 // A file's bytes in sequence, unpacked on the way if they are gzip or zlib data.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -25,6 +26,15 @@ class ByteStream {
 
   /// Throws an InputError if the stream ends first.
   std::string read_exactly(Index count);
+
+  /// Up to the next line feed, without it or a carriage return. It has no value at the stream's end.
+  std::optional<std::string> read_line();
+
+  /// All that is left of uncompressed data. Throws a ResourceError if that does not fit in memory.
+  std::string read_rest();
+
+  /// The bytes read or skipped so far.
+  [[nodiscard]] Index position() const { return position_; }
 
   /// Advances over all voxels, and keeps the portion's. Throws a ShortFile if the stream ends first, before
   /// allocating if that can be known.
@@ -60,19 +70,29 @@ class ByteStream {
 
 bool has_gzip_name(const std::filesystem::path& path);
 
-/// The last bytes of a file, up to `count`.
+/// The file beside a header that holds its voxels. The header may name it with a path of the machine that
+/// wrote it, or in another letter case, or as it was before it was gzipped. Throws an InputError if there is
+/// none.
+std::filesystem::path detached_file(const std::filesystem::path& header, std::string_view name);
+
+/// The files directly inside, by name, without hidden ones.
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder);
+
+/// The first or the last bytes of a file, up to `count`.
+std::string file_head(const std::filesystem::path& path, Index count);
 std::string file_tail(const std::filesystem::path& path, Index count);
 
 /// Warns if a text file does not end in white space. One that is cut within its last number still has the
 /// right count of voxels.
 void warn_of_open_end(ImagePart& part, const std::filesystem::path& path);
 
-/// The little-endian number at `offset` in a header.
+/// The number at `offset` in a header.
 template <class T>
-T number_at(std::string_view header, std::size_t offset) {
+T number_at(std::string_view header, std::size_t offset, ByteOrder order = ByteOrder::little) {
   if (offset + sizeof(T) > header.size()) throw std::out_of_range("a field lies outside its header");
   T number{};
   std::memcpy(&number, header.data() + offset, sizeof(T));
+  if (order == ByteOrder::big) std::ranges::reverse(std::as_writable_bytes(std::span(&number, 1)));
   return number;
 }
 

@@ -1,16 +1,13 @@
-// A DICOM series through GDCM: a folder of slices, ordered by their positions, or one file of many frames.
-#include <gdcmImageHelper.h>
-#include <gdcmImageReader.h>
-#include <gdcmReader.h>
-
+// A DICOM series: the frames of one file or of a folder's files, stacked in the order of their positions.
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numeric>
 
 #include "meshes/readers/byte_stream.hpp"
+#include "meshes/readers/dicom_file.hpp"
 #include "meshes/readers/format.hpp"
-#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/slice_folder.hpp"
 #include "meshes/readers/text.hpp"
 
@@ -35,67 +32,8 @@ bool recognises_dicom(const std::filesystem::path& path) {
   return surplus > 0;
 }
 
-std::string dicom_text(const gdcm::DataSet& data, const gdcm::Tag& tag) {
-  const gdcm::ByteValue* const value =
-      data.FindDataElement(tag) ? data.GetDataElement(tag).GetByteValue() : nullptr;
-  if (value == nullptr || value->GetPointer() == nullptr) return {};
-  std::string text(value->GetPointer(), value->GetLength());
-  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\0'; });
-  return text;
-}
-
-/// Empty unless there are that many.
-std::vector<double> dicom_numbers(const gdcm::DataSet& data, const gdcm::Tag& tag, std::size_t count) {
-  const std::string text = dicom_text(data, tag);
-  std::vector<double> numbers;
-  for (const std::string_view word : split(text, "\\")) {
-    if (const auto number = parse_number(word)) numbers.push_back(*number);
-  }
-  return numbers.size() == count ? numbers : std::vector<double>{};
-}
-
-struct DicomHeader {
-  std::filesystem::path path;
-  bool is_image = false;
-  std::string series_id{};
-  std::string series_number{};
-  std::vector<double> position{};
-  /// The directions of a row and of a column.
-  std::vector<double> orientation{};
-  /// Between rows, then between columns.
-  std::vector<double> pixel_spacing{};
-  /// The length of the file from the start of its pixel data.
-  double pixel_bytes = 0;
-
-  [[nodiscard]] std::string name() const { return path.filename().string(); }
-};
-
-void read_up_to_pixels(gdcm::Reader& reader, const std::filesystem::path& path) {
-  allow_time_for(static_cast<double>(std::filesystem::file_size(path)));
-  const gdcm::Tag pixels(0x7fe0, 0x0010);
-  reader.SetFileName(path.c_str());
-  if (!reader.ReadUpToTag(pixels, {pixels})) refuse_damaged("its header cannot be read");
-}
-
-DicomHeader read_dicom_header(const std::filesystem::path& path) {
-  gdcm::Reader reader;
-  read_up_to_pixels(reader, path);
-  const gdcm::DataSet& data = reader.GetFile().GetDataSet();
-  gdcm::MediaStorage kind;
-  kind.SetFromFile(reader.GetFile());
-  return {path,
-          data.FindDataElement(gdcm::Tag(0x0028, 0x0010)) || gdcm::MediaStorage::IsImage(kind),
-          dicom_text(data, {0x0020, 0x000e}),
-          dicom_text(data, {0x0020, 0x0011}),
-          dicom_numbers(data, {0x0020, 0x0032}, 3),
-          dicom_numbers(data, {0x0020, 0x0037}, 6),
-          dicom_numbers(data, {0x0028, 0x0030}, 2),
-          static_cast<double>(std::filesystem::file_size(path)) -
-              static_cast<double>(reader.GetStreamCurrentPosition())};
-}
-
 /// `mesh.dataset` is a series' number, or its UID where numbers repeat.
-std::vector<DicomHeader> choose_dicom_series(const MeshSource& source) {
+std::vector<DicomFrame> choose_dicom_series(const MeshSource& source) {
   std::vector<std::filesystem::path> files{source.file};
   if (std::filesystem::is_directory(source.file)) files = visible_files(source.file);
   std::map<std::string, std::vector<DicomHeader>> series;
@@ -103,150 +41,168 @@ std::vector<DicomHeader> choose_dicom_series(const MeshSource& source) {
     if (file != source.file && !is_dicom_file(file)) continue;
     const auto read = [&] { return read_dicom_header(file); };
     DicomHeader header = file == source.file ? read() : naming_the_file(file.filename(), read);
-    if (header.is_image) series[header.series_id].push_back(std::move(header));
+    if (!header.frames.empty()) series[header.series_id].push_back(std::move(header));
   }
   if (series.empty()) refuse("it holds no DICOM image. Name the folder that holds the slices themselves.");
   std::vector<std::string> found;
-  std::vector<const std::vector<DicomHeader>*> matches;
-  for (const auto& [id, slices] : series) {
-    const std::string& number = slices[0].series_number;
-    found.push_back(fmt::format("{} ({} files, UID {})", number, slices.size(), id));
-    if (source.dataset.empty() || source.dataset == number || source.dataset == id)
-      matches.push_back(&slices);
+  std::vector<DicomFrame> frames;
+  int matches = 0;
+  for (const auto& [id, headers] : series) {
+    const std::string& number = headers[0].series_number;
+    found.push_back(fmt::format("{} ({} files, UID {})", number, headers.size(), id));
+    if (!source.dataset.empty() && source.dataset != number && source.dataset != id) continue;
+    ++matches;
+    for (const DicomHeader& header : headers)
+      frames.insert(frames.end(), header.frames.begin(), header.frames.end());
   }
-  if (matches.size() == 1) return *matches[0];
+  if (matches == 1) return frames;
   refuse("it holds the series {}. Name one with mesh.dataset, by its number or UID.", listing(found));
 }
 
-bool nearly_equal(const std::vector<double>& a, const std::vector<double>& b) {
-  return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x - y) <= 1e-4; });
+void require_frames_alike(const std::vector<DicomFrame>& frames) {
+  const auto nearly_equal = [](const std::vector<double>& a, const std::vector<double>& b) {
+    return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x - y) <= 1e-4; });
+  };
+  for (const DicomFrame& frame : frames) {
+    if (nearly_equal(frame.orientation, frames[0].orientation) &&
+        nearly_equal(frame.pixel_spacing, frames[0].pixel_spacing))
+      continue;
+    refuse("{} and {} differ in orientation or pixel spacing. Remove what is not a slice of the volume.",
+           frames[0].name(), frame.name());
+  }
 }
 
-/// Sorts the slices along their normal, and returns the distance between them.
-double stack_by_position(std::vector<DicomHeader>& slices) {
-  for (const DicomHeader& slice : slices) {
-    if (slice.position.empty() || slice.orientation.empty()) {
-      refuse(
-          "{} does not give its position and orientation, so the slices cannot be ordered. Convert the "
-          "series to another format.",
-          slice.name());
-    }
-    if (!nearly_equal(slice.orientation, slices[0].orientation) ||
-        !nearly_equal(slice.pixel_spacing, slices[0].pixel_spacing)) {
-      refuse("{} and {} differ in orientation or pixel spacing. Remove what is not a slice of the volume.",
-             slices[0].name(), slice.name());
-    }
-  }
-  const std::vector<double> o = slices[0].orientation;
-  const Vector3 normal{o[1] * o[5] - o[2] * o[4], o[2] * o[3] - o[0] * o[5], o[0] * o[4] - o[1] * o[3]};
-  const auto height = [&](const DicomHeader& slice) {
-    return std::inner_product(normal.begin(), normal.end(), slice.position.begin(), 0.0);
-  };
-  std::ranges::sort(slices, {}, height);
-  const double span = height(slices.back()) - height(slices.front());
-  const double spacing = span / static_cast<double>(slices.size() - 1);
+/// Along a row, along a column, and the normal.
+AxisVectors frame_axes(const DicomFrame& frame) {
+  const std::vector<double>& o = frame.orientation;
+  if (o.empty()) return upright;
+  const Vector3 row{o[0], o[1], o[2]};
+  const Vector3 column{o[3], o[4], o[5]};
+  return {row, column, cross_product(row, column)};
+}
 
+double position_along(const DicomFrame& frame, const Vector3& axis) {
+  return std::inner_product(axis.begin(), axis.end(), frame.position.begin(), 0.0) /
+         std::hypot(axis[0], axis[1], axis[2]);
+}
+
+/// Heights are rounded text. The step that was meant is the one of the fewest digits that fits them as well
+/// as their least-squares line does.
+double fitted_step(const std::vector<double>& heights) {
+  const auto count = static_cast<double>(heights.size());
+  double slope = 0;
+  for (std::size_t i = 0; i < heights.size(); ++i)
+    slope += (static_cast<double>(i) - (count - 1) / 2) * (heights[i] - heights[0]) * 12 /
+             (count * (count * count - 1));
+  const auto spread = [&](double step) {
+    std::vector<double> misfits = heights;
+    for (std::size_t i = 0; i < misfits.size(); ++i) misfits[i] -= static_cast<double>(i) * step;
+    return std::ranges::max(misfits) - std::ranges::min(misfits);
+  };
+  int digits = 1;
+  while (digits < 10 && spread(to_digits(slope, digits)) > 1.05 * spread(slope) + 1e-6 * slope) ++digits;
+  return to_digits(slope, digits);
+}
+
+/// Sorts the frames by their heights, which must go up evenly. Returns the step. One file's frames keep their
+/// order if it is the opposite one, and the step is then negative.
+double sort_by_height(std::vector<DicomFrame>& frames,
+                      const std::function<double(const DicomFrame&)>& height) {
+  std::ranges::stable_sort(frames, {}, height);
+  std::vector<double> heights(frames.size());
+  std::ranges::transform(frames, heights.begin(), height);
+  const double step = fitted_step(heights);
   std::vector<double> steps;
-  for (std::size_t i = 1; i < slices.size(); ++i) steps.push_back(height(slices[i]) - height(slices[i - 1]));
-  const auto worst =
-      std::ranges::max_element(steps, {}, [&](double step) { return std::abs(step - spacing); });
-  // Positions are rounded text; a missing slice changes a step by a third of the mean, or more.
-  if (std::abs(*worst - spacing) >= 0.1 * spacing) {
+  for (std::size_t i = 1; i < frames.size(); ++i) steps.push_back(heights[i] - heights[i - 1]);
+  const auto worst = std::ranges::max_element(steps, {}, [&](double one) { return std::abs(one - step); });
+  // A missing slice changes a step by a third of the mean, or more.
+  if (!(std::abs(*worst - step) < 0.1 * step)) {
     const auto i = worst - steps.begin();
     refuse(
         "there is a gap or a repeat in the series: {} and {} are {:.4g} apart, and the mean is {:.4g}. "
-        "Restore the missing slices, or resample the series.",
-        slices[i].name(), slices[i + 1].name(), *worst, spacing);
+        "Restore the missing slices, keep one time or segment alone, or resample the series.",
+        frames[i].name(), frames[i + 1].name(), *worst, step);
   }
-  const auto along = [&](int axis) { return slices.back().position[axis] - slices.front().position[axis]; };
-  if (std::hypot(along(0), along(1), along(2)) > 1.0005 * span) {
-    refuse("its slices are shifted against each other, as by a tilted gantry. Resample the series.");
-  }
-  return to_digits(spacing, 10);
+  if (frames.front().file != frames.back().file || frames.front().number < frames.back().number) return step;
+  std::ranges::reverse(frames);
+  return -step;
 }
 
-VoxelLayout dicom_layout(const gdcm::Image& image) {
-  const gdcm::PixelFormat& pixel = image.GetPixelFormat();
-  if (pixel.GetSamplesPerPixel() != 1) refuse("it is a colour image. Export the scan's grey values.");
-  if (pixel.GetBitsAllocated() % 8 != 0)
-    refuse("it has {} bits a value. Convert it to 8 or 16.", pixel.GetBitsAllocated());
-  const Index frames = image.GetNumberOfDimensions() > 2 ? image.GetDimension(2) : 1;
-  return {{image.GetDimension(0), image.GetDimension(1), frames},
-          voxel_type(pixel.GetPixelRepresentation() == 0 ? 'u' : 'i', pixel.GetBitsAllocated() / 8)};
-}
-
-/// GDCM decodes all frames at once.
-ImagePart decode_dicom(const gdcm::Image& image, const VoxelLayout& layout, const Portion& portion) {
-  const bool all_wanted = portion.layers_of(layout.size).layers() == layout.size[2];
-  VoxelBuffer buffer(layout, {.memory = portion.memory});
-  if (image.GetBufferLength() != buffer.bytes().size() ||
-      !image.GetBuffer(reinterpret_cast<char*>(buffer.bytes().data()))) {
-    refuse_damaged("its pixels cannot be decoded");
+void require_straight_stack(const std::vector<DicomFrame>& frames, double step) {
+  const AxisVectors axes = frame_axes(frames[0]);
+  const double pixel = frames[0].pixel_spacing.empty() ? 0 : frames[0].pixel_spacing[0];
+  const double most_shift = std::max(0.2 * pixel, 1e-3 * std::abs(step) * static_cast<double>(frames.size()));
+  for (const DicomFrame& frame : frames) {
+    const auto shift = [&](int k) {
+      return position_along(frame, axes[k]) - position_along(frames[0], axes[k]);
+    };
+    if (std::hypot(shift(0), shift(1)) <= most_shift) continue;
+    refuse(
+        "its grid is sheared: its slices are shifted against each other, as by a tilted gantry. Resample the "
+        "series.");
   }
-  return all_wanted ? std::move(buffer).finish() : copy_layers(buffer.bytes().data(), layout, portion);
 }
 
-Scaling read_dicom_scaling(const DicomHeader& header) {
-  gdcm::Reader reader;
-  read_up_to_pixels(reader, header.path);
-  const std::vector<double> numbers = gdcm::ImageHelper::GetRescaleInterceptSlopeValue(reader.GetFile());
-  return {.slope = numbers.at(1), .intercept = numbers.at(0)};
-}
-
-struct DicomFrames {
-  ImagePart part;
-  Scaling scaling;
-};
-
-DicomFrames read_dicom_frames(const DicomHeader& header, const Portion& portion) {
-  gdcm::ImageReader reader;
-  reader.SetFileName(header.path.c_str());
-  if (!reader.Read()) refuse_damaged("its pixels cannot be read");
-  const gdcm::Image& image = reader.GetImage();
-  const VoxelLayout layout = dicom_layout(image);
-  // GDCM fills up what a short file lacks.
-  const gdcm::TransferSyntax& syntax = reader.GetFile().GetHeader().GetDataSetTransferSyntax();
-  if (const auto* const fragments = image.GetDataElement().GetSequenceOfFragments()) {
-    check_claim(layout.size, fragments->ComputeLength(), header.pixel_bytes);
-  } else if (!syntax.IsEncoded()) {
-    check_claim(layout.size, static_cast<double>(layout.bytes()), header.pixel_bytes);
+/// Orders the frames by the best that they all give, and returns the distance from each to the next.
+double stack_frames(std::vector<DicomFrame>& frames) {
+  const double stated = frames[0].distance.value_or(0) != 0 ? frames[0].distance.value_or(0) : no_spacing;
+  if (frames.size() == 1) return std::abs(stated);
+  const auto all_have = [&](auto has) { return std::ranges::all_of(frames, has); };
+  if (all_have([](const DicomFrame& frame) { return !frame.position.empty(); })) {
+    const Vector3 normal = frame_axes(frames[0])[2];
+    const double step =
+        sort_by_height(frames, [&](const DicomFrame& frame) { return position_along(frame, normal); });
+    require_straight_stack(frames, step);
+    return step;
   }
-  DicomFrames frames{decode_dicom(image, layout, portion), {image.GetSlope(), image.GetIntercept()}};
-  place_by_centre(frames.part, {image.GetSpacing(0), image.GetSpacing(1), to_digits(image.GetSpacing(2), 10)},
-                  {image.GetOrigin(0), image.GetOrigin(1), image.GetOrigin(2)});
-  return frames;
+  if (all_have([](const DicomFrame& frame) { return frame.location.has_value(); }))
+    return sort_by_height(frames, [](const DicomFrame& frame) { return frame.location.value_or(0); });
+  if (frames[0].count == std::ssize(frames)) return stated;
+  if (!all_have([](const DicomFrame& frame) { return frame.instance.has_value(); })) {
+    refuse(
+        "its slices give neither their positions nor their numbers, so they cannot be ordered. Convert the "
+        "series to another format.");
+  }
+  return std::abs(stated) *
+         sort_by_height(frames, [](const DicomFrame& frame) { return frame.instance.value_or(0); });
+}
+
+ImagePart read_frames(const std::vector<DicomFrame>& frames, const Portion& portion) {
+  if (frames[0].count == std::ssize(frames) && std::ranges::is_sorted(frames, {}, &DicomFrame::number)) {
+    ImagePart part = read_dicom_pixels(frames[0].file, portion);
+    if (part.whole_size[2] != frames[0].count) refuse_damaged("it does not hold the frames that it counts");
+    return part;
+  }
+  std::vector<std::string> names(frames.size());
+  std::ranges::transform(frames, names.begin(), &DicomFrame::name);
+  // The reader process has one thread, so a file's frames can wait here for their turn.
+  std::filesystem::path decoded_file;
+  Image decoded;
+  return stack_slices(names, portion, [&](Index z) {
+    const DicomFrame& frame = frames[z];
+    if (frame.file != decoded_file) decoded = read_dicom_pixels(frame.file, {.memory = portion.memory}).image;
+    decoded_file = frame.file;
+    if (decoded.size[2] != frame.count) refuse_damaged("it does not hold the frames that it counts");
+    const VoxelLayout layout{{decoded.size[0], decoded.size[1], 1}, type_of(decoded.values)};
+    return copy_layers(bytes_of(decoded.values).data() + frame.number * layout.bytes(), layout, {});
+  });
 }
 
 ImagePart read_dicom(const MeshSource& source, const Portion& portion) {
-  // Converters often store a scan under a SOP class for which the standard defines neither rescaling nor
-  // pixel spacing.
-  gdcm::ImageHelper::SetForceRescaleInterceptSlope(true);
-  gdcm::ImageHelper::SetForcePixelSpacing(true);
-  std::vector<DicomHeader> slices = choose_dicom_series(source);
-  if (slices.size() == 1) {
-    DicomFrames frames = read_dicom_frames(slices[0], portion);
-    rescale(frames.part, type_of(frames.part.image.values),
-            std::vector(frames.part.whole_size[2], frames.scaling));
-    return std::move(frames.part);
-  }
-  const double distance = stack_by_position(slices);
-  std::vector<std::string> names(slices.size());
-  std::ranges::transform(slices, names.begin(), &DicomHeader::name);
-  std::vector<Scaling> scalings(slices.size());
-  ImagePart part = stack_slices(names, portion, [&](Index z) {
-    DicomFrames frames = read_dicom_frames(slices[z], {});
-    scalings[z] = frames.scaling;
-    return std::move(frames.part);
-  });
-  // The values' type depends on the scalings of all slices.
-  for (Index z = 0; z < std::ssize(slices); ++z) {
-    if (!part.layers.holds(z)) scalings[z] = read_dicom_scaling(slices[z]);
-  }
-  rescale(part, type_of(part.image.values), scalings);
-  const DicomHeader& first = slices[0];
-  const auto pixel = first.pixel_spacing.empty() ? std::vector<double>(2) : first.pixel_spacing;
-  place_by_centre(part, {pixel[1], pixel[0], distance},
-                  {first.position[0], first.position[1], first.position[2]});
+  std::vector<DicomFrame> frames = choose_dicom_series(source);
+  require_frames_alike(frames);
+  const double step = stack_frames(frames);
+  ImagePart part = read_frames(frames, portion);
+  part.scalings.clear();
+  for (Index z = part.layers.begin; z < part.layers.end; ++z) part.scalings.push_back(frames[z].scaling);
+
+  const DicomFrame& first = frames[0];
+  const auto pixel = first.pixel_spacing.empty() ? std::vector<double>(2, no_spacing) : first.pixel_spacing;
+  set_spacing(part, {pixel[1], pixel[0], step}, "mm");
+  set_direction(part, frame_axes(first));
+  part.placement = {.anchor = Anchor::centre, .anatomy = Anatomy::lps};
+  if (!first.position.empty())
+    set_origin(part, {first.position[0], first.position[1], first.position[2]}, Anchor::centre);
   return part;
 }
 

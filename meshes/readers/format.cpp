@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cmath>
 
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/slice_folder.hpp"
 #include "meshes/readers/text.hpp"
+#include "meshes/readers/voxel_buffer.hpp"
 
 namespace feconv {
 namespace {
@@ -25,39 +26,31 @@ void check_readable(const std::filesystem::path& path) {
 const Format& find_format(const MeshSource& source) {
   check_readable(source.file);
   const bool folder = std::filesystem::is_directory(source.file);
-  if (const Format* format = format_by_extension(source.file); format != nullptr && !folder) return *format;
+  const Format* const named = folder ? nullptr : format_by_extension(source.file);
+  if (named != nullptr && !(named->may_be_raw && source.size)) return *named;
   std::string known;
   for (const Format* format : all_formats()) {
-    if (format->recognises != nullptr && format->recognises(source.file)) return *format;
+    const bool passed_over = format->may_be_raw && source.size;
+    if (format->recognises != nullptr && !passed_over && format->recognises(source.file)) return *format;
     known += format->extensions;
   }
-  if (folder) return slice_folder_format(source.file);
+  if (folder) return slice_folder_format(source);
   for (const Format* format : all_formats()) {
     if (format->takes_size && source.size) return *format;
   }
+  refuse_unread_pictures(source.file);
   refuse(
       "its name does not tell the format. Unpack an archive first, and give mesh.size for raw voxels. "
       "The known endings are: {}",
       known);
 }
 
-/// A file's spacing matters only where the config gives none.
-void check_placement(ImagePart& part, const MeshSource& source) {
-  Image& image = part.image;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!std::isfinite(image.origin[axis])) image.origin[axis] = 0;
-    if (std::isnormal(image.spacing[axis]) && image.spacing[axis] > 0) continue;
-    if (!source.spacing) {
-      refuse("its spacing along {} is {}. Give mesh.spacing.", "xyz"[axis], image.spacing[axis]);
-    }
-    image.spacing[axis] = (*source.spacing)[axis];
-  }
-}
-
 }  // namespace
 
 const Format* format_by_extension(const std::filesystem::path& path) {
-  const std::string name = lower_case(path.filename().string());
+  std::string name = lower_case(path.filename().string());
+  if (const auto mark = name.rfind(';'); mark != std::string::npos && parse_number(name.substr(mark + 1)))
+    name.resize(mark);
   for (const Format* format : all_formats()) {
     for (const std::string_view extension : split(format->extensions, " ")) {
       if (name.ends_with(extension)) return format;
@@ -88,8 +81,9 @@ ImagePart read_image_file(const MeshSource& source, const Portion& portion) {
     refuse_foreign_keys(source, format);
     ImagePart part =
         format.isolated ? read_in_isolation(format, source, portion) : format.read(source, portion);
-    check_placement(part, source);
-    if (part.whole_size[2] == 1 && (format.slices || format.recognises != nullptr)) {
+    apply_scalings(part);
+    settle_geometry(part, source.spacing);
+    if (part.whole_size[2] == 1 && (format.slices || (format.recognises != nullptr && !format.may_be_raw))) {
       part.warnings.emplace_back("it holds a single slice. To read a stack of files, name their folder.");
     }
     for (std::string& warning : part.warnings) warning.insert(0, source.file.string() + ": ");

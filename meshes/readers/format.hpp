@@ -17,7 +17,8 @@ struct Format {
   std::string_view name{};
   /// In lower case, each followed by a space: ".nii .nii.gz ".
   std::string_view extensions{};
-  /// Reads a portion of `source.file` and applies `source.order`. Its InputErrors need not name the file.
+  /// Reads a portion of `source.file` and applies `source.order`. It states the geometry through
+  /// geometry.hpp. Its InputErrors need not name the file.
   ImagePart (*read)(const MeshSource& source, const Portion& portion) = nullptr;
   /// For a format whose files or folders may have any name: whether this is one.
   bool (*recognises)(const std::filesystem::path& path) = nullptr;
@@ -26,6 +27,8 @@ struct Format {
   bool takes_size = false;
   bool takes_order = false;
   bool takes_dataset = false;
+  /// Its voxels may lie behind the header as in a raw file, and `size` has it read as one.
+  bool may_be_raw = false;
   /// A folder of such files is a stack.
   bool slices = false;
   /// Its library prints, aborts or crashes on a damaged file, so it is read in a process of its own.
@@ -34,7 +37,8 @@ struct Format {
 
 std::span<const Format* const> all_formats();
 
-/// The format that the name's ending stands for, in any letter case, or null.
+/// The format that the name's ending stands for, in any letter case, or null. A version of OpenVMS, as in
+/// "A.AIM;1", is no part of the ending.
 const Format* format_by_extension(const std::filesystem::path& path);
 
 /// The format of `source.file`, which may be a folder. Throws an InputError if there is none.

@@ -2,40 +2,16 @@
 #include <hdf5.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "meshes/readers/format.hpp"
-#include "meshes/readers/hdf5_handle.hpp"
+#include "meshes/readers/hdf5_file.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
 #include "meshes/readers/voxel_buffer.hpp"
 
 namespace feconv {
 namespace {
-
-/// Passes a result on, or throws with the innermost cause that HDF5 gives.
-template <class Result>
-Result h5_checked(Result result) {
-  if (result >= 0) return result;
-  std::string cause;
-  const auto keep = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) {
-    // Failing to load a plug-in is how a missing filter shows, and the filter's name says more.
-    if (error->desc != nullptr && error->maj_num != H5E_PLUGIN)
-      *static_cast<std::string*>(text) = error->desc;
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep, &cause);
-  if (cause.starts_with("required filter"))
-    refuse("{}. Save the dataset with gzip compression, or none.", cause);
-  refuse_damaged(cause);
-}
-
-using H5Handle = Hdf5Handle<h5_checked<hid_t>>;
-
-std::vector<Index> h5_shape(const H5Handle& space) {
-  std::array<hsize_t, H5S_MAX_RANK> extents{};
-  const int axes = h5_checked(H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr));
-  return {extents.begin(), extents.begin() + axes};
-}
 
 std::string rooted(const std::string& name) {
   return name.empty() || name.starts_with('/') ? name : "/" + name;
@@ -146,24 +122,22 @@ void read_h5_layers(const H5Handle& dataset, hid_t type, Index axis, const Slab&
   h5_checked(H5Dread(dataset.id(), type, packed.id(), space.id(), H5P_DEFAULT, room));
 }
 
-VoxelLayout h5_layout(const H5Handle& dataset, AxisOrder order) {
-  const Index3 size = size_of_array(h5_shape(H5Handle(H5Dget_space(dataset.id())))).value_or(Index3{});
+/// HDF5 converts to this from any width, precision and byte order.
+VoxelType h5_voxel_type(const H5Handle& dataset) {
   // h5py stores booleans as an enumeration over bytes.
   const H5Handle type(H5Dget_type(dataset.id()));
   const H5Handle number(H5Tget_class(type.id()) == H5T_ENUM ? H5Tget_super(type.id()) : H5Tcopy(type.id()));
-  const char integer_kind = H5Tget_sign(number.id()) == H5T_SGN_NONE ? 'u' : 'i';
-  const char kind = H5Tget_class(number.id()) == H5T_FLOAT ? 'f' : integer_kind;
-  const VoxelLayout layout{size, voxel_type(kind, static_cast<Index>(H5Tget_size(number.id()))),
-                           H5Tget_order(number.id()) == H5T_ORDER_BE ? ByteOrder::big : ByteOrder::little,
-                           order};
+  const auto bytes = static_cast<Index>(std::bit_ceil(H5Tget_size(number.id())));
+  if (H5Tget_class(number.id()) == H5T_FLOAT) return bytes <= 4 ? VoxelType::float32 : VoxelType::float64;
+  return voxel_type(H5Tget_sign(number.id()) == H5T_SGN_NONE ? 'u' : 'i', bytes);
+}
 
-  // Chunks that were never written count as the fill value, so only other storage has a length to check.
-  const H5D_layout_t storage = h5_checked(H5Pget_layout(H5Handle(H5Dget_create_plist(dataset.id())).id()));
-  const auto stored = static_cast<double>(H5Dget_storage_size(dataset.id()));
-  if (storage != H5D_VIRTUAL && (storage != H5D_CHUNKED || stored == 0)) {
-    check_claim(size, static_cast<double>(layout.bytes()), stored);
-  }
-  return layout;
+hid_t h5_native_type(VoxelType type) {
+  const Index bytes = bytes_per_voxel(type);
+  if (name_of(type)[0] == 'f') return bytes == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+  const std::array with_sign{H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64};
+  const std::array without{H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64};
+  return (name_of(type)[0] == 'i' ? with_sign : without).at(std::countr_zero(static_cast<unsigned>(bytes)));
 }
 
 std::vector<float> read_h5_directions(const H5Handle& file, const std::vector<H5Array>& arrays,
@@ -188,36 +162,26 @@ std::vector<float> read_h5_directions(const H5Handle& file, const std::vector<H5
   return directions;
 }
 
-/// Fiji and ilastik record the spacing in an attribute, z first.
-void read_h5_spacing(const H5Handle& dataset, ImagePart& part) {
-  if (h5_checked(H5Aexists(dataset.id(), "element_size_um")) == 0) return;
-  const H5Handle attribute(H5Aopen(dataset.id(), "element_size_um", H5P_DEFAULT));
-  if (h5_shape(H5Handle(H5Aget_space(attribute.id()))) != std::vector<Index>{3}) return;
-  std::array<float, 3> zyx{};
-  h5_checked(H5Aread(attribute.id(), H5T_NATIVE_FLOAT, zyx.data()));
-  part.image.spacing = {as_decimal(zyx[2]), as_decimal(zyx[1]), as_decimal(zyx[0])};
-  part.spacing_source = SpacingSource::file;
-}
-
 ImagePart read_hdf5(const MeshSource& source, const Portion& portion) {
-  const H5Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  // Cluster file systems often have no locks.
-  h5_checked(H5Pset_file_locking(access.id(), true, true));
-  const H5Handle file(H5Fopen(source.file.c_str(), H5F_ACC_RDONLY, access.id()));
+  const H5Handle file = open_h5_file(source.file);
   const std::vector<H5Array> arrays = list_h5_arrays(file, source.dataset);
-  const H5Handle dataset(H5Dopen2(file.id(), choose_h5_image(arrays, source.dataset).c_str(), H5P_DEFAULT));
+  const std::string path = choose_h5_image(arrays, source.dataset);
+  const H5Handle dataset(H5Dopen2(file.id(), path.c_str(), H5P_DEFAULT));
   const AxisOrder order = source.order ? *source.order : recorded_order(dataset);
 
-  const VoxelLayout layout = h5_layout(dataset, order);
+  const std::vector<Index> shape = h5_shape(H5Handle(H5Dget_space(dataset.id())));
+  const VoxelLayout layout{
+      .size = size_of_array(shape).value_or(Index3{}), .type = h5_voxel_type(dataset), .order = order};
+  std::vector<std::string> warnings = check_h5_storage(dataset, source.file, layout.size);
   VoxelBuffer buffer(layout, portion);
-  read_h5_layers(dataset, H5Handle(H5Dget_type(dataset.id())).id(),
-                 h5_layer_axis(h5_shape(H5Handle(H5Dget_space(dataset.id()))), order), buffer.layers(),
+  read_h5_layers(dataset, h5_native_type(layout.type), h5_layer_axis(shape, order), buffer.layers(),
                  buffer.bytes().data());
   for (const std::string& name : source.directions) {
     buffer.directions()[name] = read_h5_directions(file, arrays, name, layout, portion);
   }
   ImagePart part = std::move(buffer).finish();
-  read_h5_spacing(dataset, part);
+  part.warnings = std::move(warnings);
+  place_h5_image(part, file, path);
   return part;
 }
 

@@ -9,12 +9,38 @@
 
 namespace feconv {
 
-/// The layers of a file's image that a Portion asked for. Spacing, origin and warnings are the whole image's.
+/// The point of the first voxel that a header's origin names.
+enum class Anchor { corner, centre };
+
+/// Which way the world's x, y and z point in a patient: left or right, posterior or anterior, and superior.
+enum class Anatomy { unnamed, lps, ras, las };
+
+/// What a header says of the image's place, besides the image's own geometry.
+struct Placement {
+  /// Whether it gives an origin or a direction.
+  bool given = false;
+  Anchor anchor = Anchor::corner;
+  Anatomy anatomy = Anatomy::unnamed;
+};
+
+/// From a stored value to the one that is meant.
+struct Scaling {
+  double slope = 1;
+  double intercept = 0;
+
+  bool operator==(const Scaling&) const = default;
+};
+
+/// The layers of a file's image that a Portion asked for. The geometry and the warnings are the whole
+/// image's.
 struct ImagePart {
   Image image{};
   Index3 whole_size{};
   Slab layers{};
-  SpacingSource spacing_source = SpacingSource::unit;
+  SpacingSource spacing_source = SpacingSource::none;
+  Placement placement{};
+  /// What is still to be applied to the values: none, one for all layers, or one for each of `layers`.
+  std::vector<Scaling> scalings{};
   std::vector<std::string> warnings{};
 };
 

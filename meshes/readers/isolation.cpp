@@ -2,126 +2,67 @@
 
 #include <fcntl.h>
 #include <omp.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <system_error>
 
 #include "kernels/runtime/host_memory.hpp"
+#include "meshes/readers/channel.hpp"
 #include "meshes/readers/text.hpp"
 #include "meshes/voxels/values.hpp"
 
 namespace feconv {
 namespace {
 
-/// Thrown where the other end of a pipe has gone.
-struct PipeClosed : std::exception {};
+constexpr std::string_view reader_option = "--serve-as-reader";
 
-int checked_call(int result, const char* call) {
-  if (result >= 0) return result;
-  throw ResourceError(fmt::format("Cannot start a process to read the image ({}: {}).", call,
-                                  std::generic_category().message(errno)));
+[[noreturn]] void fail_to_start_reader(std::string_view cause) {
+  throw ResourceError(fmt::format("Cannot start a process to read the image ({}).", cause));
 }
 
-/// One end of a pipe. `pass` sends its argument from the one end, and fills it in at the other.
-class PipeEnd {
- public:
-  PipeEnd(int descriptor, bool sends) : descriptor_(descriptor), sends_(sends) {}
-  PipeEnd(const PipeEnd&) = delete;
-  PipeEnd& operator=(const PipeEnd&) = delete;
-  ~PipeEnd() { close(descriptor_); }
+/// For a call that returns its error's number, or 0.
+void check_error_number(int error, std::string_view call) {
+  if (error != 0) fail_to_start_reader(fmt::format("{}: {}", call, std::generic_category().message(error)));
+}
 
-  [[nodiscard]] bool sends() const { return sends_; }
+/// For a call that fails with -1 and errno.
+void checked_call(int result, std::string_view call) { check_error_number(result < 0 ? errno : 0, call); }
 
-  void pass_bytes(std::span<std::byte> bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t done = sends_ ? write(descriptor_, bytes.data(), bytes.size())
-                                  : read(descriptor_, bytes.data(), bytes.size());
-      if (done < 0 && errno == EINTR) continue;
-      if (done <= 0) throw PipeClosed();
-      bytes = bytes.subspan(done);
-    }
-  }
+// The reader process says that it has started, and gets a request. It may ask which layers to take of an
+// image of some size, any number of times. Last it sends an image or an error.
+enum class ReaderMessage { started, which_layers, image, input_error, resource_error };
 
-  template <class T>
-  void pass(T& item) const {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      pass_bytes(std::as_writable_bytes(std::span(&item, 1)));
-    } else {
-      std::size_t count = item.size();
-      pass(count);
-      item.resize(count);
-      if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
-        pass_bytes(std::as_writable_bytes(std::span(item)));
-      } else {
-        for (auto& element : item) pass(element);
-      }
-    }
-  }
+/// Only formats that take no `size` are isolated.
+void pass_request(const Channel& channel, MeshSource& source, double& memory) {
+  channel.pass(source.file, source.dataset, source.spacing, source.order, source.directions, memory);
+}
 
- private:
-  int descriptor_;
-  bool sends_;
-};
-
-enum class ReadOutcome { image, input_error, resource_error };
-
-struct Reply {
-  ReadOutcome outcome = ReadOutcome::image;
-  std::string message{};
-  ImagePart part{};
-};
-
-void pass_reply(const PipeEnd& pipe, Reply& reply, const MeshSource& source, double memory) {
-  pipe.pass(reply.outcome);
-  pipe.pass(reply.message);
-  if (reply.outcome != ReadOutcome::image) return;
-  pipe.pass(reply.part.whole_size);
-  pipe.pass(reply.part.layers);
-  pipe.pass(reply.part.spacing_source);
-  pipe.pass(reply.part.warnings);
-  Image& image = reply.part.image;
-  pipe.pass(image.size);
-  pipe.pass(image.spacing);
-  pipe.pass(image.origin);
+void pass_image(const Channel& channel, ImagePart& part, const MeshSource& source, double memory) {
+  Image& image = part.image;
   VoxelType type = type_of(image.values);
-  pipe.pass(type);
-  if (!pipe.sends()) {
-    const auto in_child = static_cast<double>(product(image.size) * bytes_per_voxel(type));
-    image.values = allocate_values(type, image.size, memory - in_child);
+  channel.pass(part.whole_size, part.layers, part.spacing_source, part.placement, part.scalings,
+               part.warnings);
+  channel.pass(image.size, image.spacing, image.origin, image.direction, image.unit, image.mask_is_outline,
+               type);
+  if (!channel.sends()) {
+    const auto in_reader = static_cast<double>(product(image.size) * bytes_per_voxel(type));
+    image.values = allocate_values(type, image.size, memory - in_reader);
   }
-  pipe.pass_bytes(bytes_of(image.values));
+  channel.pass_bytes(bytes_of(image.values));
+  channel.pass(image.mask);
   for (const std::string& name : source.directions) {
     bool found = image.directions.contains(name);
-    pipe.pass(found);
-    if (found) pipe.pass(image.directions[name]);
+    channel.pass(found);
+    if (found) channel.pass(image.directions[name]);
   }
 }
 
-Reply attempt_read(const Format& format, const MeshSource& source, const Portion& portion) {
-  try {
-    try {
-      return {.part = format.read(source, portion)};
-    } catch (const InputError&) {
-      throw;
-    } catch (const ResourceError& error) {
-      return {ReadOutcome::resource_error, error.what()};
-    } catch (const std::bad_alloc&) {
-      // The voxels' memory was checked, so this is some other length that the file gives.
-      refuse_damaged(fmt::format("a part of it claims more than the {} of memory available",
-                                 format_bytes(static_cast<double>(available_host_bytes()))));
-    } catch (const std::exception& error) {
-      refuse_damaged(error.what());
-    }
-  } catch (const InputError& error) {
-    return {ReadOutcome::input_error, error.what()};
-  }
-}
+// In the reader process.
 
 /// Starts a countdown of the process's own processor time, which a slow disk does not use up.
 void set_processor_timer(time_t seconds, suseconds_t microseconds) {
@@ -136,46 +77,92 @@ bool& is_isolated_reader() {
 
 void become_isolated_reader() {
   is_isolated_reader() = true;
-  // The parent's OpenMP threads do not exist here.
+  // The libraries are not all safe to call from several threads.
   omp_set_num_threads(1);
   checked_call(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
-  // MPI's handlers would report a crash as the rank's, or wait for a debugger.
-  for (const int crash : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL})
-    checked_call(std::signal(crash, SIG_DFL) == SIG_ERR ? -1 : 0, "signal");
+  // A host such as Python has a handler that only takes note.
+  checked_call(std::signal(SIGINT, SIG_DFL) == SIG_ERR ? -1 : 0, "signal");
   const rlimit no_core{0, 0};
   checked_call(setrlimit(RLIMIT_CORE, &no_core), "setrlimit");
-  const int nowhere = checked_call(open("/dev/null", O_WRONLY), "open");
-  checked_call(dup2(nowhere, STDOUT_FILENO), "dup2");
-  checked_call(dup2(nowhere, STDERR_FILENO), "dup2");
   set_processor_timer(5, 0);
 }
 
-/// Never returns or unwinds: no destructor, handler or buffer of the parent's may run in the child.
-[[noreturn]] void serve_read(int descriptor, const Format& format, const MeshSource& source,
-                             const Portion& portion) {
+/// Turns whatever a library throws into an InputError.
+ImagePart read_or_refuse(const MeshSource& source, const Portion& portion) {
   try {
-    become_isolated_reader();
-    if (std::filesystem::is_regular_file(source.file)) {
+    if (std::filesystem::is_regular_file(source.file))
       allow_time_for(static_cast<double>(std::filesystem::file_size(source.file)));
-    }
-    Reply reply = attempt_read(format, source, portion);
-    pass_reply(PipeEnd(descriptor, true), reply, source, portion.memory);
-  } catch (...) {
-    _exit(1);
+    return format_of(source).read(source, portion);
+  } catch (const InputError&) {
+    throw;
+  } catch (const ResourceError&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    // The voxels' memory was checked, so this is some other length that the file gives.
+    refuse_damaged(fmt::format("a part of it claims more than the {} of memory available",
+                               format_bytes(static_cast<double>(available_host_bytes()))));
+  } catch (const std::exception& error) {
+    refuse_damaged(error.what());
   }
-  _exit(0);
 }
 
-class ChildProcess {
+void answer_request(const Channel& in, const Channel& out) {
+  const auto say = [&](ReaderMessage message, auto... contents) { out.pass(message, contents...); };
+  const auto ask_for_layers = [&](const Index3& size) {
+    say(ReaderMessage::which_layers, size);
+    Slab layers;
+    in.pass(layers);
+    return layers;
+  };
+  say(ReaderMessage::started);
+  MeshSource source;
+  Portion portion{ask_for_layers};
+  pass_request(in, source, portion.memory);
+  try {
+    ImagePart part = read_or_refuse(source, portion);
+    say(ReaderMessage::image);
+    pass_image(out, part, source, portion.memory);
+  } catch (const InputError& error) {
+    say(ReaderMessage::input_error, std::string(error.what()));
+  } catch (const ResourceError& error) {
+    say(ReaderMessage::resource_error, std::string(error.what()));
+  }
+}
+
+// In the program that wants the image.
+
+struct SocketEnd {
+  explicit SocketEnd(int end) : descriptor(end) {}
+  SocketEnd(const SocketEnd&) = delete;
+  SocketEnd& operator=(const SocketEnd&) = delete;
+  ~SocketEnd() { close(descriptor); }
+
+  int descriptor;
+};
+
+class ReaderProcess {
  public:
-  ChildProcess() : id_(checked_call(fork(), "fork")) {}
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
-  ~ChildProcess() {
+  /// The socket becomes its standard input. What it prints is dropped.
+  explicit ReaderProcess(const SocketEnd& socket) {
+    posix_spawn_file_actions_t storage;
+    check_error_number(posix_spawn_file_actions_init(&storage), "posix_spawn");
+    const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> actions(
+        &storage, posix_spawn_file_actions_destroy);
+    check_error_number(posix_spawn_file_actions_adddup2(actions.get(), socket.descriptor, STDIN_FILENO),
+                       "dup2");
+    for (const int output : {STDOUT_FILENO, STDERR_FILENO})
+      check_error_number(posix_spawn_file_actions_addopen(actions.get(), output, "/dev/null", O_WRONLY, 0),
+                         "open");
+    std::vector<char*> words;
+    for (std::string& word : reader_command()) words.push_back(word.data());
+    words.push_back(nullptr);
+    check_error_number(posix_spawn(&id_, words[0], actions.get(), nullptr, words.data(), environ), words[0]);
+  }
+  ReaderProcess(const ReaderProcess&) = delete;
+  ReaderProcess& operator=(const ReaderProcess&) = delete;
+  ~ReaderProcess() {
     if (id_ > 0 && kill(id_, SIGKILL) == 0) wait_for_end();
   }
-
-  [[nodiscard]] bool is_this_process() const { return id_ == 0; }
 
   /// The signal that ended it, or 0.
   int wait_for_end() {
@@ -187,7 +174,7 @@ class ChildProcess {
   }
 
  private:
-  pid_t id_;
+  pid_t id_ = -1;
 };
 
 [[noreturn]] void explain_early_end(int signal, const Format& format) {
@@ -198,26 +185,68 @@ class ChildProcess {
       fmt::format("reading it as {} {}", format.name, signal == SIGVTALRM ? "did not end" : "failed"));
 }
 
+ImagePart request_image(const Channel& in, const Channel& out, MeshSource source, Portion portion) {
+  pass_request(out, source, portion.memory);
+  ReaderMessage message{};
+  for (in.pass(message); message == ReaderMessage::which_layers; in.pass(message)) {
+    Index3 size{};
+    in.pass(size);
+    Slab layers = portion.layers_of(size);
+    out.pass(layers);
+  }
+  if (message == ReaderMessage::image) {
+    ImagePart part;
+    pass_image(in, part, source, portion.memory);
+    return part;
+  }
+  std::string error;
+  in.pass(error);
+  if (message == ReaderMessage::input_error) throw InputError(error);
+  throw ResourceError(error);
+}
+
 }  // namespace
 
 ImagePart read_in_isolation(const Format& format, const MeshSource& source, const Portion& portion) {
+  if (reader_command().empty())
+    throw std::logic_error("a program that reads images must call serve_if_reader");
   std::array<int, 2> ends{};
-  checked_call(pipe2(ends.data(), O_CLOEXEC), "pipe");
-  const PipeEnd from_child(ends[0], false);
-  std::optional<PipeEnd> to_parent(std::in_place, ends[1], true);
-  ChildProcess child;
-  if (child.is_this_process()) serve_read(ends[1], format, source, portion);
-  to_parent.reset();
-
-  Reply reply;
+  checked_call(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+  const SocketEnd own_end(ends[0]);
+  ReaderProcess reader{SocketEnd(ends[1])};
+  const Channel in(own_end.descriptor, false);
+  bool started = false;
   try {
-    pass_reply(from_child, reply, source, portion.memory);
-  } catch (const PipeClosed&) {
-    explain_early_end(child.wait_for_end(), format);
+    ReaderMessage greeting{};
+    in.pass(greeting);
+    started = true;
+    return request_image(in, {own_end.descriptor, true}, source, portion);
+  } catch (const ChannelClosed&) {
+    const int signal = reader.wait_for_end();
+    if (!started && signal == 0) fail_to_start_reader(reader_command()[0] + " ended at once");
+    explain_early_end(signal, format);
   }
-  if (reply.outcome == ReadOutcome::input_error) throw InputError(reply.message);
-  if (reply.outcome == ReadOutcome::resource_error) throw ResourceError(reply.message);
-  return std::move(reply.part);
+}
+
+std::vector<std::string>& reader_command() {
+  static std::vector<std::string> command;
+  return command;
+}
+
+void serve_if_reader(std::span<const char* const> arguments) {
+  if (arguments.size() == 2 && arguments[1] == reader_option) serve_as_reader();
+  reader_command() = {"/proc/self/exe", std::string(reader_option)};
+}
+
+void serve_as_reader() {
+  try {
+    become_isolated_reader();
+    answer_request({STDIN_FILENO, false}, {STDIN_FILENO, true});
+  } catch (...) {
+    _exit(EXIT_FAILURE);
+  }
+  // After a damaged file, a library's destructors are not to be trusted.
+  _exit(EXIT_SUCCESS);
 }
 
 void allow_time_for(double bytes) {

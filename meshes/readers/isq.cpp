@@ -1,6 +1,7 @@
 // Scanco's ISQ: a header in blocks of 512 bytes, then 16-bit attenuation values.
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
@@ -19,12 +20,13 @@ ImagePart read_isq(const MeshSource& source, const Portion& portion) {
   const Index further_blocks = field(508);
   stream.skip(further_blocks * block_bytes);
   ImagePart part = stream.read_voxels({size, VoxelType::int16}, portion);
-  part.spacing_source = SpacingSource::file;
+  Vector3 spacing{};
   for (int axis = 0; axis < 3; ++axis) {
     // The whole image's length gives more digits than the slice thickness, which is rounded as well.
     const auto micrometres = static_cast<double>(field(56 + 4 * axis));
-    part.image.spacing[axis] = micrometres / (1000 * static_cast<double>(size[axis]));
+    spacing[axis] = micrometres / (1000 * static_cast<double>(size[axis]));
   }
+  set_spacing(part, spacing, "mm");
   return part;
 }
 

@@ -19,7 +19,7 @@ struct MeshSource {
   /// A file, or a folder of slices. Either this or `generate`.
   std::filesystem::path file{};
   std::optional<Generator> generate{};
-  /// The HDF5 dataset or VTK array, where the file holds several.
+  /// Which image, where the file or folder holds several.
   std::string dataset{};
 
   /// Raw files only.
@@ -30,8 +30,9 @@ struct MeshSource {
 
   std::optional<Vector3> spacing{};
   std::optional<AxisOrder> order{};
-  /// A second image of the same size: void where it is 0.
+  /// A second image: void where it is 0.
   std::filesystem::path mask{};
+  std::string mask_dataset{};
   std::optional<Crop> crop{};
   Index refine = 1;
   Index coarsen = 1;
@@ -40,6 +41,7 @@ struct MeshSource {
   std::vector<std::string> directions{};
 };
 
-enum class SpacingSource { config, file, unit };
+/// With `none` the spacing is 1. With `partly_file`, that along z is a default.
+enum class SpacingSource { config, file, none, partly_file };
 
 }  // namespace feconv

@@ -4,6 +4,7 @@
 
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
@@ -29,6 +30,29 @@ VoxelLayout metaimage_layout(const vtkmetaio::MetaImage& header) {
           header.BinaryDataByteOrderMSB() ? ByteOrder::big : ByteOrder::little};
 }
 
+/// MetaIO fills in what the header's `text` lacks, and does not tell.
+void place_metaimage(ImagePart& part, const vtkmetaio::MetaImage& header, std::string_view text) {
+  const auto has = [&](std::string_view keys) {
+    return std::ranges::any_of(split(text, "\r\n"), [&](std::string_view line) {
+      return std::ranges::count(split(keys, " "), trimmed_text(line.substr(0, line.find_first_of("=:")))) > 0;
+    });
+  };
+  const int count = std::min(header.NDims(), 3);
+  Vector3 spacing{no_spacing, no_spacing, no_spacing};
+  Vector3 centre{};
+  AxisVectors axes{};
+  for (int axis = 0; axis < count; ++axis) {
+    if (has("ElementSize")) spacing[axis] = header.ElementSize(axis);
+    if (has("ElementSpacing")) spacing[axis] = header.ElementSpacing(axis);
+    centre[axis] = header.Position(axis);
+    for (int i = 0; i < count; ++i) axes[axis][i] = header.TransformMatrix(axis, i);
+  }
+  set_spacing(part, spacing, has("DistanceUnits") ? header.DistanceUnitsName() : "");
+  part.placement.anchor = Anchor::centre;
+  if (has("Offset Position Origin")) set_origin(part, centre, Anchor::centre);
+  if (axes != AxisVectors{} && has("TransformMatrix Rotation Orientation")) set_direction(part, axes);
+}
+
 ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
   std::ifstream text(source.file, std::ios::binary);
   vtkmetaio::MetaImage header;
@@ -39,9 +63,10 @@ ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
     refuse("its voxels are text, or spread over several files. Save them as binary data in one file.");
   }
   const bool attached = lower_case(name) == "local";
-  const std::filesystem::path file = attached ? source.file : source.file.parent_path() / name;
+  const std::filesystem::path file = attached ? source.file : detached_file(source.file, name);
+  const bool compressed = header.CompressedData() || has_gzip_name(file);
   Index offset = header.HeaderSize();
-  if (offset == -1 && !header.CompressedData()) {
+  if (offset == -1 && !compressed) {
     // The voxels are the file's last bytes.
     offset = std::max<Index>(0, static_cast<Index>(std::filesystem::file_size(file)) - layout.bytes());
   } else if (offset <= 0) {
@@ -49,17 +74,16 @@ ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
   }
   if (offset < 0) refuse_damaged("it ends within its header");
 
-  ByteStream stream(file, header.CompressedData(), offset);
+  // Where the header does not know that the file was gzipped, it counts the unpacked bytes.
+  ByteStream stream(file, compressed, header.CompressedData() ? offset : 0);
+  if (!header.CompressedData()) stream.skip(offset);
   ImagePart part = stream.read_voxels(layout, portion);
   // An editor may have added a line's end.
   if (const Index extra = stream.finish(); extra > 2) {
     part.warnings.push_back(fmt::format("{} bytes follow its voxels. Check DimSize and ElementType.", extra));
   }
-  const double* const spacing = header.ElementSpacing();
-  const double* const centre = header.Position();
-  const bool flat = header.NDims() == 2;
-  place_by_centre(part, {spacing[0], spacing[1], spacing[flat ? 0 : 2]},
-                  {centre[0], centre[1], flat ? 0 : centre[2]});
+  const std::string start = file_head(source.file, 1 << 20);
+  place_metaimage(part, header, std::string_view(start).substr(0, start.find("ElementDataFile")));
   return part;
 }
 

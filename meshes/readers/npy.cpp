@@ -1,6 +1,5 @@
 // NumPy's .npy: a Python dictionary as text, then the array.
 #include <algorithm>
-#include <cmath>
 
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
@@ -35,12 +34,7 @@ VoxelType npy_type(std::string_view code) {
 Index3 npy_size(std::string_view tuple, bool fortran_order) {
   std::vector<Index> shape;
   // Python 2 put an L after long integers.
-  for (const std::string_view word : split(tuple, ",L")) {
-    const auto extent = parse_number(word);
-    if (!extent || *extent != std::floor(*extent) || std::abs(*extent) > 1e15)
-      refuse_damaged("its shape is no list of lengths");
-    shape.push_back(static_cast<Index>(*extent));
-  }
+  for (const std::string_view word : split(tuple, ",L")) shape.push_back(parse_integer(word, "shape"));
   auto size = size_of_array(shape);
   if (!size) refuse("its array has the shape ({}). An image needs three axes, [z][y][x].", tuple);
   if (fortran_order) std::ranges::reverse(*size);

@@ -1,144 +1,198 @@
-// NRRD through Teem, attached or detached, in any of its encodings. Teem reads all voxels or none, so raw and
-// gzipped ones in one file are read without it.
-#include <teem/nrrd.h>
+// NRRD's voxels, attached or detached, in any of its encodings.
+#include <bzlib.h>
 
-#include <cmath>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
+#include <charconv>
+#include <limits>
 
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
-#include "meshes/readers/isolation.hpp"
+#include "meshes/readers/nrrd_header.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
 namespace {
 
-struct NrrdFile {
-  std::unique_ptr<Nrrd, decltype(&nrrdNuke)> array{nrrdNew(), nrrdNuke};
-  std::unique_ptr<NrrdIoState, decltype(&nrrdIoStateNix)> state{nrrdIoStateNew(), nrrdIoStateNix};
-  /// Where the stored voxels start, if only the header is read and they are in one file. Otherwise negative.
-  Index data_offset = -1;
+enum class NrrdEncoding { raw, gzip, bzip2, hex, text };
 
-  NrrdFile(const std::filesystem::path& path, bool header_only) {
-    if (!array || !state) throw std::bad_alloc();
-    state->skipData = static_cast<int>(header_only);
-    state->keepNrrdDataFileOpen = static_cast<int>(header_only);
-    if (nrrdLoad(array.get(), path.c_str(), state.get()) != 0) {
-      // One line for each function on the way, "[nrrd] name: words", the cause last.
-      const std::unique_ptr<char, decltype(&std::free)> trace(biffGetDone(NRRD), std::free);
-      const std::string_view cause = split(trace.get(), "\n").back();
-      if (const auto data_file = text_after(cause, "couldn't open \"", "\"")) {
-        refuse("its voxels belong in {}, and there is no such file to read.", *data_file);
-      }
-      refuse_damaged(text_after(cause, ": ", "").value_or(cause));
-    }
-    if (state->dataFile != nullptr) {
-      data_offset = std::ftell(state->dataFile);
-      state->dataFile = airFclose(state->dataFile);
-    }
-    if (state->format != nrrdFormatNRRD) refuse_damaged("it does not start with NRRD");
+NrrdEncoding nrrd_encoding(const NrrdHeader& header) {
+  const std::string name = lower_case(header.field("encoding"));
+  if (name == "raw") return NrrdEncoding::raw;
+  if (name == "gz" || name == "gzip") return NrrdEncoding::gzip;
+  if (name == "bz2" || name == "bzip2") return NrrdEncoding::bzip2;
+  if (name == "hex") return NrrdEncoding::hex;
+  if (name == "txt" || name == "text" || name == "ascii") return NrrdEncoding::text;
+  refuse_damaged("its encoding is none of raw, gzip, bzip2, hex and text");
+}
+
+std::string unpack_bzip2(std::string packed, Index most_bytes) {
+  if (std::max(std::ssize(packed), most_bytes) > std::numeric_limits<unsigned>::max())
+    refuse("bzip2 data may have up to 4 GB. Save it with gzip.");
+  std::string bytes(most_bytes, '\0');
+  auto length = static_cast<unsigned>(most_bytes);
+  if (BZ2_bzBuffToBuffDecompress(bytes.data(), &length, packed.data(), static_cast<unsigned>(packed.size()),
+                                 0, 0) != BZ_OK)
+    refuse_damaged("its bzip2 data cannot be unpacked");
+  bytes.resize(length);
+  return bytes;
+}
+
+std::string unpack_hex(std::string digits) {
+  std::erase_if(digits, [](unsigned char letter) { return letter <= ' '; });
+  std::string bytes;
+  for (const char* pair = digits.data(); pair + 2 <= digits.data() + digits.size(); pair += 2) {
+    unsigned value = 0;
+    if (std::from_chars(pair, pair + 2, value, 16).ptr != pair + 2)
+      refuse_damaged("its voxels are not in hex");
+    bytes += static_cast<char>(value);
   }
-};
+  return bytes;
+}
 
-/// The axes of space, fastest first. Any other must have length 1.
-std::vector<const NrrdAxisInfo*> nrrd_space_axes(const Nrrd& array) {
-  std::vector<const NrrdAxisInfo*> axes;
-  for (const NrrdAxisInfo& axis : std::span(array.axis, array.dim)) {
-    const bool spatial =
-        axis.kind == nrrdKindUnknown || axis.kind == nrrdKindDomain || axis.kind == nrrdKindSpace;
-    if (spatial && (axes.size() < 3 || axis.size > 1)) {
-      axes.push_back(&axis);
-    } else if (axis.size > 1) {
-      refuse("it has {} values a voxel, such as colours, times or layers. Save one volume alone.", axis.size);
-    }
+class NrrdData {
+ public:
+  NrrdData(const std::filesystem::path& file, const NrrdHeader& header)
+      : encoding_(nrrd_encoding(header)),
+        lines_(optional_count(header, "lineskip")),
+        bytes_(optional_count(header, "byteskip")) {
+    for (const std::string& name : header.data_files()) files_.push_back(detached_file(file, name));
+    if (!files_.empty()) return;
+    files_ = {file};
+    start_ = header.length();
   }
-  if (axes.size() < 2 || axes.size() > 3) refuse("it has {} axes, and an image needs three.", axes.size());
-  return axes;
-}
 
-VoxelLayout nrrd_layout(const Nrrd& array) {
-  Index3 size{1, 1, 1};
-  const auto axes = nrrd_space_axes(array);
-  for (std::size_t i = 0; i < axes.size(); ++i) size[i] = static_cast<Index>(axes[i]->size);
-  if (array.type == nrrdTypeBlock) refuse_damaged("its type is no number");
-  const char integer_kind = nrrdTypeIsUnsigned[array.type] != 0 ? 'u' : 'i';
-  const char kind = nrrdTypeIsIntegral[array.type] != 0 ? integer_kind : 'f';
-  return {size, voxel_type(kind, static_cast<Index>(nrrdElementSize(&array)))};
-}
-
-void check_nrrd_claim(const std::filesystem::path& path, const NrrdIoState& state,
-                      const VoxelLayout& layout) {
-  const auto needed = static_cast<double>(layout.bytes());
-  const bool binary = state.encoding == nrrdEncodingRaw || state.encoding == nrrdEncodingGzip;
-  if (state.dataFNFormat == nullptr && state.encoding != nrrdEncodingBzip2) {
-    std::uintmax_t stored = state.dataFNArr->len == 0 ? std::filesystem::file_size(path) : 0;
-    for (const char* name : std::span(state.dataFN, state.dataFNArr->len)) {
-      stored += std::filesystem::file_size(path.parent_path() / name);
+  [[nodiscard]] ImagePart read(const VoxelLayout& layout, const Portion& portion) const {
+    if (encoding_ == NrrdEncoding::text) return read_text(layout, portion);
+    if (files_.size() == 1 && is_streamed()) {
+      ByteStream stream = open(files_[0], layout.bytes());
+      ImagePart part = stream.read_voxels(layout, portion);
+      stream.finish();
+      return part;
     }
-    check_claim(layout.size, binary ? needed : static_cast<double>(product(layout.size)),
-                static_cast<double>(stored), state.encoding == nrrdEncodingGzip ? deflate_ratio : 1);
+    // Some encodings give all voxels or none.
+    double stored = 0;
+    for (const std::filesystem::path& file : files_)
+      stored += static_cast<double>(std::filesystem::file_size(file));
+    const double ratio = encoding_ == NrrdEncoding::bzip2 ? 5e7 : deflate_ratio;
+    check_claim(layout.size, static_cast<double>(layout.bytes()), stored, ratio);
+    require_image_bytes(2 * static_cast<double>(layout.bytes()), layout.size, portion.memory);
+    std::string voxels;
+    for (const std::filesystem::path& file : files_)
+      voxels += decode(file, layout.bytes() / std::ssize(files_));
+    check_claim(layout.size, static_cast<double>(layout.bytes()), static_cast<double>(voxels.size()));
+    return copy_layers(voxels.data(), layout, portion);
   }
-}
 
-/// The file that holds the voxels; the last one, if there are several.
-std::filesystem::path nrrd_data_file(const std::filesystem::path& header, const NrrdIoState& state) {
-  const unsigned files = state.dataFNArr->len;
-  return files == 0 ? header : header.parent_path() / state.dataFN[files - 1];
-}
+ private:
+  static Index optional_count(const NrrdHeader& header, const std::string& name) {
+    return header.field(name).empty() ? 0 : parse_integer(header.field(name), name);
+  }
 
-ImagePart read_nrrd_voxels(const std::filesystem::path& path, const NrrdFile& header,
-                           const Portion& portion) {
-  const NrrdIoState& state = *header.state;
-  VoxelLayout layout = nrrd_layout(*header.array);
-  check_nrrd_claim(path, state, layout);
-  const bool gzip = state.encoding == nrrdEncodingGzip && state.byteSkip >= 0;
-  if (header.data_offset >= 0 && state.dataFNFormat == nullptr &&
-      (gzip || state.encoding == nrrdEncodingRaw)) {
-    if (state.endian == airEndianBig) layout.byte_order = ByteOrder::big;
-    ByteStream stream(nrrd_data_file(path, state), gzip, header.data_offset);
-    if (gzip) stream.skip(state.byteSkip);
-    ImagePart part = stream.read_voxels(layout, portion);
-    stream.finish();
+  [[nodiscard]] bool is_streamed() const {
+    return encoding_ == NrrdEncoding::raw || encoding_ == NrrdEncoding::gzip;
+  }
+
+  /// At the first byte that is not skipped. A byte skip of -1 says that the voxels are the last `needed`
+  /// bytes.
+  [[nodiscard]] ByteStream open(const std::filesystem::path& file, Index needed) const {
+    ByteStream stored(file, false, start_);
+    for (Index line = 0; line < lines_; ++line) {
+      if (!stored.read_line()) refuse_damaged("it ends early");
+    }
+    const auto from_start = [&] {
+      return ByteStream(file, encoding_ == NrrdEncoding::gzip || has_gzip_name(file),
+                        start_ + stored.position());
+    };
+    ByteStream stream = from_start();
+    // In bzip2, the skipped bytes are packed along with the voxels.
+    if (encoding_ != NrrdEncoding::bzip2)
+      stream.skip(bytes_ == -1 && is_streamed() ? std::max<Index>(0, from_start().finish() - needed)
+                                                : bytes_);
+    return stream;
+  }
+
+  [[nodiscard]] std::string decode(const std::filesystem::path& file, Index needed) const {
+    ByteStream stream = open(file, needed);
+    if (is_streamed()) return stream.read_exactly(needed);
+    if (encoding_ == NrrdEncoding::hex) return unpack_hex(stream.read_rest()).substr(0, needed);
+    constexpr Index longest_preamble = 1 << 20;
+    const std::string bytes = unpack_bzip2(stream.read_rest(), needed + std::max(bytes_, longest_preamble));
+    const Index skipped = bytes_ < 0 ? std::ssize(bytes) - needed : bytes_;
+    return bytes.substr(std::clamp<Index>(skipped, 0, std::ssize(bytes)), needed);
+  }
+
+  [[nodiscard]] ImagePart read_text(const VoxelLayout& layout, const Portion& portion) const {
+    std::string text;
+    for (const std::filesystem::path& file : files_) text.append(open(file, 0).read_rest()).append(" ");
+    ImagePart part = parse_voxels(text, layout, portion);
+    warn_of_open_end(part, files_.back());
     return part;
   }
-  const Index own_bytes = layout.bytes() / layout.size[2] * portion.layers_of(layout.size).layers();
-  require_image_bytes(static_cast<double>(layout.bytes() + own_bytes), layout.size, portion.memory);
-  allow_time_for(static_cast<double>(layout.bytes()));
-  return copy_layers(NrrdFile(path, false).array->data, layout, portion);
-}
 
-void place_nrrd(ImagePart& part, const Nrrd& array) {
-  const auto axes = nrrd_space_axes(array);
-  Vector3 spacing{};
-  Vector3 centre{};
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    std::array<double, NRRD_SPACE_DIM_MAX> direction{};
-    nrrdSpacingCalculate(&array, static_cast<unsigned>(axes[i] - array.axis), &spacing[i], direction.data());
-    if (std::isnan(spacing[i])) return;
-    if (i < array.spaceDim && std::isfinite(array.spaceOrigin[i])) {
-      centre[i] = array.spaceOrigin[i];
-    } else if (std::isfinite(axes[i]->min)) {
-      centre[i] = axes[i]->min + (axes[i]->center == nrrdCenterNode ? 0 : std::abs(spacing[i]) / 2);
+  NrrdEncoding encoding_;
+  /// To be skipped at the start of each file.
+  Index lines_;
+  Index bytes_;
+  std::vector<std::filesystem::path> files_;
+  Index start_ = 0;
+};
+
+/// 3D Slicer puts segments that overlap on layers of their own, which it counts from 0.
+Index choose_nrrd_layer(const NrrdHeader& header, Index layers, const std::string& wanted) {
+  if (layers == 1 && wanted.empty()) return 0;
+  std::vector<std::string> names;
+  for (Index layer = 0; layer < layers; ++layer) {
+    const std::string number = std::to_string(layer);
+    if (wanted == number) return layer;
+    std::vector<std::string> segments;
+    for (const auto& [key, value] : header.pairs()) {
+      if (!key.ends_with("_Layer") || value != number) continue;
+      const auto name = header.pairs().find(key.substr(0, key.rfind('_')) + "_Name");
+      if (name != header.pairs().end()) segments.push_back(name->second);
     }
+    if (segments == std::vector{wanted}) return layer;
+    names.push_back(segments.empty() ? number : fmt::format("{} ({})", number, listing(segments)));
   }
-  if (axes.size() == 2) spacing[2] = spacing[0];
-  place_by_centre(part, spacing, centre);
+  refuse("it holds the layers {}. Name one with mesh.dataset, by its number.", listing(names));
 }
 
 ImagePart read_nrrd(const MeshSource& source, const Portion& portion) {
-  const NrrdFile header(source.file, true);
-  ImagePart part = read_nrrd_voxels(source.file, header, portion);
-  place_nrrd(part, *header.array);
-  if (header.state->encoding == nrrdEncodingAscii)
-    warn_of_open_end(part, nrrd_data_file(source.file, *header.state));
+  const NrrdHeader header(source.file);
+  const NrrdData data(source.file, header);
+  Index3 size{1, 1, 1};
+  for (std::size_t k = 0; k < header.space_axes().size(); ++k)
+    size[k] = header.sizes()[header.space_axes()[k]];
+  const std::optional<std::size_t> layer_axis = header.layer_axis();
+  const Index layers = layer_axis ? header.sizes()[*layer_axis] : 1;
+  check_size(size);
+  check_size({layers, 1, 1});
+  const Index layer = choose_nrrd_layer(header, layers, source.dataset);
+
+  // Layers along the fastest axis widen x, and those along the slowest follow each other along z.
+  const bool interleaved = layer_axis == 0;
+  VoxelLayout layout{size, header.type(),
+                     lower_case(header.field("endian")) == "big" ? ByteOrder::big : ByteOrder::little};
+  layout.size[interleaved ? 0 : 2] *= layers;
+  const auto read = [&](const Portion& of_stored) { return data.read(layout, of_stored); };
+  ImagePart part;
+  if (interleaved) {
+    part = read({[&](const Index3&) { return portion.layers_of(size); }, portion.memory});
+    const Index3 own = slab_size(size, part.layers);
+    part.image.size = {layers, own[0], own[1] * own[2]};
+    part.image = {own,
+                  {1, 1, 1},
+                  {},
+                  crop_image(std::move(part.image), {{layer, 0, 0}, {1, own[0], own[1] * own[2]}}).values};
+    part.whole_size = size;
+  } else {
+    part = read_box(layout.size, {{0, 0, layer * size[2]}, size}, portion, read);
+  }
+  header.place(part);
   return part;
 }
 
 }  // namespace
 
 extern const Format nrrd_format{
-    .name = "an NRRD file", .extensions = ".nrrd .nhdr ", .read = read_nrrd, .isolated = true};
+    .name = "an NRRD file", .extensions = ".nrrd .nhdr ", .read = read_nrrd, .takes_dataset = true};
 
 }  // namespace feconv

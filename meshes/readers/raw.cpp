@@ -1,4 +1,6 @@
 // Bare voxels, gzipped or not. The config says what a header would.
+#include <fmt/ranges.h>
+
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/text.hpp"
@@ -6,12 +8,32 @@
 namespace feconv {
 namespace {
 
-ImagePart read_raw(const MeshSource& source, const Portion& portion) {
-  if (!source.size) {
-    refuse(
-        "a raw file does not say its size. Give mesh.size: [x, y, z], and mesh.dtype unless it is uint8. If "
-        "it has a header (.hdr, .mhd, .nhdr), name that in mesh.file.");
+/// Keys for the config, from a name such as rock_300x200x100_uint16.raw. Empty if it holds no size.
+std::string keys_from_name(const std::filesystem::path& file) {
+  const std::string name = lower_case(file.filename().string());
+  std::string keys;
+  for (const std::string_view word : split(name, "abcdefghijklmnopqrstuvwyz_-. ()[]")) {
+    if (const auto size = parse_triple(word, "x"))
+      keys = fmt::format("{} voxels: size: [{}]", fmt::join(*size, " x "), fmt::join(*size, ", "));
   }
+  for (const auto& [type_name, type] : voxel_type_names) {
+    if (!keys.empty() && std::ranges::count(split(name, "_-. "), type_name) > 0)
+      keys += fmt::format(", dtype: {}", type_name);
+  }
+  return keys;
+}
+
+[[noreturn]] void refuse_without_size(const std::filesystem::path& file) {
+  const std::string keys = keys_from_name(file);
+  refuse(
+      "a raw file does not say its size. Give mesh.size: [x, y, z], and mesh.dtype unless it is uint8.{} If "
+      "it has "
+      "a header (.hdr, .mhd, .nhdr, .vgi), name that in mesh.file.",
+      keys.empty() ? "" : fmt::format(" Its name suggests {}.", keys));
+}
+
+ImagePart read_raw(const MeshSource& source, const Portion& portion) {
+  if (!source.size) refuse_without_size(source.file);
   const Index offset = source.offset.value_or(0);
   if (offset < 0) refuse("mesh.offset counts the bytes before the voxels, and cannot be {}.", offset);
   const Index3 size = *source.size;

@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <map>
 
+#include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/first_failure.hpp"
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
 #include "meshes/voxels/values.hpp"
 
 namespace feconv {
 namespace {
+
+/// Up to so many files beside a longer series are previews, not a series of their own.
+constexpr std::size_t most_previews = 3;
 
 struct SliceFile {
   std::filesystem::path path;
@@ -23,7 +28,9 @@ struct SliceFile {
 struct SliceSeries {
   const Format* format = nullptr;
   std::vector<SliceFile> files{};
-  /// Lone images beside it, such as a scanner's preview.
+  /// From the number of one file to that of the next.
+  double step = 1;
+  /// Images beside it, such as a scanner's previews.
   std::vector<std::string> strays{};
 };
 
@@ -41,75 +48,94 @@ std::string name_pattern(SliceFile& file) {
   return fmt::format("{}/{}", pattern, file.numbers.size());
 }
 
-/// Sorts by one of the numbers in the names, and says what keeps it from counting up in steps of one.
-std::string sort_by_counter(std::vector<SliceFile>& files, std::size_t counter) {
-  const auto number = [&](const SliceFile& file) { return file.numbers[counter]; };
+struct Numbering {
+  /// The least difference between two numbers.
+  double step = 1;
+  /// What keeps them from counting up in such steps.
+  std::string fault{};
+};
+
+/// Sorts by one of the numbers in the names.
+Numbering sort_by_counter(std::vector<SliceFile>& files, std::size_t counter) {
+  const auto step_to = [&](std::size_t i) {
+    return files[i].numbers[counter] - files[i - 1].numbers[counter];
+  };
   std::ranges::sort(files, {},
                     [&](const SliceFile& file) { return std::tie(file.numbers[counter], file.path); });
+  double step = step_to(1);
+  for (std::size_t i = 1; i < files.size(); ++i) step = std::min(step, step_to(i));
   for (std::size_t i = 1; i < files.size(); ++i) {
     const SliceFile& before = files[i - 1];
-    if (number(files[i]) == number(before)) {
-      return fmt::format("{} and {} have the same number. Remove one.", before.name(), files[i].name());
-    }
-    if (number(files[i]) != number(before) + 1) {
-      return fmt::format(
-          "there is a gap in the numbering: after {} comes {}, where slice {} should. Restore the "
-          "missing slices, or move those of other scans away.",
-          before.name(), files[i].name(), number(before) + 1);
-    }
+    if (step_to(i) == 0)
+      return {step,
+              fmt::format("{} and {} have the same number. Remove one.", before.name(), files[i].name())};
+    if (step == 0 || step_to(i) == step) continue;
+    return {step,
+            fmt::format("there is a gap in the numbering: after {} comes {}, where slice {} should. Restore "
+                        "the missing slices, or move those of other scans away.",
+                        before.name(), files[i].name(), before.numbers[counter] + step)};
   }
-  return {};
+  return {step};
 }
 
-/// A name may hold other numbers than the slice's, such as a sample's or the time of day.
-void sort_by_number(std::vector<SliceFile>& files) {
-  if (files.size() == 1) return;
-  std::string fault;
+/// A name may hold other numbers than the slice's, such as a sample's or the time of day. The slice's is the
+/// one that counts up evenly, in the smallest steps. Returns that step.
+double sort_by_number(std::vector<SliceFile>& files) {
+  if (files.size() == 1) return 1;
+  std::optional<std::size_t> best;
+  Numbering numbering{
+      0, fmt::format("{} and {} have the same number. Remove one.", files[0].name(), files[1].name())};
+  const auto rank = [](const Numbering& of) { return std::tuple(of.step == 0, of.step, !of.fault.empty()); };
   for (std::size_t counter = files[0].numbers.size(); counter-- > 0;) {
     const auto differs = [&](const SliceFile& file) {
       return file.numbers[counter] != files[0].numbers[counter];
     };
     if (std::ranges::none_of(files, differs)) continue;
-    const std::string found = sort_by_counter(files, counter);
-    if (found.empty()) return;
-    if (fault.empty()) fault = found;
+    Numbering found = sort_by_counter(files, counter);
+    if (best && rank(found) >= rank(numbering)) continue;
+    best = counter;
+    numbering = std::move(found);
   }
-  if (fault.empty()) refuse("{} and {} have the same number. Remove one.", files[0].name(), files[1].name());
-  throw InputError(fault);
+  if (!best || !numbering.fault.empty()) throw InputError(numbering.fault);
+  return sort_by_counter(files, *best).step;
 }
 
-SliceSeries find_slice_series(const std::filesystem::path& folder) {
+SliceSeries find_slice_series(const MeshSource& source) {
   std::map<std::string, SliceSeries> groups;
   std::vector<std::string> names;
-  for (const std::filesystem::path& path : visible_files(folder)) {
+  std::size_t longest = 0;
+  for (const std::filesystem::path& path : visible_files(source.file)) {
     SliceFile file{path};
     names.push_back(file.name());
     const Format* const format = format_by_extension(path);
-    if (format == nullptr || !format->slices) continue;
+    if (format == nullptr || !format->slices || !file.name().starts_with(source.dataset)) continue;
     SliceSeries& group = groups[name_pattern(file).append(format->name)];
     group.format = format;
     group.files.push_back(std::move(file));
+    longest = std::max(longest, group.files.size());
   }
   SliceSeries chosen;
   std::vector<std::string> series;
   std::vector<std::string> strays;
   for (auto& [pattern, group] : groups) {
-    if (group.files.size() == 1 && groups.size() > 1) {
-      strays.push_back(group.files[0].name());
+    if (groups.size() > 1 && group.files.size() <= (longest > most_previews ? most_previews : 1)) {
+      for (const SliceFile& file : group.files) strays.push_back(file.name());
     } else {
       series.push_back(fmt::format("{} files like {}", group.files.size(), group.files[0].name()));
       chosen = std::move(group);
     }
   }
   if (series.empty()) {
+    for (const std::string& name : names) refuse_unread_pictures(name);
     refuse(
-        "the folder has no numbered slices, only: {}. Name the folder that holds the slices themselves, "
-        "or one file.",
-        listing(names));
+        "the folder has no numbered slices{}, only: {}. Name the folder that holds the slices themselves, or "
+        "one file.",
+        source.dataset.empty() ? "" : " whose names start as mesh.dataset says", listing(names));
   }
   if (series.size() > 1)
-    refuse("the folder holds several series: {}. Give each its own folder.", listing(series));
-  sort_by_number(chosen.files);
+    refuse("the folder holds several series: {}. Give mesh.dataset the start of one's names.",
+           listing(series));
+  chosen.step = sort_by_number(chosen.files);
   chosen.strays = std::move(strays);
   return chosen;
 }
@@ -118,8 +144,26 @@ std::string describe_slice(const Image& slice) {
   return fmt::format("{} x {} pixels of {}", slice.size[0], slice.size[1], name_of(type_of(slice.values)));
 }
 
+/// In millimetres, from the log that Bruker's SkyScan software writes beside the slices that it reconstructs.
+/// The log's name is theirs without the number; that of the projections is shorter.
+std::optional<double> logged_pixel_size(const SliceFile& slice) {
+  std::filesystem::path log;
+  for (const std::filesystem::path& file : visible_files(slice.path.parent_path())) {
+    if (lower_case(file.extension().string()) == ".log" && slice.name().starts_with(file.stem().string()) &&
+        file.native().size() > log.native().size())
+      log = file;
+  }
+  if (log.empty()) return {};
+  const std::string text = file_head(log, 1 << 20);
+  const auto section = text_after(text, "[Reconstruction]", "");
+  std::string number(text_after(section.value_or(""), "\nPixel Size (um)=", "\r\n").value_or(""));
+  std::ranges::replace(number, ',', '.');
+  const std::optional<double> micrometres = parse_number(trimmed_text(number));
+  return micrometres ? std::optional(to_digits(*micrometres / 1000, 13)) : std::nullopt;
+}
+
 ImagePart read_slice_folder(const MeshSource& source, const Portion& portion) {
-  const SliceSeries series = find_slice_series(source.file);
+  const SliceSeries series = find_slice_series(source);
   std::vector<std::string> names;
   for (const SliceFile& file : series.files) names.push_back(file.name());
   ImagePart part = stack_slices(names, portion, [&](Index z) {
@@ -127,6 +171,14 @@ ImagePart read_slice_folder(const MeshSource& source, const Portion& portion) {
       refuse("the file is empty. Copy or export it again.");
     return series.format->read({.file = series.files[z].path, .spacing = source.spacing}, {});
   });
+  if (const std::optional<double> pixel = logged_pixel_size(series.files[0])) {
+    set_spacing(part, {*pixel, *pixel, series.step * *pixel}, "mm");
+  } else if (series.step > 1 && !source.spacing) {
+    part.warnings.push_back(
+        fmt::format("the slices' numbers go up in steps of {}, so they may lie further apart "
+                    "than the spacing says. Give mesh.spacing to be sure.",
+                    series.step));
+  }
   if (!series.strays.empty()) {
     part.warnings.push_back(
         fmt::format("left out, as not part of the numbered series: {}.", listing(series.strays)));
@@ -136,10 +188,21 @@ ImagePart read_slice_folder(const MeshSource& source, const Portion& portion) {
 
 }  // namespace
 
-const Format& slice_folder_format(const std::filesystem::path& folder) {
-  static constexpr Format direct{.name = "a folder of slices", .read = read_slice_folder};
-  static constexpr Format isolated{.name = direct.name, .read = direct.read, .isolated = true};
-  return find_slice_series(folder).format->isolated ? isolated : direct;
+const Format& slice_folder_format(const MeshSource& source) {
+  static constexpr Format direct{
+      .name = "a folder of slices", .read = read_slice_folder, .takes_dataset = true};
+  static constexpr Format isolated{
+      .name = direct.name, .read = direct.read, .takes_dataset = true, .isolated = true};
+  return find_slice_series(source).format->isolated ? isolated : direct;
+}
+
+void refuse_unread_pictures(const std::filesystem::path& file) {
+  const std::string ending = lower_case(file.extension().string());
+  for (const auto& [name, endings] :
+       {std::pair{"JPEG 2000", ".jp2 .j2k .jpx"}, {"JPEG", ".jpg .jpeg"}, {"GIF", ".gif"}}) {
+    if (std::ranges::count(split(endings, " "), ending) > 0)
+      refuse("feconv does not read the {} format ({}). Convert the slices to TIFF or PNG.", name, ending);
+  }
 }
 
 ImagePart stack_slices(const std::vector<std::string>& names, const Portion& portion,
@@ -158,11 +221,14 @@ ImagePart stack_slices(const std::vector<std::string>& names, const Portion& por
   part.layers = portion.layers_of(part.whole_size);
   stack.size[2] = part.layers.layers();
   stack.values = allocate_values(type_of(stack.values), stack.size, portion.memory);
+  part.scalings.assign(stack.size[2], {});
   FirstFailure failure;
 #pragma omp parallel for schedule(dynamic)
   for (Index z = part.layers.begin; z < part.layers.end; ++z) {
     failure.attempt(z, [&] {
-      Image slice = read_slice(z).image;
+      ImagePart single = read_slice(z);
+      Image& slice = single.image;
+      if (!single.scalings.empty()) part.scalings[z - part.layers.begin] = single.scalings[0];
       if (describe_slice(slice) != describe_slice(stack)) {
         refuse("{} has {}, but {} has {}. All slices must be alike.", names[z], describe_slice(slice),
                names[0], describe_slice(stack));
@@ -173,16 +239,6 @@ ImagePart stack_slices(const std::vector<std::string>& names, const Portion& por
   }
   failure.rethrow();
   return part;
-}
-
-std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
-      files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
-  return files;
 }
 
 }  // namespace feconv

@@ -72,6 +72,40 @@ std::optional<double> parse_number(std::string_view text) {
   return error == std::errc{} && end == last && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+std::vector<double> parse_numbers(std::string_view text, std::string_view separators) {
+  std::vector<double> numbers;
+  for (const std::string_view word : split(text, separators)) {
+    const std::optional<double> number = parse_number(word);
+    if (!number) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::optional<Vector3> parse_triple(std::string_view text, std::string_view separators) {
+  const std::vector<double> numbers = parse_numbers(text, separators);
+  return numbers.size() == 3 ? std::optional(Vector3{numbers[0], numbers[1], numbers[2]}) : std::nullopt;
+}
+
+Index parse_integer(std::string_view text, std::string_view what) {
+  const std::optional<double> number = parse_number(trimmed_text(text));
+  if (!number || *number != std::floor(*number) || std::abs(*number) > 1e15)
+    refuse_damaged(fmt::format("its {} is missing, or no whole number", what));
+  return static_cast<Index>(*number);
+}
+
+Index3 parse_integers(std::string_view text, std::string_view what) {
+  const std::vector<std::string_view> words = split(text, " \t");
+  if (words.size() != 3) refuse_damaged(fmt::format("its {} is missing, or not three numbers", what));
+  return {parse_integer(words[0], what), parse_integer(words[1], what), parse_integer(words[2], what)};
+}
+
+std::string_view trimmed_text(std::string_view text) {
+  constexpr std::string_view white = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(white), text.size()));
+  return text.substr(0, text.find_last_not_of(white) + 1);
+}
+
 double to_digits(double value, int digits) {
   return parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value);
 }

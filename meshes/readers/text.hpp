@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kernels/errors.hpp"
+#include "kernels/types.hpp"
 
 namespace feconv {
 
@@ -51,6 +52,21 @@ std::optional<std::string_view> text_after(std::string_view text, std::string_vi
 
 /// Empty unless the whole text is a finite number.
 std::optional<double> parse_number(std::string_view text);
+
+/// The numbers between any of the `separators`. It is empty unless all the parts are numbers.
+std::vector<double> parse_numbers(std::string_view text, std::string_view separators = " \t");
+
+/// Three numbers, if the text is that.
+std::optional<Vector3> parse_triple(std::string_view text, std::string_view separators = " \t");
+
+/// A length or an offset. Throws an InputError, which names `what`, unless it is a whole number.
+Index parse_integer(std::string_view text, std::string_view what);
+
+/// Three of them.
+Index3 parse_integers(std::string_view text, std::string_view what);
+
+/// Without the white space at its ends.
+std::string_view trimmed_text(std::string_view text);
 
 /// The decimal that was meant: 0.0607f gives 0.0607, not 0.060699999.
 double as_decimal(float value);

@@ -12,6 +12,8 @@
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/first_failure.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/geometry.hpp"
+#include "meshes/readers/ome.hpp"
 #include "meshes/readers/text.hpp"
 #include "meshes/readers/tiff_description.hpp"
 
@@ -74,6 +76,13 @@ struct TiffPage {
   }
 };
 
+bool ends_in_alpha(const TiffFile& file) {
+  std::uint16_t count = 0;
+  const std::uint16_t* kinds = nullptr;
+  return TIFFGetField(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds) == 1 && count > 0 &&
+         kinds[count - 1] != EXTRASAMPLE_UNSPECIFIED;
+}
+
 TiffPage current_page(const TiffFile& file) {
   const Index bits = file.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
   const Index samples = file.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
@@ -84,6 +93,8 @@ TiffPage current_page(const TiffFile& file) {
     refuse("it is a colour image of {} channels. Save it as grey values or labels, with one channel.",
            samples);
   }
+  if (samples % 2 == 0 && colours != PHOTOMETRIC_RGB && !ends_in_alpha(file))
+    refuse("it has {} channels. Split them, and save one as a stack of its own.", samples);
   if (file.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1)
     refuse("it has many slices in one page. Save it with a page for each slice.");
   const bool packed = bits == 1 || bits == 2 || bits == 4;
@@ -124,20 +135,49 @@ void check_directory_is_whole(const TiffFile& file) {
   stream.read_exactly(big ? 20 * entries + 8 : 12 * entries + 4);
 }
 
-/// Where each page's directory lies, thumbnails aside. All pages must be like the first.
-std::vector<toff_t> list_pages(const TiffFile& file, const TiffPage& first) {
-  std::vector<toff_t> pages{TIFFCurrentDirOffset(file.get())};
+struct TiffDirectory {
+  toff_t offset;
+  bool is_thumbnail;
+};
+
+std::vector<TiffDirectory> list_directories(const TiffFile& file) {
+  std::vector<TiffDirectory> directories{{TIFFCurrentDirOffset(file.get()), false}};
   while (TIFFLastDirectory(file.get()) == 0) {
     check_tiff(TIFFReadDirectory(file.get()) == 1);
-    if ((file.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0) continue;
-    if (const TiffPage page = current_page(file); page != first) {
-      refuse("page {} has {}, but page 1 has {}. All slices must be alike.", pages.size() + 1,
-             page.describe(), first.describe());
-    }
-    pages.push_back(TIFFCurrentDirOffset(file.get()));
+    directories.push_back({TIFFCurrentDirOffset(file.get()),
+                           (file.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0});
   }
   check_directory_is_whole(file);
+  return directories;
+}
+
+/// Where the directories of the image's slices lie.
+std::vector<toff_t> image_pages(const std::vector<TiffDirectory>& directories,
+                                const std::optional<OmeImage>& ome) {
+  std::vector<toff_t> pages;
+  if (ome) {
+    for (const Index number : ome->pages) pages.push_back(directories[number].offset);
+    return pages;
+  }
+  for (const TiffDirectory& directory : directories) {
+    if (!directory.is_thumbnail) pages.push_back(directory.offset);
+  }
   return pages;
+}
+
+/// What all the pages must be like.
+TiffPage common_page(const TiffFile& file, const std::vector<toff_t>& pages) {
+  const auto page_at = [&](std::size_t k) {
+    check_tiff(TIFFSetSubDirectory(file.get(), pages[k]) == 1);
+    return current_page(file);
+  };
+  const TiffPage first = page_at(0);
+  for (std::size_t k = 1; k < pages.size(); ++k) {
+    if (const TiffPage page = page_at(k); page != first)
+      refuse("page {} has {}, but page 1 has {}. All slices must be alike.", k + 1, page.describe(),
+             first.describe());
+  }
+  return first;
 }
 
 /// Widens `count` values of fewer than 8 bits to a byte each, or copies wider ones `stride` values apart.
@@ -236,14 +276,19 @@ ImagePart read_slices_in_a_row(const std::filesystem::path& path, const TiffPage
 
 ImagePart read_tiff(const MeshSource& source, const Portion& portion) {
   const TiffFile file(source.file);
-  const TiffPage page = current_page(file);
+  const Index samples = std::max<Index>(file.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1), 1);
   const std::string description = file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
   const std::array resolution{file.tag<float>(TIFFTAG_XRESOLUTION, 1),
                               file.tag<float>(TIFFTAG_YRESOLUTION, 1)};
+  const Index announced = announced_slices(description, samples);
+  const std::vector<TiffDirectory> directories = list_directories(file);
+  const std::optional<OmeImage> ome = choose_ome_image(description, source, std::ssize(directories), samples);
+  if (!ome && !source.dataset.empty())
+    refuse("mesh.dataset is for files that hold several images, and this is a TIFF file of one. Remove it.");
+  const std::vector<toff_t> pages = image_pages(directories, ome);
+  const TiffPage page = common_page(file, pages);
   const double ratio = tiff_compression_ratio(file);
   const bool bare = ratio == 1 && page.samples == 1 && page.bits >= 8 && TIFFIsTiled(file.get()) == 0;
-  const Index announced = announced_slices(description, page.samples);
-  const std::vector<toff_t> pages = list_pages(file, page);
   const Index found = std::ssize(pages);
 
   ImagePart part;
@@ -257,13 +302,17 @@ ImagePart read_tiff(const MeshSource& source, const Portion& portion) {
                 static_cast<double>(std::filesystem::file_size(source.file)), ratio);
     part = decode_pages(source.file, pages, page, portion);
   }
-  apply_description(part, description, resolution, source);
+  if (ome) set_spacing(part, ome->spacing, {ome->units[0], ome->units[1], ome->units[2]});
+  apply_imagej_description(part, description, resolution, source);
   return part;
 }
 
 }  // namespace
 
-extern const Format tiff_format{
-    .name = "a TIFF file", .extensions = ".tif .tiff .btf .tf8 ", .read = read_tiff, .slices = true};
+extern const Format tiff_format{.name = "a TIFF file",
+                                .extensions = ".tif .tiff .btf .tf8 ",
+                                .read = read_tiff,
+                                .takes_dataset = true,
+                                .slices = true};
 
 }  // namespace feconv

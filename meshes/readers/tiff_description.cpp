@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/text.hpp"
 #include "meshes/voxels/values.hpp"
 
@@ -37,42 +38,58 @@ std::vector<double> page_axes(std::string_view description, Index samples) {
     axes.resize(axes.size() - std::min(axes.size(), in_page));
     return axes;
   }
-  return {length(" SizeZ=\""), length(" SizeC=\"") / static_cast<double>(samples), length(" SizeT=\"")};
+  return {};
 }
 
-void apply_imagej(ImagePart& part, std::string_view description, const std::array<float, 2>& pixels_per_unit,
+/// A straight line is ImageJ's function 0. Signed shorts are stored as unsigned ones, with such a line.
+void calibrate_imagej(ImagePart& part, std::string_view description) {
+  const std::optional<double> function = described_number(description, "\ncf=");
+  if (function == 0) {
+    part.scalings = {{described_number(description, "\nc1=").value_or(1),
+                      described_number(description, "\nc0=").value_or(0)}};
+  } else if (function) {
+    part.warnings.emplace_back(
+        "ImageJ's calibration of the values is no straight line, so they are read as stored.");
+  }
+}
+
+void scale_imagej(ImagePart& part, std::string_view description, const std::array<float, 2>& pixels_per_unit,
                   const MeshSource& source) {
   const auto warn_of_spacing = [&](std::string warning) {
     if (!source.spacing) part.warnings.push_back(std::move(warning.append(" Give mesh.spacing to be sure.")));
   };
-  if (described_number(description, "\ncf=")) {
-    part.warnings.emplace_back("ImageJ's calibration of the values is not applied: they are read as stored.");
-  }
-  const auto unit = text_after(description, "\nunit=", "\r\n");
+  const std::string_view unit = text_after(description, "\nunit=", "\r\n").value_or("pixel");
   const auto depth = described_number(description, "\nspacing=");
-  if (!depth && (!unit || unit == "pixel" || unit == "pixels")) return;
+  if (!depth && (unit == "pixel" || unit == "pixels")) return;
   if (!depth && unit == "inch") {
     warn_of_spacing(
         "its spacing in inches is ImageJ's default for an image without a scale, and is not used.");
     return;
   }
+  // ImageJ leaves a depth of 1 out of a stack, and any depth out of a single slice.
+  const double implied_depth = part.whole_size[2] == 1 && pixels_per_unit[0] != 1 ? no_spacing : 1;
+  const std::array units{unit, text_after(description, "\nyunit=", "\r\n").value_or(unit),
+                         text_after(description, "\nzunit=", "\r\n").value_or(unit)};
+  set_spacing(part,
+              {to_digits(1.0 / pixels_per_unit[0], 7), to_digits(1.0 / pixels_per_unit[1], 7),
+               std::abs(depth.value_or(implied_depth))},
+              units);
   Vector3& spacing = part.image.spacing;
-  spacing[2] = std::abs(depth.value_or(1));
   for (int axis = 0; axis < 2; ++axis) {
-    // The tag is a rounded reciprocal, good to six or seven digits.
-    const double width = to_digits(1.0 / pixels_per_unit[axis], 7);
-    spacing[axis] = std::abs(width - spacing[2]) < 1e-5 * width ? spacing[2] : width;
+    // The tag is the reciprocal, as a float, and ImageJ cuts it off after six decimals.
+    const double rounding = std::clamp(1.01e-6 / pixels_per_unit[axis], 1e-5, 1e-2);
+    if (std::abs(spacing[axis] - spacing[2]) < rounding * spacing[axis]) spacing[axis] = spacing[2];
   }
-  if (!depth && spacing[0] != 1) {
-    // ImageJ leaves a depth of 1 out of a stack, and any depth out of a single slice.
-    if (part.whole_size[2] == 1) spacing[2] = spacing[0];
+  if (!depth && spacing[0] != spacing[2] && part.whole_size[2] > 1) {
     warn_of_spacing(fmt::format("it gives no distance between slices, so {} is taken.", spacing[2]));
+    part.spacing_source = SpacingSource::partly_file;
   }
   for (int axis = 0; axis < 3; ++axis) {
     const auto pixels = described_number(description, fmt::format("\n{}origin=", "xyz"[axis]));
-    if (pixels) part.image.origin[axis] = -*pixels * spacing[axis];
+    if (!pixels || !std::isfinite(spacing[axis])) continue;
+    part.image.origin[axis] = -*pixels * spacing[axis];
+    part.placement.given = true;
   }
-  part.spacing_source = SpacingSource::file;
 }
 
 }  // namespace
@@ -87,15 +104,11 @@ Index announced_slices(std::string_view description, Index samples) {
   return axes.empty() ? 0 : static_cast<Index>(std::min(axes[0], 1e15));
 }
 
-void apply_description(ImagePart& part, std::string_view description,
-                       const std::array<float, 2>& pixels_per_unit, const MeshSource& source) {
-  if (by_imagej(description)) return apply_imagej(part, description, pixels_per_unit, source);
-  const auto x = described_number(description, " PhysicalSizeX=\"");
-  const auto y = described_number(description, " PhysicalSizeY=\"");
-  const auto z = described_number(description, " PhysicalSizeZ=\"");
-  if (!x || !y || !z) return;
-  part.image.spacing = {*x, *y, *z};
-  part.spacing_source = SpacingSource::file;
+void apply_imagej_description(ImagePart& part, std::string_view description,
+                              const std::array<float, 2>& pixels_per_unit, const MeshSource& source) {
+  if (!by_imagej(description)) return;
+  calibrate_imagej(part, description);
+  scale_imagej(part, description, pixels_per_unit, source);
 }
 
 }  // namespace feconv

@@ -1,4 +1,4 @@
-// What ImageJ, OME and tifffile write about a stack into a TIFF's description tag.
+// What ImageJ and tifffile write about a stack into a TIFF's description tag.
 #pragma once
 
 #include <array>
@@ -12,9 +12,9 @@ namespace feconv {
 /// or times as well as slices.
 Index announced_slices(std::string_view description, Index samples);
 
-/// Sets the spacing and origin, if the description gives a scale. TIFF's resolution tags alone are not
+/// Sets the geometry and the values' scaling, if ImageJ gives them. TIFF's resolution tags alone are not
 /// trusted: most programs fill them with a screen's 72 dots an inch.
-void apply_description(ImagePart& part, std::string_view description,
-                       const std::array<float, 2>& pixels_per_unit, const MeshSource& source);
+void apply_imagej_description(ImagePart& part, std::string_view description,
+                              const std::array<float, 2>& pixels_per_unit, const MeshSource& source);
 
 }  // namespace feconv

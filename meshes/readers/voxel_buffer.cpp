@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
@@ -24,22 +26,6 @@ template <Index Width>
 void reverse_each_value(std::span<std::byte> bytes) {
 #pragma omp parallel for
   for (Index i = 0; i < std::ssize(bytes); i += Width) std::ranges::reverse(bytes.subspan(i, Width));
-}
-
-/// A copy in another type, with `change(z, row)` applied to each row on the way.
-VoxelValues converted(const Image& image, VoxelType type, auto change) {
-  VoxelValues result = allocate_values(type, image.size);
-#pragma omp parallel
-  {
-    std::vector<double> row(image.size[0]);
-#pragma omp for
-    for (Index i = 0; i < image.size[1] * image.size[2]; ++i) {
-      load_row(image.values, i * image.size[0], row);
-      change(i / image.size[1], row);
-      store_row(row, result, i * image.size[0]);
-    }
-  }
-  return result;
 }
 
 /// The narrowest type for the whole numbers that the scalings give, on any of the ranks.
@@ -70,9 +56,14 @@ VoxelType integer_type_for(const Image& image, std::span<const Scaling> slices,
   return VoxelType::float64;
 }
 
-void narrow(Image& image, const Communicator& ranks = {}) {
-  const VoxelType type = integer_type_for(image, std::vector<Scaling>(image.size[2]), ranks);
+bool is_real(VoxelType type) { return type == VoxelType::float32 || type == VoxelType::float64; }
+
+void convert(Image& image, VoxelType type) {
   if (type != type_of(image.values)) image.values = converted(image, type, [](Index, std::span<double>) {});
+}
+
+void narrow(Image& image, const Communicator& ranks = {}) {
+  convert(image, integer_type_for(image, std::vector<Scaling>(image.size[2]), ranks));
 }
 
 template <class Integer>
@@ -144,9 +135,29 @@ ImagePart copy_layers(const void* voxels, const VoxelLayout& layout, const Porti
   return std::move(buffer).finish();
 }
 
+VoxelValues converted(const Image& image, VoxelType type,
+                      const std::function<void(Index, std::span<double>)>& change) {
+  VoxelValues result = allocate_values(type, image.size);
+#pragma omp parallel
+  {
+    std::vector<double> row(image.size[0]);
+#pragma omp for
+    for (Index i = 0; i < image.size[1] * image.size[2]; ++i) {
+      load_row(image.values, i * image.size[0], row);
+      change(i / image.size[1], row);
+      store_row(row, result, i * image.size[0]);
+    }
+  }
+  return result;
+}
+
 void agree_on_type(Image& image, const Communicator& ranks) {
   const std::vector<VoxelType> types = ranks.each(type_of(image.values));
-  if (std::ranges::count(types, types[0]) < ranks.count()) narrow(image, ranks);
+  if (std::ranges::count(types, types[0]) == ranks.count()) return;
+  for (const VoxelType real : {VoxelType::float64, VoxelType::float32}) {
+    if (std::ranges::count(types, real) > 0) return convert(image, real);
+  }
+  narrow(image, ranks);
 }
 
 VoxelType voxel_type(char kind, Index bytes) {
@@ -176,29 +187,62 @@ void check_claim(const Index3& size, double needed, double stored, double compre
   if (needed > stored * compression_ratio) throw ShortFile(size, needed, stored);
 }
 
-void rescale(ImagePart& part, VoxelType stored, std::span<const Scaling> slices) {
+void apply_scalings(ImagePart& part) {
+  std::vector<Scaling> slices = std::exchange(part.scalings, {});
   if (std::ranges::count(slices, Scaling{}) == std::ssize(slices)) return;
-  const bool real = stored == VoxelType::float32 || stored == VoxelType::float64;
-  const bool whole = !real && std::ranges::all_of(slices, [](const Scaling& scaling) {
+  Image& image = part.image;
+  slices.resize(image.size[2], Scaling(slices.front()));
+  const VoxelType stored = type_of(image.values);
+  const bool whole = !is_real(stored) && std::ranges::all_of(slices, [](const Scaling& scaling) {
     return scaling.slope == std::round(scaling.slope) && scaling.intercept == std::round(scaling.intercept);
   });
   const bool fits_float = bytes_per_voxel(stored) <= 2 || stored == VoxelType::float32;
   VoxelType type = fits_float ? VoxelType::float32 : VoxelType::float64;
-  Image& image = part.image;
-  slices = slices.subspan(part.layers.begin, part.layers.layers());
   if (whole) type = integer_type_for(image, slices);
   image.values = converted(image, type, [&](Index z, std::span<double> row) {
     for (double& value : row) value = slices[z].slope * value + slices[z].intercept;
   });
 }
 
-void place_by_centre(ImagePart& part, const Vector3& spacing, const Vector3& centre) {
-  for (int axis = 0; axis < 3; ++axis) {
-    // A negative spacing mirrors an axis, and no reader does that.
-    part.image.spacing[axis] = std::abs(spacing[axis]);
-    part.image.origin[axis] = centre[axis] - std::abs(spacing[axis]) / 2;
+ImagePart read_box(const Index3& stored_size, const Crop& box, const Portion& portion,
+                   const std::function<ImagePart(const Portion&)>& read) {
+  check_size(stored_size);
+  if (box.size == stored_size) return read(portion);
+  const Slab layers = portion.layers_of(box.size);
+  const auto stored_layers = [&](const Index3&) {
+    return Slab{box.from[2] + layers.begin, box.from[2] + layers.end};
+  };
+  ImagePart part = read({stored_layers, portion.memory});
+  part.image =
+      crop_image(std::move(part.image), {{box.from[0], box.from[1], 0}, slab_size(box.size, layers)});
+  part.image.origin = {};
+  part.whole_size = box.size;
+  part.layers = layers;
+  return part;
+}
+
+ImagePart parse_voxels(std::string_view text, const VoxelLayout& layout, const Portion& portion) {
+  check_claim(layout.size, static_cast<double>(layout.bytes() / bytes_per_voxel(layout.type)),
+              static_cast<double>(text.size()));
+  ImagePart part = VoxelBuffer({layout.size, VoxelType::float64}, portion).finish();
+  auto& values = std::get<std::vector<double>>(part.image.values);
+  const Index first = flat_index({0, 0, part.layers.begin}, layout.size);
+  for (Index i = 0; i < product(layout.size); ++i) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n,+"), text.size()));
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} ||
+        (!is_real(layout.type) && !(std::isfinite(value) && value == std::round(value))))
+      refuse_damaged(fmt::format("voxel {} of {} is missing, or no number", i + 1, product(layout.size)));
+    text.remove_prefix(end - text.data());
+    if (i >= first && i - first < std::ssize(values)) values[i - first] = value;
   }
-  part.spacing_source = SpacingSource::file;
+  if (is_real(layout.type)) {
+    convert(part.image, layout.type);
+  } else {
+    narrow(part.image);
+  }
+  return part;
 }
 
 void keep_grey(std::span<const std::byte> pixels, Index samples, Index value_bytes, std::byte* grey) {

@@ -53,7 +53,11 @@ inline Image copy_voxels(const void* voxels, const VoxelLayout& layout) {
   return copy_layers(voxels, layout, {}).image;
 }
 
-/// A reader picks the narrowest integer type for the layers that it sees, so ranks may differ. This converts
+/// A copy of the values in another type, with `change(z, row)` applied to each row on the way.
+VoxelValues converted(const Image& image, VoxelType type,
+                      const std::function<void(Index, std::span<double>)>& change);
+
+/// A reader picks the narrowest type for the layers that it sees, so ranks may differ. This converts
 /// all to the type that suits the whole image.
 void agree_on_type(Image& image, const Communicator& ranks);
 
@@ -77,19 +81,15 @@ inline constexpr double deflate_ratio = 1032;
 /// Refuses a header that claims more than `stored` bytes can unpack to, before anything is allocated.
 void check_claim(const Index3& size, double needed, double stored, double compression_ratio = 1);
 
-struct Scaling {
-  double slope = 1;
-  double intercept = 0;
+/// Applies the part's `scalings`. Whole numbers stay integers, and any others become floating point.
+void apply_scalings(ImagePart& part);
 
-  bool operator==(const Scaling&) const = default;
-};
+/// Reads a box of an array that is stored with this size: `read` gets a portion of the whole array.
+ImagePart read_box(const Index3& stored_size, const Crop& box, const Portion& portion,
+                   const std::function<ImagePart(const Portion&)>& read);
 
-/// `slices` has a scaling for each layer of the whole image. Whole numbers stay integers, and any others
-/// become floating point.
-void rescale(ImagePart& part, VoxelType stored, std::span<const Scaling> slices);
-
-/// Sets the spacing, and the origin from the centre of the first voxel.
-void place_by_centre(ImagePart& part, const Vector3& spacing, const Vector3& centre);
+/// The portion of voxels that are written as numbers, with white space or commas between them.
+ImagePart parse_voxels(std::string_view text, const VoxelLayout& layout, const Portion& portion);
 
 /// Takes a row of pixels of `samples` values each: grey or RGB, with or without alpha. Throws an InputError
 /// at a pixel that is not grey.

@@ -5,6 +5,7 @@
 #include <vtkImageData.h>
 #include <vtkInformation.h>
 #include <vtkInformationVector.h>
+#include <vtkMatrix3x3.h>
 #include <vtkNew.h>
 #include <vtkObjectFactory.h>
 #include <vtkPointData.h>
@@ -19,6 +20,7 @@
 
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
+#include "meshes/readers/geometry.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/text.hpp"
 
@@ -158,6 +160,7 @@ struct VtkGrid {
   Index3 points{};
   Vector3 first{};
   Vector3 spacing{1, 1, 1};
+  AxisVectors axes = upright;
 };
 
 double even_spacing(vtkDataArray& coordinates, char axis) {
@@ -183,6 +186,8 @@ VtkGrid grid_of(vtkDataSet* data, const Sides<Index>& left_out) {
     grid.points = points_in(extent);
     grid.points[2] += left_out[0] + left_out[1];
     image->GetSpacing(grid.spacing.data());
+    for (int k = 0; k < 9; ++k)
+      grid.axes[k / 3][k % 3] = image->GetDirectionMatrix()->GetElement(k % 3, k / 3);
     image->TransformIndexToPhysicalPoint(extent[0], extent[2], static_cast<int>(extent[4] - left_out[0]),
                                          grid.first.data());
   } else if (auto* const lines = vtkRectilinearGrid::SafeDownCast(data)) {
@@ -256,6 +261,32 @@ void add_vtk_directions(ImagePart& part, vtkFieldData& data, const Slab& held, c
   }
 }
 
+/// What a filter has blanked, or could not sample, is void.
+void mask_hidden_voxels(ImagePart& part, vtkFieldData& data, bool on_cells, const Slab& held) {
+  const int hidden =
+      on_cells ? int{vtkDataSetAttributes::HIDDENCELL} : int{vtkDataSetAttributes::HIDDENPOINT};
+  const Index first = flat_index({0, 0, part.layers.begin - held.begin}, part.whole_size);
+  std::vector<std::uint8_t>& mask = part.image.mask;
+  for (const bool ghosts : {true, false}) {
+    vtkDataArray* const flags = data.GetArray(ghosts ? "vtkGhostType" : "vtkValidPointMask");
+    if (flags == nullptr) continue;
+    check_tuples(*flags, slab_size(part.whole_size, held));
+    mask.resize(product(part.image.size), 1);
+    part.image.mask_is_outline = false;
+    for (Index i = 0; i < std::ssize(mask); ++i) {
+      const double flag = flags->GetComponent(first + i, 0);
+      if (ghosts ? std::fmod(flag, 2 * hidden) >= hidden : flag == 0) mask[i] = 0;
+    }
+  }
+}
+
+/// VTK takes a missing spacing for 1, and does not tell.
+bool names_vtk_spacing(const std::filesystem::path& file) {
+  const std::string start = lower_case(file_head(file, 1 << 16));
+  return std::ranges::any_of(std::array{"spacing", "aspect_ratio", "x_coordinates"},
+                             [&](const char* key) { return start.find(key) != std::string::npos; });
+}
+
 ImagePart image_of(vtkDataSet* data, const Sides<Index>& left_out, const MeshSource& source,
                    const Portion& portion) {
   const VtkGrid grid = grid_of(data, left_out);
@@ -271,10 +302,12 @@ ImagePart image_of(vtkDataSet* data, const Sides<Index>& left_out, const MeshSou
   const Index3 size = on_cells ? cells_between(grid.points) : grid.points;
   const Slab held{left_out[0], size[2] - left_out[1]};
   ImagePart part = values_of(*scalars.arrays[chosen], size, held, portion);
-  place_by_centre(part, grid.spacing, grid.first);
-  if (on_cells) part.image.origin = grid.first;
-  add_vtk_directions(part, *data->GetAttributes(on_cells ? vtkDataObject::CELL : vtkDataObject::POINT), held,
-                     source);
+  set_spacing(part, names_vtk_spacing(source.file) ? grid.spacing : Vector3{no_spacing});
+  set_direction(part, grid.axes);
+  set_origin(part, grid.first, on_cells ? Anchor::corner : Anchor::centre);
+  vtkFieldData& arrays = *data->GetAttributes(on_cells ? vtkDataObject::CELL : vtkDataObject::POINT);
+  mask_hidden_voxels(part, arrays, on_cells, held);
+  add_vtk_directions(part, arrays, held, source);
   return part;
 }
 

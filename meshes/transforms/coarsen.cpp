@@ -230,6 +230,9 @@ Image coarsen_image(const Image& image, Index factor, const Communicator& ranks)
   std::vector<double> values = coarse_values(blocks);
 
   Image coarse{blocks.size, image.spacing, image.origin, allocate_values(type_of(image.values), blocks.size)};
+  coarse.direction = image.direction;
+  coarse.unit = image.unit;
+  coarse.mask_is_outline = image.mask_is_outline;
   for (double& spacing : coarse.spacing) spacing *= static_cast<double>(factor);
   for (const auto& [name, fine] : image.directions) {
     coarse.directions[name] = coarse_directions(blocks, values, fine);

@@ -8,6 +8,7 @@
 #include "kernels/errors.hpp"
 #include "kernels/runtime/indexing.hpp"
 #include "meshes/voxels/values.hpp"
+#include "meshes/voxels/world.hpp"
 
 namespace feconv {
 namespace {
@@ -99,8 +100,7 @@ Index3 coarsened_size(const Index3& size, Index factor) {
 }
 
 Image crop_image(Image image, const Crop& box) {
-  for (int axis = 0; axis < 3; ++axis)
-    image.origin[axis] += static_cast<double>(box.from[axis]) * image.spacing[axis];
+  image.origin = corner_in_world(image, box.from);
   if (box.size != image.size) {
     rearrange(image, {box.size, dense_strides(image.size), flat_index(box.from, image.size)});
   }

@@ -7,9 +7,18 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pyvista
 
-# From xx, yy, zz, yz, xz, xy to VTK's order.
-_VTK_ORDER = [0, 1, 2, 5, 3, 4]
-_TENSOR_SHEAR = np.array([1, 1, 1, 0.5, 0.5, 0.5], np.float32)
+# The rows and the columns of a symmetric tensor's six entries: in a six-vector's order, and in VTK's.
+_VOIGT_ENTRIES = [0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]
+_VTK_ENTRIES = [0, 1, 2, 0, 1, 0], [0, 1, 2, 1, 2, 2]
+
+
+def _tensor_map(direction: NDArray[np.float64], shear: float) -> NDArray[np.float64]:
+    """Row k is VTK's tensor in the world for the k-th unit six-vector along the image's axes."""
+    rows, columns = _VOIGT_ENTRIES
+    units = np.zeros((6, 3, 3))
+    units[range(6), rows, columns] = units[range(6), columns, rows] = [1, 1, 1, shear, shear, shear]
+    turned: NDArray[np.float64] = (direction @ units @ direction.T)[:, _VTK_ENTRIES[0], _VTK_ENTRIES[1]]
+    return turned
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +45,9 @@ class Result:
     def to_pyvista(self, case: str | None = None) -> "pyvista.ImageData":
         """The fields of a load case, by default the first, on a grid that overlays the image.
 
-        Tensors are as in the result files: XX, YY, ZZ, XY, YZ, XZ, with tensor shear strain. The cell array
-        `solid` is 1 in the solid and 0 elsewhere.
+        Tensors are as in the result files: XX, YY, ZZ, XY, YZ, XZ, with tensor shear strain. As there,
+        vectors and tensors are along the world's axes. The cell array `solid` is 1 in the solid and 0
+        elsewhere.
         """
         import pyvista
 
@@ -46,10 +56,14 @@ class Result:
         mesh = self.summary["mesh"]
         nodes = [count + 1 for count in mesh["size"]]
         grid = pyvista.ImageData(dimensions=nodes, spacing=mesh["spacing"], origin=mesh["origin"])
+        direction = np.array(mesh["direction"])
+        grid.SetDirectionMatrix(direction.ravel())
         grid.cell_data["solid"] = self.solid.ravel().astype(np.uint8)
         for name, array in self.fields[next(iter(self.fields)) if case is None else case].items():
             values = array.reshape(-1, *array.shape[3:])
             if name in ("strain", "stress"):
-                values = values[:, _VTK_ORDER] * (_TENSOR_SHEAR if name == "strain" else 1)
+                values = values @ _tensor_map(direction, 0.5 if name == "strain" else 1).astype(values.dtype)
+            elif name in ("displacement", "reaction"):
+                values = values @ direction.T.astype(values.dtype)
             (grid.cell_data if array.shape[:3] == self.solid.shape else grid.point_data)[name] = values
         return grid

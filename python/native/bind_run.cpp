@@ -1,4 +1,5 @@
 // app/run.hpp, for feconv.solve.
+#include <dlfcn.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -8,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "app/run.hpp"
+#include "meshes/readers/isolation.hpp"
 #include "meshes/readers/voxel_buffer.hpp"
 #include "python/native/bindings.hpp"
 
@@ -84,9 +86,28 @@ nb::tuple run_config(const ConfigSource& source, const std::optional<HostArray>&
   return results_of(without_gil(), cases);
 }
 
+/// The reader process is this Python again. It loads this module alone, and nothing from the user's folder.
+void read_through_this_module() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&read_through_this_module), &library) == 0)
+    throw std::runtime_error("feconv's module cannot find its own file");
+  constexpr const char* script = R"(import sys
+del sys.path[0]
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+loader = ExtensionFileLoader("_native", sys.argv[1])
+module = loader.create_module(ModuleSpec("_native", loader, origin=sys.argv[1]))
+loader.exec_module(module)
+module.serve_as_reader())";
+  const nb::object python = nb::module_::import_("sys").attr("executable");
+  reader_command() = {python.is_none() ? "" : nb::cast<std::filesystem::path>(python).string(), "-S", "-c",
+                      script, std::filesystem::absolute(library.dli_fname)};
+}
+
 }  // namespace
 
 void bind_run(nb::module_& module) {
+  read_through_this_module();
+  module.def("serve_as_reader", [] { serve_as_reader(); });
   module.def("run", &run_config, nb::arg("config"), nb::arg("image").none(), nb::arg("directions"),
              nb::arg("report"));
 }

@@ -47,6 +47,7 @@ StoredGrid read_result_vti(const std::filesystem::path& file) {
   std::copy_n(image.GetDimensions(), 3, grid.nodes.begin());
   image.GetSpacing(grid.spacing.data());
   image.GetOrigin(grid.origin.data());
+  image.GetPoint(image.GetNumberOfPoints() - 1, grid.far_corner.data());
   for (const bool nodal : {false, true}) {
     vtkDataSetAttributes& data = *image.GetAttributes(nodal ? vtkDataObject::POINT : vtkDataObject::CELL);
     for (int i = 0; i < data.GetNumberOfArrays(); ++i)

@@ -25,6 +25,8 @@ struct StoredGrid {
   Index3 nodes{};
   Vector3 spacing{};
   Vector3 origin{};
+  /// The last node's place in the world.
+  Vector3 far_corner{};
   std::map<std::string, StoredArray> arrays{};
   /// The active scalars, vectors and tensors.
   std::vector<std::string> active{};

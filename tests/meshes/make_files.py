@@ -1,33 +1,39 @@
 """Writes files/ and meshes/samples/ with other programs' writers, so that the readers are not tested against
-themselves. Needs numpy, tifffile, imagecodecs, pillow, h5py, nibabel, SimpleITK, pynrrd, pydicom, vtk and
-aimio-py. The folder under files/ says which image a file holds: see formats_test.cpp.
+themselves. Needs numpy, scipy, tifffile, imagecodecs, pillow, h5py, hdf5storage, mrcfile, nibabel, SimpleITK,
+pynrrd, pydicom, pylibjpeg-openjpeg, vtk and aimio-py. The folder under files/ says which image a file holds:
+see formats_test.cpp and geometry_test.cpp.
 """
 
 import gzip
 import shutil
 import struct
+import zlib
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import h5py
+import hdf5storage
+import mrcfile
 import nibabel
 import nrrd
 import numpy as np
 import py_aimio
 import pydicom
+import scipy.io
 import SimpleITK
 import tifffile
 import vtk
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.spatial.transform import Rotation
 from vtk.util.numpy_support import numpy_to_vtk
 
 Array: TypeAlias = NDArray[Any]
 
 ROOT = Path(__file__).parent / "files"
-PLAIN, PLACED, BINARY, SIGNED, SPECIAL = (
-    ROOT / n for n in ("plain", "placed", "binary", "signed", "special")
-)
+PLAIN, PLACED, SPACED, TURNED, BINARY, SIGNED, SPECIAL = FOLDERS = [
+    ROOT / n for n in ("plain", "placed", "spaced", "turned", "binary", "signed", "special")
+]
 SAMPLES = Path(__file__).parents[2] / "meshes" / "samples"
 
 Z, Y, X = np.indices((5, 3, 17))
@@ -202,7 +208,13 @@ def write_medical() -> None:
         SimpleITK.WriteImage(image, PLACED / f"{extension}.{extension}", False)
         SimpleITK.WriteImage(image, PLACED / f"{extension}_packed.{extension}", True)
     for encoding in ("ascii", "bzip2"):
-        nrrd.write(str(PLAIN / f"{encoding}.nrrd"), LABELS.T.astype(">i2"), {"encoding": encoding})
+        header = {
+            "encoding": encoding,
+            "space directions": np.diag(SPACING),
+            "space origin": CENTRE,
+            "space dimension": 3,
+        }
+        nrrd.write(str(PLACED / f"{encoding}.nrrd"), LABELS.T.astype(">i2"), header)
 
 
 def write_dicom(folder: Path, compress: bool) -> None:
@@ -257,6 +269,315 @@ def write_scanco() -> None:
         py_aimio.write_aim(str(path), values, meta)
 
 
+def dicom_item(**attributes: object) -> pydicom.Dataset:
+    item = pydicom.Dataset()
+    item.update(attributes)
+    return item
+
+
+def save_dicom(path: Path, pixels: Array, bits: int = 16, syntax: str = "", **attributes: object) -> None:
+    data = dicom_item(SOPClassUID=pydicom.uid.CTImageStorage, SeriesInstanceUID="2.25.3", SeriesNumber=3)
+    data.set_pixel_data(pixels, "MONOCHROME2", bits)
+    if syntax:
+        data.compress(syntax)
+    data.SOPInstanceUID = "2.25.3.1"
+    data.update(attributes)
+    path.parent.mkdir(exist_ok=True)
+    data.save_as(path, enforce_file_format=True)
+
+
+def decimals(numbers: Array) -> list[str]:
+    return [f"{number:.9f}" for number in numbers]
+
+
+def save_enhanced_dicom(path: Path, slices: list[int], heights: list[float] | None = None) -> None:
+    """Each frame has a slope and an intercept of its own."""
+    shared = dicom_item(
+        PlaneOrientationSequence=[dicom_item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+        PixelMeasuresSequence=[dicom_item(PixelSpacing=list(SPACING[1::-1]), SliceThickness=1)],
+    )
+    frames = [
+        dicom_item(
+            PlanePositionSequence=[
+                dicom_item(ImagePositionPatient=decimals(CENTRE + SPACING * [0, 0, height]))
+            ],
+            PixelValueTransformationSequence=[dicom_item(RescaleSlope=0.5**z, RescaleIntercept=-z)],
+        )
+        for z, height in zip(slices, heights or slices, strict=True)
+    ]
+    save_dicom(
+        path,
+        np.stack([(LABELS[z].astype("i2") + z) * 2**z for z in slices]),
+        SOPClassUID=pydicom.uid.EnhancedCTImageStorage,
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=frames,
+    )
+
+
+def write_unusual_dicom() -> None:
+    save_enhanced_dicom(PLACED / "frames.dcm", [0, 3, 1, 2, 4])
+    for name, slices in {"a": [3, 4], "b": [0], "c": [2, 1]}.items():
+        save_enhanced_dicom(PLACED / "dicom_enhanced" / f"{name}.dcm", slices)
+    save_enhanced_dicom(SPECIAL / "frame_gap.dcm", [0, 1, 2, 4])
+    save_enhanced_dicom(SPECIAL / "two_times.dcm", [0, 1, 2, 3], [0, 1, 0, 1])
+    # Steps of 0.625, rounded to two decimals.
+    save_enhanced_dicom(
+        SPECIAL / "rounded.dcm", [0, 1, 2, 3, 4], [h / SPACING[2] for h in (0, 0.62, 1.25, 1.88, 2.5)]
+    )
+    pixel = {"PixelSpacing": list(SPACING[1::-1])}
+    save_dicom(
+        SPACED / "capture.dcm",
+        LABELS,
+        8,
+        SpacingBetweenSlices=SPACING[2],
+        SliceThickness=1,
+        **pixel,
+        SOPClassUID=pydicom.uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
+    )
+    save_dicom(SPECIAL / "depth_only.dcm", LABELS, 8, SpacingBetweenSlices=1.2)
+    save_dicom(
+        BINARY / "bits.dcm",
+        LABELS,
+        8,
+        BitsAllocated=1,
+        BitsStored=1,
+        HighBit=0,
+        SliceThickness=1,
+        **pixel,
+        PixelData=pydicom.pixels.pack_bits(BITS.astype("u1")),
+        SOPClassUID=pydicom.uid.SegmentationStorage,
+    )
+    table = dicom_item(LUTDescriptor=[100, 10, 16])
+    table.add_new("LUTData", "OW", np.arange(99, -1, -1, dtype="<u2").tobytes())
+    for z, pixels in enumerate(LABELS):
+        name = f"{3 * z % 5}.dcm"
+        save_dicom(
+            SPACED / "dicom_located" / name,
+            109 - pixels,
+            8,
+            SliceLocation=f"{z * SPACING[2]:.2f}",
+            ModalityLUTSequence=[table],
+            **pixel,
+        )
+        save_dicom(
+            SPACED / "dicom_numbered" / name,
+            pixels,
+            8,
+            InstanceNumber=z + 1,
+            SliceThickness=SPACING[2],
+            **pixel,
+        )
+    # JPEG 2000 needs a larger picture. Its stream says unsigned, and the header signed.
+    unsigned = (np.tile(LABELS[0], (11, 2)).astype("i2") - 50).astype("u2") % 2**13
+    save_dicom(
+        SPECIAL / "unsigned_stream.dcm", unsigned, 13, pydicom.uid.JPEG2000Lossless, PixelRepresentation=1
+    )
+
+
+def amira_file(
+    parameters: str, sections: dict[str, bytes], size: Array, style: str = "BINARY-LITTLE-ENDIAN"
+) -> bytes:
+    """Amira has no free writer. `sections` maps each declaration to its data."""
+    text = f"# AmiraMesh {style} 2.1\n\ndefine Lattice {words(size)}\n\nParameters {{\n{parameters}\n}}\n\n"
+    text += "".join(f"Lattice {declaration}\n" for declaration in sections) + "\n# Data section follows"
+    return (
+        text.encode()
+        + b"".join(b"\n@%d\n%b" % numbered for numbered in enumerate(sections.values(), 1))
+        + b"\n"
+    )
+
+
+def words(numbers: Array) -> str:
+    return " ".join(f"{number:.15g}" for number in np.ravel(numbers))
+
+
+def write_amira() -> None:
+    size = np.array(LABELS.shape[::-1])
+    box = (
+        f'\tBoundingBox {words(np.stack([CENTRE, CENTRE + (size - 1) * SPACING], 1))},\n\tCoordType "uniform"'
+    )
+    packed = zlib.compress(LABELS.astype("<f4").tobytes())
+    runs = b"".join(bytes([128 + 16, *row[:16], 1, row[16]]) for row in LABELS.reshape(-1, 17))
+    for name, style, declaration, data in (
+        ("big_endian", "BINARY", "{ ushort Data } = @1", LABELS.astype(">u2").tobytes()),
+        ("zip", "BINARY-LITTLE-ENDIAN", f"{{ float Data }} @1(HxZip,{len(packed)})", packed),
+        ("runs", "3D BINARY", f"{{ byte Labels }} @1(HxByteRLE,{len(runs)})", runs),
+        ("text", "3D ASCII", "{ int Data } @1", words(LABELS).encode()),
+    ):
+        (PLACED / f"{name}.am").write_bytes(amira_file(box, {declaration: data}, size, style))
+    fields = {"{ float[3] axes } @1": DIRECTIONS.tobytes(), "{ byte labels } @2": LABELS.tobytes()}
+    (SPECIAL / "fields.am").write_bytes(amira_file(box, fields, size))
+
+
+def write_laboratory_formats() -> None:
+    scipy.io.savemat(PLAIN / "version_5.mat", {"scan": LABELS.T, "voxel": 0.02, "note": "text"})
+    scipy.io.savemat(PLAIN / "version_7.mat", {"scan": LABELS.T.astype("f8")}, do_compression=True)
+    hdf5storage.savemat(
+        str(PLAIN / "version_7_3.mat"), {"scan": LABELS.T.astype("i2")}, store_python_metadata=False
+    )
+    scipy.io.savemat(SPECIAL / "two.mat", {"labels": LABELS.T, "bits": BITS.T})
+    for name, code in {"short.mrc": ">i2", "float.rec": "f4"}.items():
+        with mrcfile.new(PLACED / name, LABELS.astype(code), overwrite=True) as file:
+            file.voxel_size = tuple(SPACING)
+            file.header.origin = tuple(CENTRE)
+    (SPACED / "nikon.raw").write_bytes(b"head" + np.pad(LABELS, 1).astype("<f4").tobytes())
+    (SPACED / "nikon.vgi").write_bytes(
+        b"{volume1}\r\n[representation]\r\ndatatype = unsigned integer\r\nbitsperelement = 16\r\n[file1]\r\n"
+        b"RegionOfInterestStart = 1 1 1\r\nRegionOfInterestEnd = 17 3 5\r\nSkipHeader = 4\r\n"
+        b"Size = 19 5 7\r\nName = D:\\CT\\Nikon.RAW\r\nDatatype = float\r\nBitsPerElement = 32\r\n"
+        b"FileFormat = raw\r\n{volumeprimitive1}\r\n"
+        b"[geometry]\r\nresolution = 0.02 0.025 0.04\r\nunit = mm\r\n"
+    )
+    write_amira()
+
+
+def write_unusual_hdf5() -> None:
+    with h5py.File(PLACED / "version_7.dream3d", "w") as file:
+        file["DataContainers/Box/CellData/FeatureIds"] = LABELS[..., None].astype("i4")
+        for name, values in {"SPACING": SPACING, "ORIGIN": CORNER}.items():
+            file[f"DataContainers/Box/_SIMPL_GEOMETRY/{name}"] = values.astype("f4")
+    with h5py.File(PLACED / "nx.dream3d", "w") as file:
+        file["DataStructure/Box/Cell Data/FeatureIds"] = LABELS[..., None]
+        file["DataStructure/Box"].attrs.update(_SPACING=SPACING.astype("f4"), _ORIGIN=CORNER.astype("f4"))
+    with h5py.File(SPECIAL / "parosol.h5", "w") as file:
+        file["Image_Data/Image"], file["Image_Data/Voxelsize"] = LABELS.astype("f2"), 0.05
+    with h5py.File(SIGNED / "twelve_bits.h5", "w") as file:
+        narrow = h5py.h5t.STD_I16BE.copy()
+        narrow.set_precision(12)
+        h5py.h5d.create(file.id, b"data", narrow, h5py.h5s.create_simple(LABELS.shape))
+        file["data"][...] = LABELS.astype("i2") - 50
+    with h5py.File(SPECIAL / "half_written.h5", "w") as file:
+        file.create_dataset("data", LABELS.shape, "u1", chunks=(1, 3, 17))[:3] = LABELS[:3]
+    with h5py.File(SPECIAL / "latest.h5", "w", libver="latest") as file:
+        file.create_dataset("data", data=LABELS, compression="gzip")
+    layout = h5py.VirtualLayout(LABELS.shape, "u1")
+    layout[:] = h5py.VirtualSource("several.h5", "scan/labels", LABELS.shape)
+    with h5py.File(SPECIAL / "virtual.nxs", "w") as file:
+        file.create_virtual_dataset("data", layout)
+
+
+def write_unusual_tiffs() -> None:
+    def write_imagej(path: Path, values: Array, keys: str, resolution: tuple[Any, Any]) -> None:
+        description = "ImageJ=1.54f images=5 slices=5 " + keys
+        tifffile.imwrite(
+            path, values, description=description.replace(" ", "\n"), resolution=resolution, metadata=None
+        )
+
+    write_imagej(SIGNED / "imagej.tif", LABELS.astype("u2") + 32768 - 50, "cf=0 c0=-32768.0 c1=1.0", (1, 1))
+    write_imagej(SPACED / "units.tif", LABELS, r"unit=mm yunit=\u00B5m zunit=nm spacing=40000", (50, (1, 25)))
+    write_imagej(
+        SPECIAL / "rounded.tif", LABELS, "unit=micron spacing=60.7", ((16474, 10**6), (16474, 10**6))
+    )
+    sizes = {"axes": "ZYX", "PhysicalSizeX": 0.02, "PhysicalSizeXUnit": "mm", "PhysicalSizeY": 25}
+    tifffile.imwrite(SPECIAL / "no_z.ome.tif", LABELS, metadata=sizes)
+    sizes |= {"PhysicalSizeZ": 40000, "PhysicalSizeZUnit": "nm"}
+    tifffile.imwrite(SPACED / "units.ome.tif", LABELS, metadata=sizes)
+    with tifffile.TiffWriter(SPECIAL / "two.ome.tif") as file:
+        file.write(BITS.astype("u2"), metadata={"Name": "bits", **sizes})
+        file.write(LABELS, metadata={"Name": "labels", **sizes})
+    (SPACED / "ome_slices").mkdir()
+    planes = "".join(
+        f'<TiffData FirstZ="{z}"><UUID FileName="z{z}.ome.tif">{z}</UUID></TiffData>' for z in range(5)
+    )
+    for z, pixels in enumerate(LABELS):
+        keys = " ".join(f'{key}="{value}"' for key, value in sizes.items())
+        xml = f'<OME UUID="{z}"><Image ID="0"><Pixels SizeZ="5" {keys}>{planes}</Pixels></Image></OME>'
+        tifffile.imwrite(SPACED / "ome_slices" / f"z{z}.ome.tif", pixels, description=xml, metadata=None)
+    tifffile.imwrite(
+        SPECIAL / "two_samples.tif", np.stack([LABELS] * 2, -1), photometric="minisblack", planarconfig=1
+    )
+
+
+def write_unusual_medical() -> None:
+    layers = np.stack([BITS.T, LABELS.T])
+    header = {"Segment0_Name": "bits", "Segment0_Layer": 0, "Segment1_Name": "labels", "Segment1_Layer": 1}
+    nrrd.write(str(SPECIAL / "layers.seg.nrrd"), layers, {"kinds": ["list", *["domain"] * 3], **header})
+    nrrd.write(
+        str(SPECIAL / "layers_last.nrrd"),
+        np.moveaxis(layers, 0, -1),
+        {"kinds": [*["domain"] * 3, "list"], **header},
+    )
+    spm = nibabel.Spm2AnalyzeImage(2 * LABELS.T, None)
+    spm.header.set_zooms(SPACING)
+    spm.header.set_slope_inter(0.5)
+    spm.to_filename(SPACED / "spm.hdr")
+    sheared = np.array([[1, 0, 0, 0], [0, 1, 0.2, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    nibabel.Nifti1Image(LABELS.T, sheared).to_filename(SPECIAL / "sheared.nii")
+    image = SimpleITK.GetImageFromArray(LABELS)
+    image.SetDirection((sheared[:3, :3] / np.linalg.norm(sheared[:3, :3], axis=0)).ravel())
+    for extension in ("mha", "nrrd"):
+        SimpleITK.WriteImage(image, SPECIAL / f"sheared.{extension}")
+    cells = vtk_image(True, data=LABELS)
+    cells.SetDirectionMatrix(image.GetDirection())
+    write_vtk(SPECIAL / "sheared.vti", cells)
+    write_vtk(SPECIAL / "blanked.vti", vtk_image(True, data=LABELS, vtkGhostType=32 * BITS.astype("u1") + 1))
+
+
+def turned(order: tuple[int, int, int], flipped: tuple[int, ...]) -> tuple[Array, Array]:
+    """The values [x][y][z] and the affine in LPS of one specimen, which lies 30 degrees about [1, 2, 2]."""
+    affine = np.eye(4)
+    affine[:3, :3] = Rotation.from_rotvec([10, 20, 20], degrees=True).as_matrix() * SPACING
+    affine[:3, 3] = 3, -2, 1
+    values, affine = LABELS.T.transpose(order), affine[:, [*order, 3]]
+    for axis in flipped:
+        affine[:, 3] += (values.shape[axis] - 1) * affine[:, axis]
+        affine[:, axis] *= -1
+    return np.flip(values, flipped), affine
+
+
+def write_turned() -> None:
+    to_ras = np.diag([-1, -1, 1, 1])
+    values, affine = turned((2, 0, 1), (0,))
+    image = nibabel.Nifti1Image(values, to_ras @ affine)
+    image.header.set_zooms((1, 1, 1))
+    image.header.set_xyzt_units("mm")
+    image.to_filename(TURNED / "sform.nii")
+    values, affine = turned((0, 1, 2), (1,))
+    image = nibabel.Nifti1Image(values, None)
+    image.set_qform(to_ras @ affine, 1)
+    image.to_filename(TURNED / "qform.nii.gz")
+    values, affine = turned((1, 2, 0), (1, 2))
+    world = 1000 * (to_ras @ affine)[:3].T
+    header = {
+        "space": "RAS",
+        "space directions": world[:3],
+        "space origin": world[3],
+        "space units": ["um"] * 3,
+    }
+    nrrd.write(str(TURNED / "microns.nrrd"), values, header)
+
+    values, affine = turned((2, 1, 0), (2,))
+    spacing = np.linalg.norm(affine[:3, :3], axis=0)
+    volume = SimpleITK.GetImageFromArray(values.T)
+    volume.SetSpacing(spacing)
+    volume.SetDirection((affine[:3, :3] / spacing).ravel())
+    volume.SetOrigin(affine[:3, 3])
+    SimpleITK.WriteImage(volume, TURNED / "meta.mha")
+    # Each voxel's direction is that of the world's x.
+    cells = vtk_image(True, data=values.T, axes=np.tile(np.float32([1, 0, 0]), (*values.T.shape, 1)))
+    cells.SetSpacing(spacing * [1, -1, 1])
+    cells.SetDirectionMatrix((affine[:3, :3] / spacing * [1, -1, 1]).ravel())
+    cells.SetOrigin((affine @ [-0.5, -0.5, -0.5, 1])[:3])
+    write_vtk(TURNED / "cells.vti", cells)
+    size = np.array(values.shape)
+    parameters = (
+        f"BoundingBox {words(np.stack([0 * size, size - 1], 1))},\nTransformationMatrix {words(affine.T)}"
+    )
+    (TURNED / "moved.am").write_bytes(amira_file(parameters, {"{ byte Data } @1": values.T.tobytes()}, size))
+
+    values, affine = turned((0, 2, 1), (0,))
+    spacing = np.linalg.norm(affine[:3, :2], axis=0)
+    for z, pixels in enumerate(values.T):
+        save_dicom(
+            TURNED / "dicom" / f"{z}.dcm",
+            pixels.copy(),
+            8,
+            PixelSpacing=decimals(spacing[::-1]),
+            ImageOrientationPatient=decimals((affine[:3, :2] / spacing).T.ravel()),
+            ImagePositionPatient=decimals((affine @ [0, 0, z, 1])[:3]),
+        )
+
+
 def write_samples() -> None:
     random = np.random.default_rng(1)
     points = np.moveaxis(np.indices((32, 32, 32)) + 0.5, 0, -1)
@@ -290,7 +611,7 @@ def write_samples() -> None:
 
 
 if __name__ == "__main__":
-    for made in (PLAIN, PLACED, BINARY, SIGNED, SPECIAL):
+    for made in FOLDERS:
         shutil.rmtree(made, ignore_errors=True)
         made.mkdir(parents=True)
     write_arrays()
@@ -301,5 +622,11 @@ if __name__ == "__main__":
     write_medical()
     write_dicom(PLACED / "dicom", False)
     write_dicom(PLACED / "dicom_rle", True)
+    write_unusual_dicom()
+    write_unusual_hdf5()
+    write_unusual_tiffs()
+    write_unusual_medical()
+    write_laboratory_formats()
+    write_turned()
     write_samples()
     write_scanco()

@@ -1,5 +1,4 @@
-// Ranks as threads of which one works at a time. A reader may then fork: no other thread holds a lock that
-// the child would need, the allocator's included.
+// Ranks as threads of which one works at a time, and each keeps its own failure.
 #pragma once
 
 #include <atomic>

@@ -46,6 +46,7 @@ inline Image image_from(const Index3& size, const std::function<double(Index, In
 
 /// The image that most test files hold.
 inline constexpr Index3 pattern_size{17, 3, 5};
+inline constexpr Vector3 pattern_spacing{0.02, 0.025, 0.04};
 inline double pattern(Index x, Index y, Index z) { return static_cast<double>((x + 20 * y + 7 * z) % 100); }
 
 inline void expect_same_voxels(const Image& image, const Image& expected) {

@@ -101,6 +101,18 @@ def test_the_grid_equals_the_result_file(tmp_path: Path) -> None:
         assert_array_equal(grid[name], written[name])
 
 
+def test_the_grid_of_a_turned_image_equals_the_result_file(tmp_path: Path) -> None:
+    pyvista = pytest.importorskip("pyvista")
+    names = ["displacement", "strain", "stress"]
+    mesh = {"file": Path(__file__).parents[1] / "meshes/files/turned/cells.vti"}
+    config = cell_config(mesh=mesh, output={"directory": tmp_path, "fields": names})
+    config["materials"] = [{"range": [0, 100], "young": 1, "poisson": 0.3}]
+    grid, written = feconv.solve(config).to_pyvista("xz"), pyvista.read(tmp_path / "xz.vti")
+    assert grid.bounds == pytest.approx(pyvista.read(mesh["file"]).bounds)
+    for name in names:
+        assert grid[name] == pytest.approx(written[name], abs=1e-6)
+
+
 def test_failures_are_exceptions() -> None:
     with pytest.raises(ValueError, match="tolerence.*tolerance"):
         feconv.solve(cell_config(solver={"tolerence": 1e-3}), GREY)

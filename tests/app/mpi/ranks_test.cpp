@@ -75,7 +75,7 @@ class Shared : public Program {
   void expect_same_fields(const std::string& name) const {
     const StoredGrid grid = read_result_vti(path("out/" + name + ".pvti"));
     const StoredGrid plain = read_result_vti(path("plain/" + name + ".vti"));
-    EXPECT_THAT(grid, FieldsAre(plain.nodes, plain.spacing, plain.origin,
+    EXPECT_THAT(grid, FieldsAre(plain.nodes, plain.spacing, plain.origin, plain.far_corner,
                                 testing::SizeIs(plain.arrays.size()), plain.active, plain.visible));
     for (const auto& [key, array] : plain.arrays) {
       SCOPED_TRACE(key);

@@ -73,6 +73,45 @@ TEST_F(Files, AVtiHidesWhatWasNotSolvedAndOverlaysItsInput) {
   EXPECT_THAT(grid.visible, ElementsAre(true, false, false, true, false, false));
 }
 
+TEST_F(Files, AVtiAndItsFieldsTurnWithTheInput) {
+  // The image's z runs along [0.6, 0, 0.8], and its y is mirrored.
+  write("a.nrrd",
+        "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 1 1 2\nencoding: text\nspace: LPS\nspace origin: "
+        "(7,-5,1)\n"
+        "space directions: (8,0,-6) (0,-10,0) (6,0,8)\nspace units: \"microns\" \"um\" \"um\"\n\n1 1\n");
+  const Json json =
+      solved(block_config, {"--set", "mesh={file: a.nrrd}", "--set", "materials.0.poisson=0", "--set",
+                            "analysis.ends=bonded", "--set", "output.fields=[displacement, strain, stress]"});
+  EXPECT_EQ(json.at("mesh").at("unit"), "um");
+  EXPECT_EQ(json.at("mesh").at("direction"), Json::parse("[[0.8, 0, 0.6], [0, -1, 0], [-0.6, 0, 0.8]]"));
+  EXPECT_NEAR(json.at("cases")[0].at("mean_stress")[2].get<double>(), -2, 1e-5);
+  const StoredGrid grid = read_result_vti(path("out/solution.vti"));
+  const auto near = [](std::vector<double> values) {
+    return testing::Pointwise(testing::DoubleNear(1e-5), std::move(values));
+  };
+  EXPECT_THAT(grid.origin, near({0, 0, 0}));
+  EXPECT_THAT(grid.far_corner, near({20, -10, 10}));
+  const std::vector<double>& u = grid.arrays.at("displacement").values;
+  EXPECT_THAT(std::vector(u.end() - 3, u.end()), near({-0.12, 0, -0.16}));
+  for (const auto& [name, axial] : {std::pair{"strain", -0.01}, {"stress", -2.0}}) {
+    const std::vector<double>& t = grid.arrays.at(name).values;
+    EXPECT_THAT(std::vector(t.begin(), t.begin() + 6),
+                near({0.36 * axial, 0, 0.64 * axial, 0, 0, 0.48 * axial}));
+  }
+}
+
+TEST_F(Files, ARefusalSaysWhereTheScannersAxesAre) {
+  write("a.mhd",
+        "NDims = 3\nDimSize = 1 1 2\nElementType = MET_UCHAR\nTransformMatrix = 0 0 1 0 1 0 1 0 "
+        "0\nElementDataFile = a.raw\n");
+  write("a.raw", std::string("\0\1", 2));
+  const Exit exit =
+      solve(block_config, {"--set", "mesh={file: a.mhd}", "--set", "materials.1={labels: 0, void: true}"});
+  EXPECT_EQ(exit.code, 2);
+  EXPECT_THAT(exit.err, testing::AllOf(testing::HasSubstr("touches no solid"),
+                                       testing::HasSubstr("the scanner's z is this image's x")));
+}
+
 TEST_F(Files, Hdf5HoldsTheFieldsInTheSummarysConventions) {
   // The stress fills two chunks and part of a third.
   solve_cell("[50, 40, 45]");

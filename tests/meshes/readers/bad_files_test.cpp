@@ -1,5 +1,6 @@
 // Files that must be refused with their cause, and damage at random that must do no harm.
 #include <malloc.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <random>
@@ -24,7 +25,9 @@ TEST(BadFiles, WhatIsNoGreyVolumeIsNamed) {
   expect_refusal({test_file("special/complex.npy")}, {"not integers or real numbers"});
   expect_refusal({test_file("special/huge_label.npy")}, {"2^53"});
   expect_refusal({test_file("special/lzf.h5")}, {"'lzf'", "gzip"});
-  for (const char* detached : {"placed/mhd.mhd", "placed/nhdr.nhdr", "placed/pair.hdr"}) {
+  expect_refusal({test_file("special/two_samples.tif")}, {"2 channels"});
+  expect_refusal({folder.write("rock_17x3x5_uint16.raw", "x")}, {"size: [17, 3, 5], dtype: uint16"});
+  for (const char* detached : {"spaced/nikon.vgi", "placed/mhd.mhd", "placed/nhdr.nhdr", "placed/pair.hdr"}) {
     expect_refusal({patched(folder, detached, 0, "")}, {"such file"});
   }
 }
@@ -72,14 +75,14 @@ TEST(BadFiles, CutsThatTheLibrariesMissAreNoticed) {
   // Within appended data, within the link between two pages, and within the last number.
   expect_refusal(cut("placed/raw.vti", 59), {"truncated"});
   expect_refusal(cut("special/scan.ome.tif", 884), {"truncated"});
-  for (const MeshSource& text : {cut("placed/ascii_doubles.vtk", 3), cut("plain/ascii.nrrd", 2)}) {
+  for (const MeshSource& text : {cut("placed/ascii_doubles.vtk", 3), cut("placed/ascii.nrrd", 2)}) {
     EXPECT_THAT(load_image(text).warnings, testing::ElementsAre(HasSubstr("may be truncated")));
   }
 }
 
 TEST(BadFiles, ASpacingOfZeroNeedsOneFromTheConfig) {
   ScratchFolder folder;
-  MeshSource source{patched(folder, "placed/scaled.nii", 84, std::string(4, '\0'))};
+  MeshSource source{edited(folder, "placed/ascii.vti", "0.02 0.025 0.04", "0.02 0 0.04")};
   expect_refusal(source, {"spacing along y is 0", "mesh.spacing"});
   source.spacing = Vector3{1, 2, 3};
   EXPECT_EQ(load_image(source).image.spacing, source.spacing);
@@ -90,6 +93,8 @@ TEST(BadFiles, FoldersSayWhatTheyHold) {
   const MeshSource source{folder.path()};
   folder.write("notes.txt", "x");
   expect_refusal(source, {"no numbered slices", "notes.txt"});
+  folder.write("s1.jp2", "x");
+  expect_refusal(source, {"does not read the JPEG 2000 format"});
   fs::copy(test_file("plain/png_16"), folder.path());
   folder.write("scan_2_10.png", bytes_in(test_file("special/small.png")));
   expect_refusal(source, {"scan_2_10.png has 17 x 2", "scan_2_8.png has 17 x 3"});
@@ -114,14 +119,42 @@ TEST(BadFiles, DicomMustBeOneEvenSeries) {
   expect_refusal({.file = folder.path(), .dataset = "2"}, {"tilted gantry"});
 }
 
+TEST(BadFiles, DicomFramesMustBeEvenToo) {
+  expect_refusal({test_file("special/frame_gap.dcm")}, {"gap", "frame 3 of", "frame 4 of"});
+  expect_refusal({test_file("special/two_times.dcm")}, {"repeat"});
+  ScratchFolder folder;
+  expect_refusal({edited(folder, "placed/dicom/IM2", "-1004.0", "-10.4.0")}, {"-10.4.0 is no number"});
+}
+
+TEST(BadFiles, Hdf5MayLackSomeOfItsVoxels) {
+  EXPECT_THAT(load_image({test_file("special/half_written.h5")}).warnings,
+              testing::ElementsAre(HasSubstr("40 % of its dataset was never written")));
+  expect_same_voxels(load_image({test_file("special/virtual.nxs")}).image, image_from(pattern_size, pattern));
+  ScratchFolder folder;
+  expect_refusal({patched(folder, "special/virtual.nxs", 0, "")}, {"several.h5", "missing"});
+  // Which of the two it is depends on the library's version.
+  EXPECT_THAT(refusal({test_file("special/latest.h5")}), testing::AnyOf("accepted", HasSubstr("newer HDF5")));
+}
+
 TEST(BadFiles, ALibrarysCrashOrChatterStaysInItsProcess) {
-  const Format crashing{.name = "a test", .read = [](const MeshSource&, const Portion&) -> ImagePart {
-                          std::fputs("chatter", stderr);
-                          std::abort();
-                        }};
+  const MeshSource source{test_file("plain/nested.h5")};
+  const std::vector<std::string> usual = reader_command();
   testing::internal::CaptureStderr();
-  EXPECT_THROW(read_in_isolation(crashing, {}, {}), InputError);
+  reader_command() = {"/bin/sh", "-c", "ulimit -c 0; echo chatter >&2; kill -ABRT $$"};
+  EXPECT_THAT(refusal(source), HasSubstr("reading it as an HDF5 file failed"));
+  for (const char* program : {"/bin/true", "/no/such/program"}) {
+    reader_command() = {program};
+    EXPECT_THAT(refusal<ResourceError>(source), AllOf(HasSubstr("Cannot start"), HasSubstr(program)));
+  }
+  reader_command() = usual;
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
+TEST(BadFiles, ReadingForksNothing) {
+  static int forks = 0;
+  ASSERT_EQ(pthread_atfork([] { ++forks; }, nullptr, nullptr), 0);
+  EXPECT_EQ(load_image({test_file("plain/nested.h5")}).image.size, pattern_size);
+  EXPECT_EQ(forks, 0);
 }
 
 /// Every test file that reads on its own, the first slice standing for a folder.
@@ -135,7 +168,9 @@ std::vector<MeshSource> readable_files() {
     if (!fs::is_regular_file(file) ||
         (slice && std::exchange(last_folder, file.parent_path()) == file.parent_path()))
       continue;
-    if (file.extension() == ".mhd" || file.string().ends_with("hdr") || file.stem() == "nan.nii") continue;
+    if (file.extension() == ".mhd" || file.extension() == ".vgi" || file.string().ends_with("hdr") ||
+        file.stem() == "nan.nii")
+      continue;
     if (refusal({file}) == "accepted") sources.push_back({file});
   }
   return sources;
@@ -151,6 +186,7 @@ int fuzz_trials(const MeshSource& source) {
 TEST(Fuzz, ATruncatedFileIsNoticedUnlessNoVoxelIsLost) {
   // Otherwise memory that a library leaves unset may still hold the whole file's voxels.
   mallopt(M_PERTURB, 0xa5);
+  setenv("MALLOC_PERTURB_", "165", 1);
   ScratchFolder folder;
   for (const MeshSource& whole : readable_files()) {
     const std::string bytes = bytes_in(whole.file);
@@ -168,6 +204,7 @@ TEST(Fuzz, ATruncatedFileIsNoticedUnlessNoVoxelIsLost) {
     }
   }
   mallopt(M_PERTURB, 0);
+  unsetenv("MALLOC_PERTURB_");
 }
 
 std::string mutated(std::string bytes, std::mt19937& random) {

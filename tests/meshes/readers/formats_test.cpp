@@ -6,15 +6,13 @@
 namespace feconv::image_tests {
 namespace {
 
-constexpr Vector3 pattern_spacing{0.02, 0.025, 0.04};
-
 void for_each_image_in(std::string_view folder, const std::function<void(const LoadedImage&)>& check) {
   int count = 0;
   for (const fs::path& file : fs::directory_iterator(test_file(folder))) {
     const std::string name = file.filename();
     // The voxels of a detached header.
     if (name.find("raw") > name.find('.') && name.find("raw") != std::string::npos) continue;
-    if (name.ends_with(".img")) continue;
+    if (name.ends_with(".img") || name == "spm.mat") continue;
     SCOPED_TRACE(file);
     EXPECT_NO_THROW({
       const LoadedImage loaded = load_image({file});
@@ -29,7 +27,7 @@ void for_each_image_in(std::string_view folder, const std::function<void(const L
 TEST(Formats, FilesWithoutASpacingGiveTheSameImage) {
   for_each_image_in("plain", [](const LoadedImage& loaded) {
     expect_same_voxels(loaded.image, image_from(pattern_size, pattern));
-    EXPECT_EQ(loaded.spacing_source, SpacingSource::unit);
+    EXPECT_EQ(loaded.spacing_source, SpacingSource::none);
     EXPECT_EQ(loaded.image.spacing, (Vector3{1, 1, 1}));
     EXPECT_EQ(loaded.image.origin, Vector3{});
   });
@@ -41,6 +39,14 @@ TEST(Formats, FilesWithASpacingGiveTheSameImageInTheSamePlace) {
     EXPECT_EQ(loaded.spacing_source, SpacingSource::file);
     EXPECT_THAT(loaded.image.spacing, Pointwise(DoubleNear(1e-15), pattern_spacing));
     EXPECT_THAT(loaded.image.origin, Pointwise(DoubleNear(1e-15), Vector3{0.02, -0.05, 0.12}));
+  });
+}
+
+TEST(Formats, FilesWithASpacingAloneGiveTheSameImage) {
+  for_each_image_in("spaced", [](const LoadedImage& loaded) {
+    expect_same_voxels(loaded.image, image_from(pattern_size, pattern));
+    EXPECT_EQ(loaded.spacing_source, SpacingSource::file);
+    EXPECT_THAT(loaded.image.spacing, Pointwise(DoubleNear(1e-15), pattern_spacing));
   });
 }
 
@@ -105,6 +111,109 @@ TEST(Formats, DatasetsAndDirectionsAreChosenByName) {
   }
 }
 
+TEST(Formats, ADatasetChoosesALayerAnImageOrAVariable) {
+  for (const char* name : {"layers.seg.nrrd", "layers_last.nrrd", "two.ome.tif", "two.mat", "fields.am"}) {
+    SCOPED_TRACE(name);
+    const fs::path file = test_file("special") / name;
+    expect_refusal({file}, {"labels", "mesh.dataset"});
+    expect_same_voxels(load_image({.file = file, .dataset = "labels"}).image,
+                       image_from(pattern_size, pattern));
+  }
+  EXPECT_EQ(values_in(load_image({.file = test_file("special/layers.seg.nrrd"), .dataset = "0"}).image)[3],
+            1);
+}
+
+TEST(Formats, NrrdMayBeHexOrSpreadOverFiles) {
+  ScratchFolder folder;
+  const std::string header =
+      "NRRD0004\r\ntype: unsigned short\r\ndimension: 3\r\nsizes: 2 1 2\r\nendian: big\r\n";
+  folder.write("z08.raw", "\x01\x01\x01\x02");
+  folder.write("z10.raw", "\x01\x03\x01\x0a");
+  for (const char* rest :
+       {"encoding: hex\r\n\r\n0101 0102\r\n0103010A\r\n", "encoding: raw\ndata file: z%02d.raw 8 10 2\n",
+        "encoding: raw\ndatafile: LIST\nz08.raw\nz10.raw"}) {
+    EXPECT_THAT(values_in(load_image({folder.write("scan.nhdr", header + rest)}).image),
+                testing::ElementsAre(257, 258, 259, 266))
+        << rest;
+  }
+}
+
+TEST(Formats, DetachedVoxelsMayHaveBeenGzipped) {
+  ScratchFolder folder;
+  folder.write("scan.raw.gz", bytes_in(test_file("special/two_members.raw.gz")));
+  for (const char* name : {"scan.raw.gz", "scan.raw"}) {
+    const std::string header = fmt::format(
+        "NDims = 3\nDimSize = 17 3 5\nElementType = MET_UCHAR\nElementSize = 2 3 4\nElementDataFile = {}\n",
+        name);
+    const Image image = load_image({folder.write("scan.mhd", header)}).image;
+    expect_same_voxels(image, image_from(pattern_size, pattern));
+    EXPECT_EQ(image.spacing, (Vector3{2, 3, 4}));
+  }
+}
+
+TEST(Formats, SizeHasAFileReadAsRaw) {
+  const MeshSource source{.file = test_file("placed/float.rec"),
+                          .size = pattern_size,
+                          .dtype = VoxelType::float32,
+                          .offset = 1024};
+  expect_same_voxels(load_image(source).image, image_from(pattern_size, pattern));
+}
+
+TEST(Formats, DicomExtendsTheSignOfItsStoredBits) {
+  expect_same_voxels(
+      load_image({test_file("special/unsigned_stream.dcm")}).image,
+      image_from({34, 33, 1}, [](Index x, Index y, Index) { return pattern(x % 17, y % 3, 0) - 50; }));
+}
+
+TEST(Formats, RoundedHeadersGiveTheSpacingThatWasMeant) {
+  EXPECT_EQ(load_image({test_file("special/rounded.dcm")}).image.spacing[2], 0.625);
+  EXPECT_EQ(load_image({test_file("special/rounded.tif")}).image.spacing, (Vector3{60.7, 60.7, 60.7}));
+}
+
+TEST(Formats, ParosolGivesItsVoxelSize) {
+  const Image image = load_image({test_file("special/parosol.h5")}).image;
+  expect_same_voxels(image, image_from(pattern_size, pattern));
+  EXPECT_EQ(image.spacing, (Vector3{0.05, 0.05, 0.05}));
+}
+
+TEST(Formats, CellsThatVtkHidesAreVoid) {
+  const Image image = load_image({test_file("special/blanked.vti")}).image;
+  for (Index x = 0; x < 17; ++x) EXPECT_EQ(image.mask.at(x) == 0, x % 3 == 0);
+  EXPECT_FALSE(image.mask_is_outline);
+}
+
+TEST(Formats, AimMayHaveIeeeFloatsAndAVersionInItsName) {
+  ScratchFolder folder;
+  std::string bytes = bytes_in(test_file("placed/float.aim"));
+  bytes[70] = 26;
+  const std::vector<double> values = values_in(image_from(pattern_size, pattern));
+  const std::vector<float> floats(values.begin(), values.end());
+  bytes.replace(bytes.size() - 4 * floats.size(), std::string::npos,
+                reinterpret_cast<const char*>(floats.data()), 4 * floats.size());
+  EXPECT_EQ(values_in(load_image({folder.write("C0001234.AIM;12", bytes)}).image), values);
+}
+
+TEST(Formats, SkyScanFoldersHavePreviewsStepsAndALog) {
+  ScratchFolder folder;
+  const auto slice = [](int z) {
+    return bytes_in(test_file(fmt::format("plain/png_16/scan_2_{}.png", z + 8)));
+  };
+  for (int z = 0; z < 5; ++z) folder.write(fmt::format("s_rec{:08}.png", 420 + 2 * z), slice(z));
+  for (const char* preview : {"s_pp1.png", "s_pp2.png"}) folder.write(preview, slice(0));
+  EXPECT_THAT(load_image({folder.path()}).warnings,
+              testing::ElementsAre(HasSubstr("steps of 2"), HasSubstr("s_pp2.png")));
+
+  for (int view = 0; view < 9; ++view) folder.write(fmt::format("s_{:04}.png", view), slice(0));
+  folder.write("s_.log", "[Reconstruction]\r\nPixel Size (um)=3\r\n");
+  folder.write("s_rec.log",
+               "[Acquisition]\r\nImage Pixel Size (um)=3\r\n[Reconstruction]\r\nPixel Size (um)=7,00082\r\n");
+  expect_refusal({folder.path()}, {"several series", "mesh.dataset"});
+  const LoadedImage loaded = load_image({.file = folder.path(), .dataset = "s_rec"});
+  expect_same_voxels(loaded.image, image_from(pattern_size, pattern));
+  EXPECT_EQ(loaded.image.spacing, (Vector3{0.00700082, 0.00700082, 0.01400164}));
+  EXPECT_THAT(loaded.warnings, testing::IsEmpty());
+}
+
 TEST(Formats, Hdf5FollowsALinkThatIsNamed) {
   expect_same_voxels(load_image({.file = test_file("special/several.h5"), .dataset = "link"}).image,
                      image_from(pattern_size, pattern));
@@ -127,12 +236,15 @@ TEST(Formats, OmeTiffAndIsqGiveASpacing) {
   }
 }
 
-TEST(Formats, AimRestoresItsMarginAndLongRuns) {
-  expect_same_voxels(load_image({test_file("special/margin.aim")}).image,
-                     image_from({9, 9, 9}, [](Index x, Index y, Index z) {
-                       const bool inside = std::min({x, y, z}) > 0 && std::max({x, y, z}) < 8;
-                       return inside && flat_index({x - 1, y - 1, z - 1}, {7, 7, 7}) < 300 ? 127 : 0;
+TEST(Formats, AimLosesItsFrameOfInvalidVoxels) {
+  const Image runs = load_image({test_file("special/margin.aim")}).image;
+  expect_same_voxels(runs, image_from({7, 7, 7}, [](Index x, Index y, Index z) {
+                       return flat_index({x, y, z}, {7, 7, 7}) < 300 ? 127 : 0;
                      }));
+  EXPECT_THAT(runs.origin, Pointwise(DoubleNear(1e-15), Vector3{0.04, -0.025, 0.16}));
+  ScratchFolder folder;
+  expect_same_voxels(load_image({patched(folder, "placed/short.AIM", 136, "\x02")}).image,
+                     image_from({17, 3, 1}, [](Index x, Index y, Index) { return pattern(x, y, 2); }));
 }
 
 TEST(Formats, NiftiKeepsNaN) {
@@ -255,7 +367,7 @@ TEST(Formats, RealScansHaveTheirKnownSizeCountAndCentre) {
   for (const RealScan& scan : scans) check_real_scan(data, scan);
 
   const LoadedImage in_inches = load_image({fs::path(data) / "formats/100_fiberform.tif"});
-  EXPECT_EQ(in_inches.spacing_source, SpacingSource::unit);
+  EXPECT_EQ(in_inches.spacing_source, SpacingSource::none);
   EXPECT_THAT(in_inches.warnings, testing::ElementsAre(HasSubstr("inches")));
 }
 

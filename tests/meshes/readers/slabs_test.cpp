@@ -4,6 +4,7 @@
 #include <random>
 
 #include "kernels/distributed/sample_sort.hpp"
+#include "meshes/readers/format.hpp"
 #include "tests/meshes/ranks_in_turn.hpp"
 #include "tests/meshes/support.hpp"
 
@@ -22,6 +23,7 @@ void expect_slab_of(const Image& whole, const Image& own, const Slab& slab) {
   ASSERT_EQ(name_of(type_of(own.values)), name_of(type_of(whole.values)));
   EXPECT_EQ(own.spacing, whole.spacing);
   EXPECT_EQ(own.origin, whole.origin);
+  EXPECT_EQ(own.direction, whole.direction);
   const auto same = [&](const auto& all, const auto& some) {
     return layers_in(all, whole.size, slab) == layers_in(some, own.size, {0, own.size[2]});
   };
@@ -77,9 +79,12 @@ TEST(Slabs, OfEveryFile) {
       SCOPED_TRACE(file);
       MeshSource source{file};
       if (file.stem() == "several") source = {.file = file, .dataset = "labels", .directions = {"axes"}};
+      if (file.stem().string().starts_with("layers") || file.stem() == "two.ome") source.dataset = "labels";
       if (file.stem() == "two_members.raw") source.size = pattern_size;
       if (refusal(source) == "accepted") {
-        expect_same_on_ranks(source);
+        expect_same_on_ranks(source, {3});
+        // A reader process takes a moment to start.
+        if (!format_of(source).isolated) expect_same_on_ranks(source, {2, 4});
         ++read;
       } else if (file.filename() != "colour.png") {  // One slice, which is refused for that too.
         expect_same_refusal_on_ranks(source, 2);
@@ -87,6 +92,10 @@ TEST(Slabs, OfEveryFile) {
     }
   }
   EXPECT_GT(read, 75);
+}
+
+TEST(Slabs, OfAMaskInAnotherOrientation) {
+  expect_same_on_ranks({.file = test_file("turned/qform.nii.gz"), .mask = test_file("turned/sform.nii")});
 }
 
 TEST(Slabs, OfArraysWithZFastest) {
@@ -173,7 +182,7 @@ TEST(Slabs, HaveTheTypeThatTheWholeImageNeeds) {
   // The last slice alone has values that are not whole.
   fs::create_directory(folder.path() / "series");
   fs::copy(test_file("placed/dicom"), folder.path() / "series");
-  fs::rename(edited(folder, "placed/dicom/IM2", "-1004", "-10.4"), folder.path() / "series/IM2");
+  fs::rename(edited(folder, "placed/dicom/IM2", "-1004.0", "-1004,4"), folder.path() / "series/IM2");
   EXPECT_EQ(type_of(load_image({folder.path() / "series"}).image.values), float32);
   expect_same_on_ranks({folder.path() / "series"});
 }
