@@ -55,12 +55,14 @@ def gyroid(edge: int) -> Json:
 
 
 def plain_write_seconds(path: Path, size: int) -> float:
-    """Like the program, it does not wait for the disk to sync."""
+    """Like the program, it waits until the file is on the disk."""
     block = memoryview(os.urandom(1 << 24))
     start = time.perf_counter()
     with path.open("wb") as file:
         for offset in range(0, size, len(block)):
             file.write(block[: size - offset])
+        file.flush()
+        os.fsync(file.fileno())
     return time.perf_counter() - start
 
 
