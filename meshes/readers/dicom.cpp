@@ -86,9 +86,9 @@ double position_along(const DicomFrame& frame, const Vector3& axis) {
          std::hypot(axis[0], axis[1], axis[2]);
 }
 
-/// Heights are rounded text. The step that was meant is the one of the fewest digits that fits them as well
-/// as their least-squares line does.
-double fitted_step(const std::vector<double>& heights) {
+/// Heights are rounded text, so their `steps` differ by a unit of the last place. The step that was meant is
+/// the roundest one near their least-squares line that fits them to within that unit.
+double fitted_step(const std::vector<double>& heights, const std::vector<double>& steps) {
   const auto count = static_cast<double>(heights.size());
   double slope = 0;
   for (std::size_t i = 0; i < heights.size(); ++i)
@@ -99,9 +99,15 @@ double fitted_step(const std::vector<double>& heights) {
     for (std::size_t i = 0; i < misfits.size(); ++i) misfits[i] -= static_cast<double>(i) * step;
     return std::ranges::max(misfits) - std::ranges::min(misfits);
   };
-  int digits = 1;
-  while (digits < 10 && spread(to_digits(slope, digits)) > 1.05 * spread(slope) + 1e-6 * slope) ++digits;
-  return to_digits(slope, digits);
+  const double unit = std::ranges::max(steps) - std::ranges::min(steps);
+  const double allowed = std::max(unit, spread(slope)) + 1e-6 * slope;
+  // The grids are 1, 0.5, 0.1, 0.05 and so on.
+  double grid = std::pow(10, std::floor(std::log10(slope)));
+  for (int turn = 0; turn < 20 && slope > 0; grid /= ++turn % 2 == 1 ? 2 : 5) {
+    const double round = to_digits(std::round(slope / grid) * grid, 12);
+    if (spread(round) <= allowed) return round;
+  }
+  return slope;
 }
 
 /// Sorts the frames by their heights, which must go up evenly. Returns the step. One file's frames keep their
@@ -111,18 +117,21 @@ double sort_by_height(std::vector<DicomFrame>& frames,
   std::ranges::stable_sort(frames, {}, height);
   std::vector<double> heights(frames.size());
   std::ranges::transform(frames, heights.begin(), height);
-  const double step = fitted_step(heights);
   std::vector<double> steps;
   for (std::size_t i = 1; i < frames.size(); ++i) steps.push_back(heights[i] - heights[i - 1]);
-  const auto worst = std::ranges::max_element(steps, {}, [&](double one) { return std::abs(one - step); });
-  // A missing slice changes a step by a third of the mean, or more.
-  if (!(std::abs(*worst - step) < 0.1 * step)) {
+  std::vector<double> sorted = steps;
+  std::ranges::sort(sorted);
+  const double usual = sorted[(sorted.size() - 1) / 2];
+  const auto worst = std::ranges::max_element(steps, {}, [&](double one) { return std::abs(one - usual); });
+  // A missing slice doubles a step and a repeated one leaves none, which rounding comes nowhere near.
+  if (!(std::abs(*worst - usual) < 0.1 * usual)) {
     const auto i = worst - steps.begin();
     refuse(
-        "there is a gap or a repeat in the series: {} and {} are {:.4g} apart, and the mean is {:.4g}. "
+        "there is a gap or a repeat in the series: {} and {} are {:.4g} apart, and the usual step is {:.4g}. "
         "Restore the missing slices, keep one time or segment alone, or resample the series.",
-        frames[i].name(), frames[i + 1].name(), *worst, step);
+        frames[i].name(), frames[i + 1].name(), *worst, usual);
   }
+  const double step = fitted_step(heights, steps);
   if (frames.front().file != frames.back().file || frames.front().number < frames.back().number) return step;
   std::ranges::reverse(frames);
   return -step;
