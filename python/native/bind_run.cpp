@@ -86,21 +86,27 @@ nb::tuple run_config(const ConfigSource& source, const std::optional<HostArray>&
   return results_of(without_gil(), cases);
 }
 
-/// The reader process is this Python again. It loads this module alone, and nothing from the user's folder.
+/// The reader process is this Python again. It imports NumPy first, as the package does, so that the same C++
+/// runtime serves this module: in a conda environment, the system's may be too old for the libraries found
+/// there.
 void read_through_this_module() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&read_through_this_module), &library) == 0)
     throw std::runtime_error("feconv's module cannot find its own file");
   constexpr const char* script = R"(import sys
-del sys.path[0]
+sys.path[:] = sys.argv[2:]
+import numpy
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 loader = ExtensionFileLoader("_native", sys.argv[1])
 module = loader.create_module(ModuleSpec("_native", loader, origin=sys.argv[1]))
 loader.exec_module(module)
 module.serve_as_reader())";
-  const nb::object python = nb::module_::import_("sys").attr("executable");
+  const nb::module_ sys = nb::module_::import_("sys");
+  const nb::object python = sys.attr("executable");
   reader_command() = {python.is_none() ? "" : nb::cast<std::filesystem::path>(python).string(), "-S", "-c",
                       script, std::filesystem::absolute(library.dli_fname)};
+  for (const nb::handle folder : sys.attr("path"))
+    reader_command().push_back(std::filesystem::absolute("." / nb::cast<std::filesystem::path>(folder)));
 }
 
 }  // namespace
