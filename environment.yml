@@ -22,6 +22,7 @@ dependencies:
   - libmatio
   - libpng
   - libtiff
+  - lz4-c
   - nlohmann_json
   - openmpi
   - pugixml

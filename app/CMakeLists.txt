@@ -6,6 +6,8 @@ find_package(Iconv REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 
 feconv_library(config
   config/analysis_block.cpp
@@ -25,6 +27,7 @@ target_link_libraries(feconv_config
 feconv_library(app
   run.cpp
   summary.cpp
+  output/background_file.cpp
   output/changeover.cpp
   output/chunks.cpp
   output/hdf5_writer.cpp
@@ -33,11 +36,13 @@ feconv_library(app
   output/result_folder.cpp
   output/result_writer.cpp
   output/vti_header.cpp
-  output/vti_writer.cpp)
+  output/vti_writer.cpp
+  output/vtk_tuples.cpp)
 target_compile_definitions(feconv_app PUBLIC FECONV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(feconv_app
   PUBLIC feconv_config feconv_solver
-  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB feconv_hdf5)
+  PRIVATE feconv_readers feconv_report nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB PkgConfig::LZ4
+          feconv_hdf5)
 
 add_executable(feconv-solve
   cli/command_line.cpp
@@ -61,3 +66,5 @@ target_link_libraries(feconv-solve PRIVATE feconv::mpi)
 target_compile_options(feconv_config PRIVATE -O1)
 target_compile_options(feconv-solve PRIVATE -O0)
 target_compile_options(feconv_app PRIVATE -O1)
+# But every value of a field passes through this.
+set_source_files_properties(output/vtk_tuples.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -39,6 +39,7 @@ LoadedImage obtain_image(Plan& plan, std::optional<Image> given, const Communica
   }
   try {
     LoadedImage loaded = given ? prepare_image(*std::move(given), source) : load_image(source, ranks);
+
     plan.image = {.size = loaded.partition.size,
                   .spacing = loaded.image.spacing,
                   .origin = loaded.image.origin,
@@ -104,7 +105,8 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
   Outcome outcome{.plan = {.config = parse_config(input, {.mesh = !image}), .ranks = ranks.count()}};
   Plan& plan = outcome.plan;
   const std::future<bool> driver = start_gpu_driver(plan.config.problem, ranks);
-  const LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
+  LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
+  balance_by_solid(plan.config.problem, loaded.image, loaded.partition);
   outcome.seconds.read = clock.seconds();
 
   std::optional<ResultWriter> writer;
@@ -119,16 +121,12 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
     if (writer) writer->open(plan.survey);
     if (callbacks.planned) callbacks.planned(plan);
   };
-  const auto fields = [&](CaseFields solved) {
-    if (callbacks.fields) callbacks.fields(solved);
-    if (writer) writer->write(std::move(solved));
-  };
+  Callbacks told{.surveyed = surveyed, .progress = callbacks.progress, .fields = callbacks.fields};
+  if (writer) told.field_stream = [&](const FieldStream& fields) { writer->write(fields); };
   Problem problem = plan.config.problem;
   if (!writer && !callbacks.fields) problem.fields = {};
-  Result& result = outcome.result = minding_the_axes(loaded.image, [&] {
-    return solve(loaded.image, loaded.partition, problem,
-                 {.surveyed = surveyed, .progress = callbacks.progress, .fields = fields});
-  });
+  Result& result = outcome.result =
+      minding_the_axes(loaded.image, [&] { return solve(loaded.image, loaded.partition, problem, told); });
   result.warnings.insert(result.warnings.begin(), plan.survey.warnings.begin(),
                          plan.survey.warnings.begin() + input_warnings);
 
@@ -151,13 +149,14 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
 Plan check(const ConfigInput& input, std::optional<Image> image, const Communicator& ranks) {
   Plan plan{.config = parse_config(input, {.mesh = !image, .materials = false}), .ranks = ranks.count()};
   const std::future<bool> driver = start_gpu_driver(plan.config.problem, ranks);
-  const LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
+  LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
   if (plan.config.problem.materials.empty()) {
     plan.values = list_values(loaded.image, loaded.partition);
     return plan;
   }
+  balance_by_solid(plan.config.problem, loaded.image, loaded.partition);
   adopt_survey(plan, loaded, minding_the_axes(loaded.image, [&] {
-                 return survey(loaded.image, loaded.partition, plan.config.problem);
+                 return survey(loaded.image, loaded.partition, plan.config.problem, FieldDelivery::streamed);
                }));
   if (plan.config.directory && ranks.first()) {
     const ResultWriter writer(*plan.config.directory, loaded.image, loaded.partition, plan.config);

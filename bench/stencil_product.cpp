@@ -10,11 +10,13 @@ template <class T>
 OwnedVector<T, dofs> trial_fields(Device& device, const NodeMap& nodes, int systems) {
   OwnedVector<T, dofs> fields(device, nodes.stride(), systems);
   std::vector<T> values(nodes.stride());
-  const StridedIndex<3> offsets = nodes.offsets();
+  const ContiguousIndex<3> points(nodes.size());
   for (int c = 0; c < dofs; ++c) {
 #pragma omp parallel for
-    for (Index node = 0; node < offsets.count(); ++node)
-      values[offsets(node)] = static_cast<T>(trial_value(node, c));
+    for (Index node = 0; node < points.count(); ++node) {
+      if (nodes.stores(points(node)))
+        values[nodes.offset(points(node))] = static_cast<T>(trial_value(node, c));
+    }
     for (int system = 0; system < systems; ++system) {
       device.copy(fields.system(system).data + c * fields.stride, values.data(), values.size() * sizeof(T));
     }
@@ -29,8 +31,9 @@ class StencilProduct {
       : systems_(static_cast<int>(images.size()) * cases),
         model_(images.front()),
         on_device_(device, model_, supports_),
+        host_nodes_(images.size() > 1 ? NodeMap(GridMap::padded(model_.nodes())) : on_device_.host_nodes()),
         reduction_(device, systems_),
-        x_(trial_fields<T>(device, nodes(), systems_)),
+        x_(trial_fields<T>(device, host_nodes_, systems_)),
         out_(device, x_.stride, systems_) {
     const int count = systems_ / cases;
     if (count > 1) batch_phases_ = Buffer<std::uint8_t>(device, joined_phases(images));
@@ -49,10 +52,11 @@ class StencilProduct {
     std::vector<T> stored(out_.length());
     on_device_.device().copy(stored.data(), out_.system(systems_ - 1).data, stored.size() * sizeof(T));
     const NodalVector<T, dofs> last{stored.data(), out_.stride};
-    const StridedIndex<3> offsets = nodes().offsets();
-    std::vector<double> values(dofs * offsets.count());
+    const ContiguousIndex<3> points(host_nodes_.size());
+    std::vector<double> values(dofs * points.count());
     for (Index k = 0; k < std::ssize(values); ++k) {
-      values[k] = on_device_.view().force_unit * last(static_cast<int>(k % dofs), offsets(k / dofs));
+      values[k] = on_device_.view().force_unit *
+                  last(static_cast<int>(k % dofs), host_nodes_.offset(points(k / dofs)));
     }
     return values;
   }
@@ -67,7 +71,9 @@ class StencilProduct {
     return joined;
   }
 
-  [[nodiscard]] const NodeMap& nodes() const { return on_device_.view().nodes; }
+  [[nodiscard]] const NodeMap& nodes() const {
+    return batch_phases_.size() > 0 ? host_nodes_ : on_device_.view().nodes;
+  }
 
   template <class Scalar>
   [[nodiscard]] VoxelMaterials<Scalar> materials() const {
@@ -82,6 +88,8 @@ class StencilProduct {
   Model model_;
   Supports supports_;
   DeviceModel on_device_;
+  /// The images of a batch share a map, which stores every node.
+  NodeMap host_nodes_;
   Reduction reduction_;
   OwnedVector<T, dofs> x_;
   OwnedVector<T, dofs> out_;

@@ -1,5 +1,5 @@
 feconv_library(meshes
-  voxels/values.cpp
+  voxels/balance.cpp voxels/values.cpp
   generators/fibres.cpp generators/generators.cpp
   transforms/coarsen.cpp transforms/label_quota.cpp transforms/transforms.cpp)
 target_link_libraries(feconv_meshes PUBLIC feconv::base)

@@ -105,6 +105,7 @@ def run_solve(
     summary = json.loads((results / "summary.json").read_text(encoding="utf-8"))
     record: Json = {key: summary[key] for key in ("device", "converged", "memory")} | {
         "size": summary["mesh"]["size"],
+        "solid_voxels": summary["mesh"]["solid_voxels"],
         "iterations": [case["iterations"] for case in summary["cases"]],
         "answer": summary["test"]["force"] if "test" in summary else summary["stiffness"][0][0],
         "stiffness": summary.get("stiffness"),
@@ -130,6 +131,8 @@ def measurements() -> Iterator[Measurement]:
     yield solve("gpu/berea/saturated", SCANS["berea"] | {"materials": [WATER, ROCK[1]]})
     yield solve("gpu/berea/single", SCANS["berea"], "--set=solver.precision=single")
     yield solve("gpu/berea/fields", SCANS["berea"] | {"analysis": ONE_CASE, "output": {}})
+    large_bone = SCANS["lhdl_200"] | {"mesh": {"file": "lhdl_200.tif", "refine": 4}, "output": {}}
+    yield solve("gpu/lhdl_800/fields", large_bone)
     for edge in GYROID_EDGES:
         yield solve(f"gpu/gyroid/{edge:03}", gyroid(edge))
     for task in ("cpu/large", "cpu/sparse", "cpu/compression", "cpu/elements"):

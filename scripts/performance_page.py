@@ -1,6 +1,5 @@
 """Turns the figures of performance.py into tables and a chart, leaving out what was not measured."""
 
-import math
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
@@ -40,6 +39,7 @@ SCANS = {
     "gpu/berea/single": "Berea, GPU, `precision: single`",
     "gpu/trab1240/default": "`trab1240`, GPU",
     "gpu/lhdl_200/default": "`lhdl_200`, GPU",
+    "gpu/lhdl_800/fields": "`lhdl_200` refined four times, GPU",
     "cpu/lhdl_200/default": "`lhdl_200`, CPU",
     "cpu/lhdl_200/one_thread": "`lhdl_200`, CPU, one thread",
     "cpu/lhdl_200/jacobi": "`lhdl_200`, CPU, `preconditioner: jacobi`",
@@ -72,8 +72,8 @@ def iterations(run: Json) -> str:
     )
 
 
-def bytes_a_voxel(run: Json) -> str:
-    return short(run["memory"]["peak_device_bytes"] / math.prod(run["size"]))
+def memory_text(run: Json) -> str:
+    return short(run["memory"]["peak_device_bytes"] / run["solid_voxels"])
 
 
 def rates(figures: Json) -> Iterator[tuple[str, float, str, float]]:
@@ -98,13 +98,13 @@ def scan_rows(figures: Json) -> Iterator[Row]:
         "Iterations a case",
         "Set-up and solve, s",
         "Process, s",
-        "Bytes a voxel",
+        "Bytes a solid voxel",
     ]
     for name, label in SCANS.items():
         if run := figures.get(name):
             size = f"{run['size'][0]}³" if len(set(run["size"])) == 1 else " × ".join(map(str, run["size"]))
             times = short(work_seconds(run)), short(run["seconds"]["process"])
-            yield [label, size, str(len(run["iterations"])), iterations(run), *times, bytes_a_voxel(run)]
+            yield [label, size, str(len(run["iterations"])), iterations(run), *times, memory_text(run)]
 
 
 def element_rows(figures: Json) -> Iterator[Row]:
@@ -126,7 +126,7 @@ def gyroid_rows(figures: Json) -> Iterator[Row]:
         "Iterations",
         "Set-up and solve, s",
         "ns a voxel",
-        "Bytes a voxel",
+        "Bytes a solid voxel",
         "C₁₁ / E",
         "Predicted",
     ]
@@ -137,7 +137,7 @@ def gyroid_rows(figures: Json) -> Iterator[Row]:
             # The error of a stepped surface halves with the voxel.
             predicted = f"{1.5 * runs[edge // 2]['answer'] - 0.5 * runs[edge // 4]['answer']:.6f}"
         times = short(work_seconds(run)), short(1e9 * work_seconds(run) / edge**3)
-        yield [f"{edge}³", iterations(run), *times, bytes_a_voxel(run), f"{run['answer']:.6f}", predicted]
+        yield [f"{edge}³", iterations(run), *times, memory_text(run), f"{run['answer']:.6f}", predicted]
 
 
 def comparison_rows(figures: Json) -> Iterator[Row]:
@@ -145,9 +145,10 @@ def comparison_rows(figures: Json) -> Iterator[Row]:
         return [label, short(ours), baseline, short(theirs), short(theirs / ours)]
 
     yield ["Task", "feconv, s", "Beside", "Its time, s", "Speed-up"]
-    if run := figures.get("gpu/berea/fields"):
-        label = f"Berea, one case's default fields, {run['field_bytes'] / 1e9:.1f} GB"
-        yield row(label, run["seconds"]["write"], "a plain write", run["seconds"]["plain_write"])
+    for name, scan in (("berea", "Berea"), ("lhdl_800", "`lhdl_200` refined four times")):
+        if run := figures.get(f"gpu/{name}/fields"):
+            label = f"{scan}, one case's default fields, {run['field_bytes'] / 1e9:.1f} GB"
+            yield row(label, run["seconds"]["write"], "a plain write", run["seconds"]["plain_write"])
     for way in ("eigen_jacobi", "eigen_cholesky"):
         ours, theirs = figures.get("cpu/compression/feconv"), figures.get(f"cpu/compression/{way}")
         if ours and theirs:

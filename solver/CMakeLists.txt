@@ -12,12 +12,13 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
   PORTABLE
     linear/chebyshev.cpp linear/conjugate_gradients.cpp linear/true_residual.cpp linear/vector_space.cpp
     discretization/batch_products.cpp discretization/device_load.cpp discretization/device_model.cpp
-    discretization/device_pores.cpp discretization/null_space_projector.cpp
-    postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_failure.cpp postprocess/solution_fields.cpp
-    postprocess/solution_statistics.cpp)
+    discretization/device_pores.cpp discretization/null_space_projector.cpp discretization/stored_nodes.cpp
+    postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_failure.cpp postprocess/solution_slices.cpp
+    postprocess/solution_statistics.cpp postprocess/field_reader.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
-feconv_library(multigrid multigrid/dense_inverse.cpp multigrid/gathering.cpp multigrid/level_size.cpp
+feconv_library(multigrid
+  multigrid/cpu_block_product.cpp multigrid/dense_inverse.cpp multigrid/gathering.cpp multigrid/level_size.cpp
   PORTABLE
     multigrid/schwarz/deflation_space.cpp multigrid/schwarz/schwarz.cpp multigrid/schwarz/subdomain_matrix.cpp
     multigrid/schwarz/subdomain_mesh.cpp multigrid/schwarz/subdomain_parts.cpp
@@ -43,4 +44,4 @@ feconv_library(solver
   analyses/static_analysis.cpp analyses/validator.cpp analyses/warnings.cpp)
 target_link_libraries(feconv_solver
   PUBLIC feconv::multigrid
-  PRIVATE feconv::connectivity feconv::reference Eigen3::Eigen Threads::Threads)
+  PRIVATE feconv::connectivity feconv::meshes feconv::reference Eigen3::Eigen Threads::Threads)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <variant>
@@ -21,6 +22,10 @@ struct Field {
   int components = 1;
   /// Double under Precision::double_precision. Shared, so that writers and NumPy take it without a copy.
   std::variant<std::shared_ptr<float[]>, std::shared_ptr<double[]>> values{};
+
+  [[nodiscard]] std::size_t value_bytes() const {
+    return values.index() == 0 ? sizeof(float) : sizeof(double);
+  }
 };
 
 struct CaseFields {
@@ -28,6 +33,15 @@ struct CaseFields {
   std::vector<Field> fields{};
   /// [z][y][x], zero where a voxel is void or was removed. The same array in every case.
   std::shared_ptr<const std::vector<std::uint8_t>> solid{};
+};
+
+/// One load case's fields, of which each part is computed when it is read. Nothing need hold them whole.
+struct FieldStream {
+  /// Its fields have their names, sizes and types, but no values.
+  CaseFields outline{};
+  /// The components at `count` points of one of those fields, from the point `first` on. They last until the
+  /// next read.
+  std::function<const void*(const Field& field, Index first, Index count)> read{};
 };
 
 /// A cut through the middle of the image, across `axis`. Its rows run along the lower of the other two axes.

@@ -117,7 +117,7 @@ struct Survey {
   /// Estimates of what a run needs.
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
-  /// One case's fields. `host_bytes` allows for one such set.
+  /// One case's fields. `host_bytes` allows for one such set, if they are handed over whole.
   std::size_t case_field_bytes = 0;
   std::vector<std::string> warnings{};
   /// Why Backend::automatic took the CPU. Else empty.
@@ -131,6 +131,8 @@ struct Survey {
   std::string boundary_reason{};
   /// Where the image has a mask: the share of the box that lies inside it.
   std::optional<double> mask_fraction{};
+  /// Of `case_field_bytes`, the most that may be other than zero.
+  std::size_t nonzero_field_bytes = 0;
 };
 
 struct Result {

@@ -30,9 +30,13 @@ struct Callbacks {
   std::function<void(const Progress&)> progress{};
   /// As each load case finishes, if any field was asked for.
   std::function<void(CaseFields)> fields{};
+  /// The same fields in parts, for an image whose box is too large for main memory. The stream lasts until
+  /// this returns.
+  std::function<void(const FieldStream&)> field_stream{};
 };
 
 /// Checks the input as `solve` does, and solves nothing. Too little memory for the solve is only a warning.
+/// The estimate allows for whole fields.
 Survey survey(const Image& image, const Problem& problem);
 
 /// Throws InputError or ResourceError. A case that does not converge is reported in the result.

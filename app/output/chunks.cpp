@@ -27,8 +27,8 @@ struct ChunkHeader {
 };
 
 std::size_t plane_bytes(const SlabArray& array, const Partition& partition) {
-  const Index3 size = array_size(array, partition);
-  return size[0] * size[1] * array.components * array.value_bytes;
+  const Index3 size = array.size(partition.size);
+  return size[0] * size[1] * array.tuple_bytes();
 }
 
 std::size_t chunk_bytes(const SlabArray& array, const Partition& partition) {
@@ -37,7 +37,7 @@ std::size_t chunk_bytes(const SlabArray& array, const Partition& partition) {
 
 /// One for each thread, unless the planes are so large that this would take gigabytes.
 Index chunks_at_once(const SlabArray& array, const Partition& partition) {
-  constexpr std::size_t most_bytes = std::size_t{1} << 28;
+  constexpr std::size_t most_bytes = std::size_t{1} << 27;
   const Index most_planes = divide_up(partition.size[2], partition.ranks.count()) + 1;
   const Index in_slab = divide_up(most_planes, planes_a_chunk(array, partition));
   return std::clamp<Index>(static_cast<Index>(most_bytes / chunk_bytes(array, partition)), 1,
@@ -61,14 +61,10 @@ void pack_chunk(std::span<const unsigned char> bytes, std::size_t value_bytes, C
 
 }  // namespace
 
-Index3 array_size(const SlabArray& array, const Partition& partition) {
-  return array.nodal ? node_counts(partition.size, {}) : partition.size;
-}
-
 Index planes_a_chunk(const SlabArray& array, const Partition& partition) {
   constexpr std::size_t wanted_bytes = std::size_t{1} << 20;
   Index planes = std::clamp<Index>(static_cast<Index>(wanted_bytes / plane_bytes(array, partition)), 1,
-                                   array_size(array, partition)[2]);
+                                   array.size(partition.size)[2]);
   for (int rank = 0; rank < partition.ranks.count(); ++rank) {
     planes = std::gcd(planes, partition.ranks.slab_of(rank, partition.size[2]).begin);
   }
@@ -77,7 +73,7 @@ Index planes_a_chunk(const SlabArray& array, const Partition& partition) {
 
 std::size_t funnel_bytes(const SlabArray& array, const Partition& partition) {
   const std::size_t bytes = chunk_bytes(array, partition);
-  return chunks_at_once(array, partition) * (bytes + compressBound(bytes));
+  return chunks_at_once(array, partition) * (2 * bytes + compressBound(bytes));
 }
 
 void funnel_chunks(const SlabArray& array, const Partition& partition,
@@ -85,7 +81,7 @@ void funnel_chunks(const SlabArray& array, const Partition& partition,
   const Communicator& ranks = partition.ranks;
   const Slab slab = partition.slab();
   // The rank above an interface writes its nodes.
-  const Index end = slab.end == partition.size[2] ? array_size(array, partition)[2] : slab.end;
+  const Index end = slab.end == partition.size[2] ? array.size(partition.size)[2] : slab.end;
   const Index step = planes_a_chunk(array, partition);
   const std::size_t plane = plane_bytes(array, partition);
   std::vector<Chunk> batch(chunks_at_once(array, partition));
@@ -96,10 +92,15 @@ void funnel_chunks(const SlabArray& array, const Partition& partition,
   for (Index next = slab.begin; ranks.any(next < end);) {
     std::vector<ChunkHeader> headers;
     for (; next < end && headers.size() < batch.size(); next += step) headers.push_back({ranks.rank(), next});
+    const auto area = static_cast<Index>(plane / array.tuple_bytes());
+    const Index lowest = headers.empty() ? end : headers.front().plane;
+    const void* values =
+        headers.empty() ? nullptr
+                        : array.read(area * (lowest - slab.begin), area * (std::min(next, end) - lowest));
 #pragma omp parallel for
     for (std::size_t i = 0; i < headers.size(); ++i) {
       const Index first = headers[i].plane;
-      pack_chunk({static_cast<const unsigned char*>(array.values) + (first - slab.begin) * plane,
+      pack_chunk({static_cast<const unsigned char*>(values) + (first - lowest) * plane,
                   std::min(step, end - first) * plane},
                  array.value_bytes, batch[i]);
       headers[i].bytes = batch[i].packed_bytes;

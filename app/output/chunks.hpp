@@ -6,20 +6,10 @@
 #include <functional>
 #include <span>
 
+#include "app/output/slab_array.hpp"
 #include "meshes/voxels/partition.hpp"
 
 namespace feconv {
-
-/// A dense array over the voxels or the nodes, of which a rank holds the planes of its slab.
-struct SlabArray {
-  const void* values = nullptr;
-  std::size_t value_bytes = 0;
-  int components = 1;
-  bool nodal = false;
-};
-
-/// The extents of the whole array.
-Index3 array_size(const SlabArray& array, const Partition& partition);
 
 /// A chunk is this many whole planes, and lies in one slab.
 Index planes_a_chunk(const SlabArray& array, const Partition& partition);

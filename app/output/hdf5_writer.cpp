@@ -40,29 +40,18 @@ void with_file(const std::filesystem::path& path, bool create, const Work& work)
   }
 }
 
-template <typename T>
-hid_t native_type() {
-  if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-  if constexpr (sizeof(T) == 1) return std::is_signed_v<T> ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8;
-  if constexpr (sizeof(T) == 2) return std::is_signed_v<T> ? H5T_NATIVE_INT16 : H5T_NATIVE_UINT16;
-  return std::is_signed_v<T> ? H5T_NATIVE_INT32 : H5T_NATIVE_UINT32;
+hid_t native_type(const SlabArray& array) {
+  const std::size_t bytes = array.value_bytes;
+  if (array.kind == NumberKind::floating) return bytes == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+  const bool is_signed = array.kind == NumberKind::signed_integer;
+  if (bytes == 1) return is_signed ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8;
+  if (bytes == 2) return is_signed ? H5T_NATIVE_INT16 : H5T_NATIVE_UINT16;
+  return is_signed ? H5T_NATIVE_INT32 : H5T_NATIVE_UINT32;
 }
 
-struct Dataset {
-  std::string path;
-  hid_t type = H5I_INVALID_HID;
-  SlabArray array;
-};
-
-template <typename T>
-Dataset dataset_of(std::string path, const T* values, int components = 1, bool nodal = false) {
-  return {std::move(path), native_type<T>(), {values, sizeof(T), components, nodal}};
-}
-
-/// [z][y][x], and [component] if there are several.
-void write_dataset(hid_t root, const Dataset& dataset, const Partition& partition) {
-  const SlabArray& array = dataset.array;
-  const Index3 size = array_size(array, partition);
+/// [z][y][x], and [component] if there are several. The array's name is its path.
+void write_dataset(hid_t root, const SlabArray& array, const Partition& partition) {
+  const Index3 size = array.size(partition.size);
   const int axes = array.components == 1 ? 3 : 4;
   std::array<hsize_t, 4> extents{static_cast<hsize_t>(size[2]), static_cast<hsize_t>(size[1]),
                                  static_cast<hsize_t>(size[0]), static_cast<hsize_t>(array.components)};
@@ -74,8 +63,8 @@ void write_dataset(hid_t root, const Dataset& dataset, const Partition& partitio
   checked(H5Pset_deflate(layout.id(), 1));
   const Id link(H5Pcreate(H5P_LINK_CREATE));
   checked(H5Pset_create_intermediate_group(link.id(), 1));
-  Id stored(
-      H5Dcreate2(root, dataset.path.c_str(), dataset.type, space.id(), link.id(), layout.id(), H5P_DEFAULT));
+  Id stored(H5Dcreate2(root, array.name.c_str(), native_type(array), space.id(), link.id(), layout.id(),
+                       H5P_DEFAULT));
   funnel_chunks(array, partition, [&](Index plane, std::span<const unsigned char> chunk) {
     const std::array<hsize_t, 4> corner{static_cast<hsize_t>(plane)};
     checked(H5Dwrite_chunk(stored.id(), H5P_DEFAULT, 0, corner.data(), chunk.size(), chunk.data()));
@@ -83,14 +72,14 @@ void write_dataset(hid_t root, const Dataset& dataset, const Partition& partitio
   stored.close();
 }
 
-void add_datasets(const std::filesystem::path& file, const std::vector<Dataset>& datasets,
+void add_datasets(const std::filesystem::path& file, const std::vector<SlabArray>& datasets,
                   const Partition& partition) {
   if (!partition.ranks.first()) {
-    for (const Dataset& dataset : datasets) funnel_chunks(dataset.array, partition, {});
+    for (const SlabArray& dataset : datasets) funnel_chunks(dataset, partition, {});
     return;
   }
   with_file(file, false, [&](hid_t root) {
-    for (const Dataset& dataset : datasets) write_dataset(root, dataset, partition);
+    for (const SlabArray& dataset : datasets) write_dataset(root, dataset, partition);
   });
 }
 
@@ -124,20 +113,14 @@ void write_root_attributes(hid_t root, const Image& image) {
 
 void create_hdf5_result(const std::filesystem::path& file, const Image& image, const Partition& partition) {
   if (partition.ranks.first()) with_file(file, true, [&](hid_t root) { write_root_attributes(root, image); });
-  std::visit([&](const auto& values) { add_datasets(file, {dataset_of("label", values.data())}, partition); },
-             image.values);
+  add_datasets(file, {label_array(image)}, partition);
 }
 
-void add_hdf5_case(const std::filesystem::path& file, const Partition& partition, const CaseFields& fields,
+void add_hdf5_case(const std::filesystem::path& file, const Partition& partition, const FieldStream& fields,
                    bool with_solid) {
-  std::vector<Dataset> datasets;
-  if (with_solid) datasets.push_back(dataset_of("solid", fields.solid->data()));
-  for (const Field& field : fields.fields) {
-    const auto describe = [&](const auto& values) {
-      return dataset_of(fields.name + "/" + field.name, values.get(), field.components, field.nodal);
-    };
-    datasets.push_back(std::visit(describe, field.values));
-  }
+  std::vector<SlabArray> datasets = field_arrays(fields);
+  for (SlabArray& dataset : datasets) dataset.name = fields.outline.name + "/" + dataset.name;
+  if (with_solid) datasets.push_back(slab_array("solid", *fields.outline.solid));
   add_datasets(file, datasets, partition);
 }
 

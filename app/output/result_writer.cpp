@@ -1,7 +1,5 @@
 #include "app/output/result_writer.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <iterator>
 #include <stdexcept>
@@ -15,27 +13,43 @@
 
 namespace feconv {
 
+namespace {
+
+/// Values do not shrink, but zeros all but vanish. With less void than this, a disk is as fast as the codec.
+bool compression_pays(const Partition& partition, const Survey& survey) {
+  return 2 * survey.solid_voxels <= product(partition.size);
+}
+
+/// While more cases are to come, so much of one may wait for the disk.
+std::size_t backlog_bytes(const Partition& partition, const Survey& survey) {
+  constexpr std::size_t most = std::size_t{2} << 30;
+  return survey.case_names.size() > 1 ? std::min(most, survey.nonzero_field_bytes / partition.ranks.count())
+                                      : 0;
+}
+
+}  // namespace
+
 OutputSize output_size(const Image& image, const Partition& partition, const Config& config,
                        const Survey& survey) {
   constexpr double summary_and_report_bytes = 300e3;
-  const auto fields = static_cast<double>(survey.case_field_bytes);
-  const auto voxels = static_cast<double>(product(partition.size));
+  // Neither codec takes zeros down to less than about this share.
+  constexpr double share_of_zeros = 1.0 / 200;
+  const auto plain = static_cast<double>(survey.case_field_bytes);
+  const double compressed =
+      std::min(plain, static_cast<double>(survey.nonzero_field_bytes) + share_of_zeros * plain);
   // Each voxel has its value, and a byte that says whether it is solid.
-  const double labels =
-      voxels * std::visit([](const auto& values) { return sizeof(values[0]) + 1.0; }, image.values);
+  const double labels = static_cast<double>(product(partition.size) * (label_array(image).value_bytes + 1));
   const auto count = static_cast<double>(survey.case_names.size());
-  const double vti = fields > 0 ? count * (fields + labels) : 0;
-  const double hdf5 = config.hdf5 ? count * fields + labels : 0;
-  // The last slab is the largest.
-  const Index layers = partition.size[2];
-  const double share =
-      static_cast<double>(partition.ranks.slab_of(partition.ranks.count() - 1, layers).layers()) /
-      static_cast<double>(layers);
+  const double vti =
+      plain > 0 ? count * ((compression_pays(partition, survey) ? compressed : plain) + labels) : 0;
+  const double hdf5 = config.hdf5 ? count * compressed + labels : 0;
+
   const bool doubles = config.problem.solver.precision == Precision::double_precision;
   const SlabArray widest{.value_bytes = doubles ? sizeof(double) : sizeof(float), .components = 6};
-  const auto compressing = static_cast<double>(config.hdf5 ? funnel_bytes(widest, partition) : 0);
+  const std::size_t for_hdf5 = config.hdf5 ? funnel_bytes(widest, partition) : 0;
+  const std::size_t for_vtk = std::min(survey.case_field_bytes, vtk_writer_bytes());
   return {.disk_bytes = vti + hdf5 + summary_and_report_bytes,
-          .host_bytes = compressing + (fields > 0 ? share * (voxels + (count > 1 ? fields : 0)) : 0)};
+          .host_bytes = static_cast<double>(for_hdf5 + for_vtk)};
 }
 
 ResultWriter::ResultWriter(const std::filesystem::path& directory, const Image& image,
@@ -74,36 +88,30 @@ std::optional<std::string> ResultWriter::find_obstacle(const Survey& survey) con
 }
 
 void ResultWriter::open(const Survey& survey) {
-  overlap_ = survey.host_bytes <= available_host_bytes(partition_.ranks.info().count_on_machine);
-  has_void_ = survey.solid_voxels < product(partition_.size);
+  // A backlog only saves time, so it takes no more than half of the memory that the run leaves free.
+  const std::size_t available = available_host_bytes(partition_.ranks.info().count_on_machine);
+  vtk_ = {.has_void = survey.solid_voxels < product(partition_.size),
+          .compressed = compression_pays(partition_, survey),
+          .backlog_bytes = std::min(backlog_bytes(partition_, survey),
+                                    (available - std::min(available, survey.host_bytes)) / 2)};
+  cases_left_ = survey.case_names.size();
   names_ = file_names(survey);
   folder_->open(names_, output_size(image_, partition_, config_, survey).disk_bytes);
   if (config_.hdf5) create_hdf5_result(folder_->staging() / hdf5_file, image_, partition_);
-}
-
-void ResultWriter::add_to_hdf5(const CaseFields& fields) {
-  if (!config_.hdf5) return;
-  add_hdf5_case(folder_->staging() / hdf5_file, partition_, fields, !std::exchange(hdf5_has_solid_, true));
 }
 
 void ResultWriter::wait() {
   if (pending_.valid()) pending_.get();
 }
 
-void ResultWriter::write(CaseFields fields) {
+void ResultWriter::write(const FieldStream& fields) {
+  if (config_.hdf5)
+    add_hdf5_case(folder_->staging() / hdf5_file, partition_, fields, !std::exchange(hdf5_has_solid_, true));
   wait();
-  // With several ranks, writing HDF5 takes MPI calls, which only the main thread may make.
-  if (!partition_.ranks.alone()) add_to_hdf5(fields);
-  const auto work = [this, threads = omp_get_max_threads()](CaseFields solved) {
-    omp_set_num_threads(threads);  // A new thread does not inherit it.
-    if (partition_.ranks.alone()) add_to_hdf5(solved);
-    const std::string own = vtk_files(solved.name, partition_.ranks.count())[partition_.ranks.rank()];
-    write_vtk(folder_->staging(), image_, partition_, std::move(solved), has_void_);
-    // Only the machine that wrote a file can sync it, and here that overlaps the next solve.
-    sync_to_disk(folder_->staging() / own);
-  };
-  pending_ = std::async(std::launch::async, work, std::move(fields));
-  if (!overlap_) wait();
+  if (--cases_left_ == 0) vtk_.backlog_bytes = 0;
+  // Only the machine that wrote a file can sync it, and here that overlaps the next solve.
+  pending_ = std::async(std::launch::async, [file = write_vtk(folder_->staging(), image_, partition_, fields,
+                                                              vtk_)] { file->finish(); });
 }
 
 void ResultWriter::write_report(const std::string& page) {

@@ -1,4 +1,4 @@
-// Writes a run's files, on a thread of its own so that the next case is solved meanwhile.
+// Writes a run's files. The end of each goes to the disk while the next case is solved.
 #pragma once
 
 #include <functional>
@@ -10,6 +10,7 @@
 
 #include "app/config/config.hpp"
 #include "app/output/result_folder.hpp"
+#include "app/output/vti_writer.hpp"
 #include "meshes/voxels/partition.hpp"
 #include "solver/result.hpp"
 
@@ -40,8 +41,8 @@ class ResultWriter {
 
   /// The survey's host_bytes include those of output_size.
   void open(const Survey& survey);
-  /// Waits for the case before, so that only one case's fields are ever held here.
-  void write(CaseFields fields);
+  /// Waits for the case before.
+  void write(const FieldStream& fields);
   /// Returns once the fields are written too.
   void write_report(const std::string& page);
   /// What `finish` will do to the folder's earlier results, where the user must hear of it.
@@ -53,7 +54,7 @@ class ResultWriter {
  private:
   [[nodiscard]] std::vector<std::string> file_names(const Survey& survey) const;
   [[nodiscard]] RunRecord record(const Provenance& provenance, const Result& result) const;
-  void add_to_hdf5(const CaseFields& fields);
+
   void wait();
 
   const Image& image_;
@@ -61,9 +62,8 @@ class ResultWriter {
   const Config& config_;
   std::shared_ptr<ResultFolder> folder_;
   std::vector<std::string> names_;
-  /// Whether there is memory for the fields of two cases.
-  bool overlap_ = true;
-  bool has_void_ = false;
+  VtkOptions vtk_;
+  std::size_t cases_left_ = 0;
   bool hdf5_has_solid_ = false;
   /// Last, so that its thread ends before the folder is discarded.
   std::future<void> pending_;

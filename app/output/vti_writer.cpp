@@ -1,133 +1,87 @@
+// After its XML, a .vti has each array in turn: some 64-bit counts, and then the bytes. A plain array has one
+// count, of its bytes. A compressed one is cut into blocks, and counts the blocks, the bytes in a whole one
+// and in a shorter last one, and then those of each block once it is compressed.
 #include "app/output/vti_writer.hpp"
 
+#include <lz4.h>
+
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <fstream>
-#include <future>
-#include <numeric>
+#include <stdexcept>
 
 #include "app/output/result_files.hpp"
 #include "app/output/vti_header.hpp"
-#include "meshes/voxels/world.hpp"
+#include "app/output/vtk_tuples.hpp"
+#include "kernels/runtime/cpu/threads.hpp"
+#include "kernels/runtime/portable.hpp"
 
 namespace feconv {
 namespace {
 
-/// Replaces each tuple by change(tuple): in place, unless someone else holds the values too.
-template <typename T, typename Change>
-void change_tuples(std::shared_ptr<T[]>& values, const Field& field, const Change& change) {
-  const Index count = product(field.size) * field.components;
-  const std::shared_ptr<T[]> result =
-      values.use_count() == 1 ? values : std::make_unique_for_overwrite<T[]>(static_cast<std::size_t>(count));
-  const Index width = field.components;
-#pragma omp parallel for
-  for (Index i = 0; i < count; i += width) std::ranges::copy(change(values.get() + i), result.get() + i);
-  values = result;
-}
+/// One thread converts and compresses a block, which stays in its cache meanwhile.
+constexpr std::size_t most_block_bytes = std::size_t{1} << 18;
+constexpr std::size_t block_room = LZ4_COMPRESSBOUND(most_block_bytes);
+/// One is being made, one written, and one waits.
+constexpr std::size_t least_parts = 3;
+constexpr std::size_t most_parts = 64;
 
-/// VTK takes the components of vectors and tensors along the world's axes, however the grid is turned.
-void vectors_to_world(Field& field, const Matrix3& direction) {
-  if (field.components != 3 || direction == upright) return;
-  const auto turn = [&]<typename T>(std::shared_ptr<T[]>& values) {
-    change_tuples(values, field, [&](const T* v) {
-      const Vector3 turned = to_world(direction, {v[0], v[1], v[2]});
-      return std::array{static_cast<T>(turned[0]), static_cast<T>(turned[1]), static_cast<T>(turned[2])};
-    });
-  };
-  std::visit(turn, field.values);
-}
+Index blocks_a_part() { return std::clamp<Index>(Index{8} * cpu::thread_count(), 16, 256); }
 
-/// The rows and columns of XX, YY, ZZ, XY, YZ and XZ.
-constexpr std::array<std::array<int, 2>, 6> vtk_tensor_entries{
-    {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {1, 2}, {0, 2}}};
+class ArrayAppender {
+ public:
+  ArrayAppender(BackgroundFile& file, const Image& image, bool compressed, std::uint64_t position)
+      : file_(file), image_(image), compressed_(compressed), position_(position) {}
 
-/// The matrix that takes a six-vector along the image's axes to VTK's along the world's.
-Matrix6 vtk_tensor_map(const Matrix3& direction, double shear_factor) {
-  Matrix6 map{};
-  for (int row = 0; row < 6; ++row) {
-    const auto [i, j] = vtk_tensor_entries[row];
-    for (int k = 0; k < 9; ++k)
-      map[row][voigt(k / 3, k % 3)] +=
-          direction[i][k / 3] * direction[j][k % 3] * (k / 3 == k % 3 ? 1 : shear_factor);
-  }
-  return map;
-}
+  /// Where the next array begins in the file.
+  [[nodiscard]] std::uint64_t position() const { return position_; }
 
-void tensors_to_world(Field& field, const Matrix3& direction) {
-  if (field.components != 6) return;
-  const auto turn = [&]<typename T>(std::shared_ptr<T[]>& values) {
-    const T shear = field.name == "strain" ? 0.5 : 1;
-    if (direction == upright) {
-      return change_tuples(values, field, [&](const T* t) {
-        return std::array{t[0], t[1], t[2], shear * t[5], shear * t[3], shear * t[4]};
+  void append(const SlabArray& array) {
+    const Index tuples = product(array.size(image_.size));
+    const auto block = static_cast<Index>(most_block_bytes / array.tuple_bytes());
+    const auto bytes_of = [&](Index count) -> std::uint64_t { return count * array.tuple_bytes(); };
+    const auto blocks = static_cast<std::uint64_t>(divide_up(tuples, block));
+    std::vector<std::uint64_t> counts{bytes_of(tuples)};
+    if (compressed_) counts = {blocks, bytes_of(block), bytes_of(tuples % block)};
+    const std::uint64_t start = position_;
+    position_ += sizeof(std::uint64_t) * (counts.size() + (compressed_ ? blocks : 0));
+
+    const TupleConversion convert = vtk_conversion(array, image_.direction);
+    for (Index first = 0; first < tuples; first += block * blocks_a_part()) {
+      const Index count = std::min(block * blocks_a_part(), tuples - first);
+      const auto* values = static_cast<const std::byte*>(array.read(first, count));
+      BackgroundFile::Memory memory = file_.take_memory();
+      std::vector<std::span<const std::byte>> pieces(divide_up(count, block));
+      cpu::run_tasks(std::ssize(pieces), [&](Index k) {
+        const Index length = std::min(block, count - k * block);
+        const auto fill = [&](std::byte* to) { convert(values + bytes_of(k * block), length, to); };
+        std::byte* to = &memory[k * (compressed_ ? block_room : bytes_of(block))];
+        if (!compressed_) return fill(to);
+        alignas(double) std::array<std::byte, most_block_bytes> plain;
+        fill(plain.data());
+        pieces[k] = {to, compress({plain.data(), bytes_of(length)}, to)};
       });
+      if (!compressed_) pieces = {{memory.get(), bytes_of(count)}};
+      const std::uint64_t part_start = position_;
+      for (const std::span<const std::byte> piece : pieces) {
+        if (piece.empty()) throw std::logic_error("LZ4 found no room for a block");
+        if (compressed_) counts.push_back(piece.size());
+        position_ += piece.size();
+      }
+      file_.write_part(part_start, std::move(memory), std::move(pieces));
     }
-    const Matrix6 map = vtk_tensor_map(direction, shear);
-    change_tuples(values, field, [&](const T* t) {
-      std::array<T, 6> turned{};
-      for (int row = 0; row < 6; ++row)
-        turned[row] = static_cast<T>(std::inner_product(t, t + 6, map[row].begin(), 0.0));
-      return turned;
-    });
-  };
-  std::visit(turn, field.values);
-}
-
-/// The values of vtkGhostType.
-std::vector<std::uint8_t> hidden_cells(const std::vector<std::uint8_t>& solid) {
-  constexpr std::uint8_t hidden = 32;
-  std::vector<std::uint8_t> ghosts(solid.size());
-#pragma omp parallel for
-  for (std::size_t i = 0; i < solid.size(); ++i) ghosts[i] = solid[i] != 0 ? 0 : hidden;
-  return ghosts;
-}
-
-/// In the order of the file.
-std::vector<VtkArray> list_arrays(const Image& image, const CaseFields& fields, bool has_void) {
-  std::vector<VtkArray> arrays{
-      std::visit([](const auto& values) { return vtk_array("label", values.data()); }, image.values)};
-  for (const Field& field : fields.fields) {
-    const auto describe = [&](const auto& values) {
-      return vtk_array(field.name, values.get(), field.components, field.nodal);
-    };
-    arrays.push_back(std::visit(describe, field.values));
+    file_.write_now(start, std::as_bytes(std::span(counts)));
   }
-  if (has_void) arrays.push_back(vtk_array("vtkGhostType", fields.solid->data()));
-  return arrays;
-}
 
-void write_piece(const std::filesystem::path& file, const Image& image, const Partition& partition,
-                 const std::vector<VtkArray>& arrays, CaseFields& fields, bool has_void) {
-  std::ofstream stream(file, std::ios::binary);
-  if (!(stream << vti_header(image, partition, arrays))) fail_to_write(file, errno);
-  auto array = arrays.begin();
-  const auto append = [&](const void* values) {
-    const std::uint64_t bytes = vtk_array_bytes(*array++, image.size);
-    stream.write(reinterpret_cast<const char*>(&bytes), sizeof(bytes));
-    stream.write(static_cast<const char*>(values), static_cast<std::streamsize>(bytes));
-    if (!stream) fail_to_write(file, errno);
-  };
-  const auto append_field = [&](const Field& field) {
-    std::visit([&](const auto& values) { append(values.get()); }, field.values);
-  };
-  for (Field& field : fields.fields) vectors_to_world(field, image.direction);
-  // A second thread writes the arrays before the first tensor, while this one reorders the tensors.
-  const auto tensor = std::ranges::find(fields.fields, 6, &Field::components);
-  std::future<void> front = std::async(std::launch::async, [&] {
-    std::visit([&](const auto& values) { append(values.data()); }, image.values);
-    std::for_each(fields.fields.begin(), tensor, append_field);
-  });
-  std::for_each(tensor, fields.fields.end(), [&](Field& field) { tensors_to_world(field, image.direction); });
-  const std::vector<std::uint8_t> ghosts =
-      has_void ? hidden_cells(*fields.solid) : std::vector<std::uint8_t>();
-  front.get();
-  std::for_each(tensor, fields.fields.end(), append_field);
-  if (has_void) append(ghosts.data());
-  stream << vti_footer;
-  stream.close();
-  if (!stream) fail_to_write(file, errno);
-}
+ private:
+  static std::size_t compress(std::span<const std::byte> plain, std::byte* to) {
+    return LZ4_compress_default(reinterpret_cast<const char*>(plain.data()), reinterpret_cast<char*>(to),
+                                static_cast<int>(plain.size()), block_room);
+  }
+
+  BackgroundFile& file_;
+  const Image& image_;
+  bool compressed_;
+  std::uint64_t position_;
+};
 
 }  // namespace
 
@@ -138,15 +92,41 @@ std::vector<std::string> vtk_files(const std::string& name, int ranks) {
   return files;
 }
 
-void write_vtk(const std::filesystem::path& folder, const Image& image, const Partition& partition,
-               CaseFields fields, bool has_void) {
+// The stream holds one part too.
+std::size_t vtk_writer_bytes() { return (least_parts + 1) * blocks_a_part() * block_room; }
+
+std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, const Image& image,
+                                          const Partition& partition, const FieldStream& fields,
+                                          const VtkOptions& options) {
+  std::vector<SlabArray> arrays = field_arrays(fields);
+  arrays.insert(arrays.begin(), label_array(image));
+  if (options.has_void) arrays.push_back(slab_array(ghost_array, *fields.outline.solid));
+
   const Communicator& ranks = partition.ranks;
-  const std::vector<std::string> files = vtk_files(fields.name, ranks.count());
-  const std::vector<VtkArray> arrays = list_arrays(image, fields, has_void);
-  write_piece(folder / files[ranks.rank()], image, partition, arrays, fields, has_void);
-  if (!ranks.alone() && ranks.first()) {
-    write_text_file(folder / files.back(), pvti_text(fields.name, image, partition, arrays));
+  const std::vector<std::string> files = vtk_files(fields.outline.name, ranks.count());
+  if (!ranks.alone() && ranks.first())
+    write_text_file(folder / files.back(), pvti_text(fields.outline.name, image, partition, arrays));
+
+  const std::size_t part_bytes = blocks_a_part() * block_room;
+  auto file = std::make_unique<BackgroundFile>(
+      folder / files[ranks.rank()], part_bytes,
+      std::min(most_parts, least_parts + options.backlog_bytes / part_bytes));
+  std::vector<std::uint64_t> offsets(arrays.size());
+  const auto write_header = [&] {
+    const std::string header = vti_header(image, partition, arrays, offsets, options.compressed);
+    file->write_now(0, std::as_bytes(std::span(header)));
+    return header.size();
+  };
+  // The offsets are known only once the arrays are written.
+  const std::uint64_t header_bytes = write_header();
+  ArrayAppender appender(*file, image, options.compressed, header_bytes);
+  for (std::size_t k = 0; k < arrays.size(); ++k) {
+    offsets[k] = appender.position() - header_bytes;
+    appender.append(arrays[k]);
   }
+  file->write_now(appender.position(), std::as_bytes(std::span(vti_footer)));
+  write_header();
+  return file;
 }
 
 }  // namespace feconv

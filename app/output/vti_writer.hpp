@@ -2,9 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "app/output/background_file.hpp"
 #include "meshes/image.hpp"
 #include "meshes/voxels/partition.hpp"
 #include "solver/fields.hpp"
@@ -14,10 +16,21 @@ namespace feconv {
 /// The files of the case `name`: a .vti, or each rank's piece and then the .pvti that lists them.
 std::vector<std::string> vtk_files(const std::string& name, int ranks);
 
-/// Writes this rank's files, without communication. `has_void` is of the whole image, since all ranks' files
-/// must have the same arrays. Tensors are reordered for ParaView in place, or in a copy if their array has
-/// another owner. Throws ResourceError.
-void write_vtk(const std::filesystem::path& folder, const Image& image, const Partition& partition,
-               CaseFields fields, bool has_void);
+/// The same on all ranks, whose files must have the same arrays.
+struct VtkOptions {
+  bool has_void = false;
+  bool compressed = false;
+  /// How much may wait in memory for the disk, beyond `vtk_writer_bytes`.
+  std::size_t backlog_bytes = 0;
+};
+
+/// The memory that writing takes.
+std::size_t vtk_writer_bytes();
+
+/// Writes this rank's files, without communication. Returns its .vti, which is still to be finished. Throws
+/// ResourceError.
+std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, const Image& image,
+                                          const Partition& partition, const FieldStream& fields,
+                                          const VtkOptions& options);
 
 }  // namespace feconv

@@ -8,6 +8,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <stdexcept>
 #include <tuple>
 #include <type_traits>
 #include <vector>
@@ -47,9 +48,18 @@ class Communicator {
   /// A rank that is alone has no transport, and must not call this.
   [[nodiscard]] Transport& transport() const { return *transport_; }
 
-  /// The slab of the rank `of`, in an even split of `layers`. There must be at least one layer for each rank.
+  /// These ranks, for one image whose slabs begin at `cuts`. The last entry is its number of layers.
+  [[nodiscard]] Communicator cut_at(std::vector<Index> cuts) const {
+    Communicator ranks = *this;
+    ranks.cuts_ = std::make_shared<const std::vector<Index>>(std::move(cuts));
+    return ranks;
+  }
+
+  /// The slab of the rank `of`. Without cuts, the split is even, and there must be a layer for each rank.
   [[nodiscard]] Slab slab_of(int of, Index layers) const {
-    return {of * layers / count(), (of + 1) * layers / count()};
+    if (!cuts_) return {of * layers / count(), (of + 1) * layers / count()};
+    if (layers != cuts_->back()) throw std::logic_error("these slabs were cut for another image");
+    return {(*cuts_)[of], (*cuts_)[of + 1]};
   }
   [[nodiscard]] Slab slab(Index layers) const { return slab_of(rank(), layers); }
 
@@ -174,6 +184,7 @@ class Communicator {
 
   RankInfo info_{};
   std::shared_ptr<Transport> transport_{};
+  std::shared_ptr<const std::vector<Index>> cuts_{};
 };
 
 }  // namespace feconv

@@ -1,6 +1,7 @@
 #include "kernels/runtime/host_memory.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cerrno>
 #include <fstream>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <system_error>
 
@@ -93,6 +95,19 @@ void require_host_bytes(double bytes, std::string_view purpose) {
       fmt::format("{} needs {} of memory, and {} is available. Crop or coarsen the image (mesh.crop, "
                   "mesh.coarsen), or use a machine with more memory.",
                   purpose, format_bytes(bytes), format_bytes(available)));
+}
+
+void fault_pages_in(void* memory, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21;
+  if (bytes < 16 * huge_page || std::align(huge_page, huge_page, memory, bytes) == nullptr) return;
+  const std::size_t pages = bytes / huge_page;
+  // Only advice: a system that refuses it gives ordinary pages.
+  static_cast<void>(madvise(memory, pages * huge_page, MADV_HUGEPAGE));
+#pragma omp parallel for
+  for (std::size_t page = 0; page < pages; ++page) {
+    for (std::size_t byte = 0; byte < huge_page; byte += 4096)
+      static_cast<volatile char*>(memory)[page * huge_page + byte] = 0;
+  }
 }
 
 std::string format_bytes(double bytes) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace feconv {
 
@@ -21,6 +22,19 @@ std::size_t peak_host_bytes();
 /// Throws a ResourceError that gives both figures unless `bytes` more would fit. `purpose` is a noun
 /// phrase, such as "reading scan.tif".
 void require_host_bytes(double bytes, std::string_view purpose);
+
+/// Has all threads take the page faults of a large, fresh block, which one alone would take long over.
+void fault_pages_in(void* memory, std::size_t bytes);
+
+/// So many zeros. Their memory is faulted in first.
+template <class T>
+std::vector<T> large_vector(std::size_t size) {
+  std::vector<T> values;
+  values.reserve(size);
+  fault_pages_in(values.data(), size * sizeof(T));
+  values.resize(size);
+  return values;
+}
 
 /// "1.5 GB".
 std::string format_bytes(double bytes);

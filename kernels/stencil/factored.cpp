@@ -1,5 +1,9 @@
 #include "kernels/stencil/factored.hpp"
 
+#include <cstdlib>
+#include <string_view>
+
+#include "kernels/errors.hpp"
 #include "kernels/stencil/sweep.hpp"
 
 namespace feconv {
@@ -8,6 +12,15 @@ namespace {
 /// Enough for the smallest tiles that either back end cuts a plane into, in many layers.
 Index max_tiles(const Index3& size) {
   return 4096 + divide_up(size[0], 16) * divide_up(size[1], 4) * divide_up(size[2], 64);
+}
+
+StencilShape asked_shape() {
+  const char* const value = std::getenv("FECONV_STENCIL_SHAPE");
+  const std::string_view word = value != nullptr ? value : "";
+  if (word.empty()) return StencilShape::automatic;
+  if (word != "wide" && word != "narrow")
+    throw InputError("FECONV_STENCIL_SHAPE must be wide or narrow, or not be set.");
+  return word == "wide" ? StencilShape::wide : StencilShape::narrow;
 }
 
 }  // namespace
@@ -19,12 +32,14 @@ FactoredStencil<T>::FactoredStencil(Reduction& reduction, const NodeMap& nodes,
       nodes_(nodes),
       materials_(materials),
       cases_(cases),
+      shape_(asked_shape()),
       parts_(reduction.device(), max_tiles(nodes.size()) * images * cases) {}
 
 template <class T>
 void FactoredStencil<T>::apply(const Pass<T, dofs>& pass) const {
   const auto [first, end] = nodes_.planes_of(pass.rows);
-  const Sweep<T> sweep{nodes_, materials_, pass, first, end, cases_, parts_.data(), max_tiles(nodes_.size())};
+  const Sweep<T> sweep{nodes_, materials_, pass, first, end, cases_, parts_.data(), max_tiles(nodes_.size()),
+                       shape_};
 #ifdef FECONV_HAS_CUDA
   const Device& device = reduction_.device();
   const Index tiles = device.is_cuda() ? cuda::run_sweep(device, sweep) : cpu::run_sweep(sweep);

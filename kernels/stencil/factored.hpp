@@ -6,6 +6,9 @@
 
 namespace feconv {
 
+/// The shape of a GPU's blocks. It follows from the occupancy, unless FECONV_STENCIL_SHAPE asks for one.
+enum class StencilShape { automatic, wide, narrow };
+
 template <class T>
 class FactoredStencil final : public LinearOperator<T, dofs> {
  public:
@@ -21,6 +24,7 @@ class FactoredStencil final : public LinearOperator<T, dofs> {
   NodeMap nodes_;
   VoxelMaterials<T> materials_;
   int cases_;
+  StencilShape shape_;
   Buffer<Sums> parts_;
 };
 

@@ -59,15 +59,16 @@ std::vector<std::array<Index, 3>> axis_neighbours(Index nodes, bool periodic, In
 
 Buffer<std::uint8_t> find_patterns(Device& device, const NodeMap nodes,
                                    const VoxelMaterials<double> materials, int images) {
-  const ContiguousIndex<4> points({nodes.size()[0], nodes.size()[1], nodes.size()[2], images});
-  Buffer<std::uint8_t> buffer(device, points.count());
+  const ContiguousIndex<2> points({nodes.stride(), images});
+  auto buffer = Buffer<std::uint8_t>::zeros(device, points.count());
   std::uint8_t* patterns = buffer.data();
   for_each(device, points.count(), [=] FECONV_HD(Index node) {
-    const auto [x, y, z, image] = points(node);
+    const auto [offset, image] = points(node);
+    if (offset >= nodes.count() || !nodes.contains(nodes.point(offset))) return;
     const GridMap& voxels = materials.voxels;
     unsigned pattern = 0;
     for (int corner = 0; corner < 8; ++corner) {
-      const Index3 voxel = nodes.voxel_at({x, y, z}, corner);
+      const Index3 voxel = nodes.voxel_at(nodes.point(offset), corner);
       if (voxels.contains(voxel) && materials.phase(image * voxels.stride() + voxels.offset(voxel)) != 0)
         pattern |= 1U << corner;
     }
@@ -81,14 +82,14 @@ template <class T, int together>
 struct PatternProduct {
   using StoredBlock = typename PatternStencil<T>::StoredBlock;
 
-  /// [x, y, z, group of cases, image].
-  ContiguousIndex<5> points;
+  /// [node among the rows, group of cases, image].
+  ContiguousIndex<3> points;
   NodeMap nodes;
   int cases;
   const StoredBlock* blocks;
   Triple<const std::array<Index, 3>*> neighbours;
   const std::uint8_t* patterns;
-  Index first_plane;
+  Index first_node;
   const T* x;
   /// As in a pass. Plain numbers leave the compiler the registers to keep a neighbour's loads in flight.
   T* out;
@@ -96,25 +97,25 @@ struct PatternProduct {
   Index first_row;
 
   FECONV_HD void operator()(Index thread) const {
-    const auto [ix, iy, iz, group, image] = points(thread);
-    const Index3 at{ix, iy, first_plane + iz};
+    const auto [in_rows, group, image] = points(thread);
     const Index first = image * cases + group * together;
-    const Index node = nodes.offset(at);
-    const int pattern = patterns[image * product(nodes.size()) + flat_index(at, nodes.size())];
+    const Index node = first_node + in_rows;
+    const int pattern = patterns[image * nodes.stride() + node];
     std::array<NodeValues<T>, together> forces{};
-    if (pattern != 0) add_forces(at, pattern, x + Index{dofs} * first * nodes.stride(), forces);
+    if (pattern != 0) add_forces(node, pattern, x + Index{dofs} * first * nodes.stride(), forces);
     FECONV_UNROLL
     for (int k = 0; k < dofs * together; ++k)
       out[(dofs * first + k) * out_stride + node - first_row] = forces[k / dofs][k % dofs];
   }
 
   /// A row of K adds up to zero, so it may act on differences: a translation then cancels exactly.
-  FECONV_INLINE void add_forces(const Index3& at, int pattern, const T* fields,
+  FECONV_INLINE void add_forces(Index node, int pattern, const T* fields,
                                 std::array<NodeValues<T>, together>& forces) const {
+    const Index3 at = nodes.point(node);
     std::array<NodeValues<T>, together> centre{};
     FECONV_UNROLL
     for (int k = 0; k < dofs * together; ++k) {
-      centre[k / dofs][k % dofs] = fields[k * nodes.stride() + nodes.offset(at)];
+      centre[k / dofs][k % dofs] = fields[k * nodes.stride() + node];
     }
     for (int neighbour = 0; neighbour < 27; ++neighbour) {
       const Index dx = neighbours[0][at[0]][neighbour % 3];
@@ -122,9 +123,10 @@ struct PatternProduct {
       const Index dz = neighbours[2][at[2]][neighbour / 9];
       if (neighbour == 13 || (dx | dy | dz) < 0) continue;
       const StoredBlock block = blocks[neighbour * 256 + pattern];
+      const Index other = nodes.offset_at_index(dx + dy + dz);
       FECONV_UNROLL
       for (int k = 0; k < dofs * together; ++k) {
-        const T difference = fields[k * nodes.stride() + dx + dy + dz] - centre[k / dofs][k % dofs];
+        const T difference = fields[k * nodes.stride() + other] - centre[k / dofs][k % dofs];
         FECONV_UNROLL
         for (int c = 0; c < dofs; ++c) forces[k / dofs][c] += block.values[dofs * c + k % dofs] * difference;
       }
@@ -157,10 +159,10 @@ void PatternStencil<T>::apply(const Pass<T, dofs>& pass) const {
   const bool alone = direct && pass.writes_rows_alone();
   const NodalVector<T, dofs> out = direct ? pass.out : product_;
   const int cases = std::min(cases_, pass.x.systems);
-  const std::array<Index, 2> planes = nodes_.planes_of(pass.rows);
+  const NodeRange rows = pass.rows.within(nodes_.count());
   const auto multiply = [&]<int together>() {
-    const ContiguousIndex<5> points({nodes_.size()[0], nodes_.size()[1], planes[1] - planes[0],
-                                     cases / together, pass.x.systems / cases});
+    if (rows.count() == 0) return;
+    const ContiguousIndex<3> points({rows.count(), cases / together, pass.x.systems / cases});
     for_each(
         reduction_.device(), points.count(),
         PatternProduct<T, together>{points,
@@ -169,7 +171,7 @@ void PatternStencil<T>::apply(const Pass<T, dofs>& pass) const {
                                     blocks_.data(),
                                     {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
                                     patterns_.data(),
-                                    planes[0],
+                                    rows.begin,
                                     pass.x.data,
                                     out.data,
                                     out.stride,

@@ -22,7 +22,8 @@ class PatternStencil final : public LinearOperator<T, dofs> {
   struct alignas(16) StoredBlock {
     std::array<T, block_entries> values;
   };
-  /// For one index along an axis, the offsets of the nodes before it, at it and after it; -1 if absent.
+  /// For one place along an axis, its terms in the indices of the nodes before, at and after it; -1 if
+  /// absent.
   using Neighbours = std::array<Index, 3>;
 
  private:
@@ -32,7 +33,7 @@ class PatternStencil final : public LinearOperator<T, dofs> {
   /// [neighbour][pattern].
   Buffer<StoredBlock> blocks_;
   std::array<Buffer<Neighbours>, 3> neighbours_;
-  /// [image][z][y][x].
+  /// [image][node].
   Buffer<std::uint8_t> patterns_;
   /// K x, on its way into a pass that is more than a product.
   OwnedVector<T, dofs> product_;

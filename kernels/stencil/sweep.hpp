@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/linear/pass.hpp"
-#include "kernels/stencil/voxel_materials.hpp"
+#include "kernels/stencil/factored.hpp"
 
 namespace feconv {
 
@@ -19,11 +19,7 @@ struct Sweep {
   /// [system][tile], with room for `max_tiles` a system.
   Sums* parts;
   Index max_tiles;
-
-  /// The pass's x in the plane z, which may be one outside the grid.
-  [[nodiscard]] FECONV_INLINE const T* plane(int system, Index z) const {
-    return pass.x.system(system).data + nodes.plane_start(layer(z));
-  }
+  StencilShape shape;
 
   /// The layer of voxels above the plane z. It is void if it is past the materials' last.
   [[nodiscard]] FECONV_INLINE Index layer(Index z) const { return wrap(z, nodes.size()[2]); }

@@ -11,7 +11,8 @@ namespace feconv {
 /// A voxel's constants are its phase's row of a table, times a modulus of its own.
 template <class T>
 struct VoxelMaterials {
-  /// Of `phases` and `moduli`. In a batch of images, each follows a stride after the last.
+  /// Of `phases` and `moduli`. In a batch of images, each follows a stride after the last. If the nodes' map
+  /// has a table, this is that map, cropped: a voxel lies at the offset of its first corner.
   GridMap voxels{};
   ElementKind element{};
   ElementFactors<T> factors{};
@@ -19,7 +20,7 @@ struct VoxelMaterials {
   const T* table = nullptr;
   Index phase_count = 1;
   /// Unsigned integers of 1, 2 or 4 bytes, in an array of whole, aligned words.
-  /// With 0 bytes, every voxel is phase 0.
+  /// Phase 0 is then the void, and has no stiffness. With 0 bytes, every voxel is phase 0, and has a modulus.
   const void* phases = nullptr;
   int phase_bytes = 0;
   /// Floats or doubles. With 0 bytes, every modulus is 1.

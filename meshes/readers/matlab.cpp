@@ -11,6 +11,7 @@
 
 namespace feconv {
 
+// NOLINTNEXTLINE(readability-redundant-declaration): only a unity build has seen hdf5.cpp before.
 extern const Format hdf5_format;
 
 namespace {

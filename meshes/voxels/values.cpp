@@ -21,7 +21,7 @@ VoxelValues zeros(VoxelType type, Index count) {
     throw std::logic_error("an image cannot hold this voxel type");
   } else {
     if (type != held_types[Alternative]) return zeros<Alternative + 1>(type, count);
-    return VoxelValues(std::in_place_index<Alternative>, count);
+    return large_vector<typename std::variant_alternative_t<Alternative, VoxelValues>::value_type>(count);
   }
 }
 

@@ -1,10 +1,12 @@
 #include "solver/analyses/case_runner.hpp"
 
 #include <cmath>
+#include <functional>
 
 #include "kernels/runtime/stopwatch.hpp"
 #include "solver/analyses/nullspace/null_space.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
+#include "solver/postprocess/field_reader.hpp"
 
 namespace feconv::analyses {
 namespace {
@@ -100,12 +102,12 @@ void CaseRunner::solve(std::span<const Load> loads, const SolutionSink& sink, st
   result_->solve_seconds += watch.seconds() - in_sink;
 }
 
-void CaseRunner::superpose(const Load& load, std::span<const double> unknowns,
+void CaseRunner::superpose(const Load& load, std::span<const double> saved,
                            const std::vector<Convergence>& parts, const SolutionSink& sink) {
   const SolverOptions& options = problem_->solver;
   Convergence whole = in_sequence(parts);
   bool missed = false;
-  equilibrium_->evaluate(load, unknowns, [&](std::size_t, const Convergence& sum, Solution& solution) {
+  equilibrium_->evaluate(load, saved, [&](std::size_t, const Convergence& sum, Solution& solution) {
     whole.residual = sum.residual;
     missed = whole.converged && options.precision != Precision::single_precision &&
              sum.residual > options.tolerance;
@@ -116,7 +118,7 @@ void CaseRunner::superpose(const Load& load, std::span<const double> unknowns,
   const auto after_parts = [&](std::size_t, const Convergence& last, Solution& solution) {
     sink(0, in_sequence({whole, last}), solution);
   };
-  solve({&load, 1}, after_parts, unknowns);
+  solve({&load, 1}, after_parts, saved);
 }
 
 void CaseRunner::hand_over(const Load& load, std::size_t index, const Convergence& convergence,
@@ -167,12 +169,15 @@ CaseResult& CaseRunner::report(const std::string& name, const Convergence& conve
 }
 
 void CaseRunner::pass_fields(const std::string& name, const Solution& solution) {
-  if (!callbacks_->fields) return;
-  std::vector<Field> fields = solution.fields(problem_->fields);
-  if (fields.empty()) return;
+  if (!callbacks_->fields && !callbacks_->field_stream) return;
+  FieldReader reader(solution, problem_->fields);
+  if (reader.outlines().empty()) return;
   if (!matter_mask_)
     matter_mask_ = std::make_shared<const std::vector<std::uint8_t>>(specimen_->matter_mask());
-  callbacks_->fields({name, std::move(fields), matter_mask_});
+  if (callbacks_->fields) callbacks_->fields({name, reader.whole(), matter_mask_});
+  if (callbacks_->field_stream)
+    callbacks_->field_stream(
+        {{name, reader.outlines(), matter_mask_}, std::bind_front(&FieldReader::read, &reader)});
 }
 
 }  // namespace feconv::analyses

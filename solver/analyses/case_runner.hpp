@@ -31,7 +31,7 @@ class CaseRunner {
 
   /// Hands over a sum of solutions, whose solves went as `parts` says. Should the sum miss the tolerance that
   /// each of them met, the load is solved from there.
-  void superpose(const Load& load, std::span<const double> unknowns, const std::vector<Convergence>& parts,
+  void superpose(const Load& load, std::span<const double> saved, const std::vector<Convergence>& parts,
                  const SolutionSink& sink);
 
   /// Adds a case to the result, with the solid's mean strain, and passes its fields on. The reference lasts

@@ -97,7 +97,6 @@ class CellStudy final : public Study {
       work.case_names.emplace_back("load");
       ++work.solves;
       work.batch = load_waits_ ? work.batch : work.solves;
-      work.host_solutions = supports_vary(boundary_) ? 1 : 0;
     }
     return work;
   }
@@ -200,13 +199,17 @@ class CellStudy final : public Study {
 
   void keep_faces(const Model& model, const Supports& supports, const Solution& solution,
                   UnitCase& unit) const {
-    const Index first_node = model.slab().begin * nodes_in_a_plane(model);
-    std::vector<double> unknowns = solution.unknowns();
+    std::vector<Index> nodes = faces_.nodes;
+    for (const WallNode& wall : model.pores.walls) nodes.push_back(wall.node);
+    std::ranges::sort(nodes);
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    std::vector<Vector3> unknowns = solution.unknowns_at(nodes);
+    const auto at = [&](Index node) -> Vector3& {
+      return unknowns[std::ranges::lower_bound(nodes, node) - nodes.begin()];
+    };
     // The load will hold all faces, and so seal the pores that this case drained.
-    bulge_open_mouths(model, supports, unknowns);
-    for (const Index node : faces_.nodes) {
-      std::copy_n(&unknowns[3 * (node - first_node)], 3, unit.on_faces.emplace_back().begin());
-    }
+    bulge_open_mouths(model, supports, at);
+    for (const Index node : faces_.nodes) unit.on_faces.push_back(at(node));
   }
 
   void report_load(CaseRunner& runner, const Convergence& convergence, const Solution& solution) const {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kernels/errors.hpp"
+#include "kernels/stencil/grid_map.hpp"
 #include "solver/discretization/batch_products.hpp"
 #include "solver/elasticity.hpp"
 
@@ -35,6 +36,8 @@ void check_batch(const ImageBatch& batch) {
   if (x >= max_plane_values || y >= max_plane_values || (x + 1) * (y + 1) > max_plane_values) {
     throw InputError(fmt::format("young is past the limit of {} nodes in a plane", max_plane_values));
   }
+  if (z + 1 > GridMap::most_points / ((x + 1) * (y + 1)))
+    throw InputError(fmt::format("young is past the limit of {} nodes in an image", GridMap::most_points));
   if (batch.images > 0 && std::visit([](const auto* young) { return young == nullptr; }, batch.young)) {
     throw InputError("young must point to the moduli");
   }

@@ -223,7 +223,7 @@ class TestStudy final : public Study {
     std::vector<StoredSolution> parts(loads.size());
     std::vector<Convergence> convergence(loads.size());
     runner.solve(loads, [&](std::size_t i, const Convergence& outcome, Solution& solution) {
-      parts[i] = {solution.unknowns(), solution.reactions()};
+      parts[i] = {solution.saved(), solution.reactions()};
       convergence[i] = outcome;
       if (i == 0 && test_->drive == TestDrive::force) require_resistance(outcome, solution);
     });

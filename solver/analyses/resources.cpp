@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/host_memory.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
+#include "solver/discretization/stored_nodes.hpp"
 #include "solver/drivers/equilibrium.hpp"
 #include "solver/reference/eigen_check.hpp"
 
@@ -30,13 +31,13 @@ std::size_t input_bytes(const Image& image, const Model& model) {
   return bytes;
 }
 
-std::size_t field_bytes(const Model& model, const Problem& problem) {
+/// Over so many nodes and voxels.
+std::size_t field_bytes(const Problem& problem, Index displaced_nodes, Index nodes, Index voxels) {
   const FieldChoice& fields = problem.fields;
   const auto count = [](bool first, bool second) { return (first ? 1 : 0) + (second ? 1 : 0); };
   const Index values =
-      product(node_counts(model.slab_size(), {})) * 3 * count(fields.displacement, fields.reaction) +
-      product(model.slab_size()) *
-          (6 * count(fields.strain, fields.stress) + count(fields.von_mises, fields.energy_density));
+      3 * ((fields.displacement ? displaced_nodes : 0) + (fields.reaction ? nodes : 0)) +
+      voxels * (6 * count(fields.strain, fields.stress) + count(fields.von_mises, fields.energy_density));
   const std::size_t each =
       problem.solver.precision == Precision::double_precision ? sizeof(double) : sizeof(float);
   return values * each;
@@ -48,28 +49,43 @@ std::size_t slice_bytes(const Index3& size, const Workload& workload) {
          workload.case_names.size();
 }
 
+std::string own_shortage(const MemoryNeed& need, const Device& device, const Communicator& ranks) {
+  const auto text = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
+  const std::string where = ranks.alone() ? "" : fmt::format(" on rank {}", ranks.rank());
+  const std::size_t on_device = device.available_bytes();
+  if (device.is_cuda() && need.device > on_device) {
+    return fmt::format("{} of GPU memory{}, but {} is available", text(need.device), where, text(on_device));
+  }
+  const std::size_t on_host = available_host_bytes(ranks.info().count_on_machine);
+  if (need.host_more <= on_host) return {};
+  return fmt::format("{} of main memory{}, but {} is available", text(need.host_taken + need.host_more),
+                     where, text(need.host_taken + on_host));
+}
+
 std::unique_ptr<Device> open_cpu(const Communicator& ranks) {
   std::unique_ptr<Device> device = Device::cpu();
   device->share_among(ranks.info().count_on_machine);
   return device;
 }
 
-std::string own_shortage(const MemoryNeed& need, const Device& device, const Communicator& ranks) {
-  const auto text = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
-  const std::string where = ranks.alone() ? "" : fmt::format(" on rank {}", ranks.rank());
-  const std::size_t on_device = device.available_bytes();
-  if (device.is_cuda() && need.device > on_device) {
-    return fmt::format(
-        "This problem needs {} of GPU memory{}, but {} is available. Use 'crop' or 'coarsen', 'precision: "
-        "single', 'backend: cpu', or more MPI ranks with a GPU each.",
-        text(need.device), where, text(on_device));
-  }
-  const std::size_t on_host = available_host_bytes(ranks.info().count_on_machine);
-  if (need.host_more <= on_host) return {};
-  return fmt::format(
-      "This problem needs {} of main memory{}, but {} is available. Use 'crop' or 'coarsen', ask for fewer "
-      "'fields', or move to a larger machine or to MPI ranks on more machines.",
-      text(need.host_taken + need.host_more), where, text(need.host_taken + on_host));
+void pass_over_gpu(const std::string& reason, Survey& survey) {
+  survey.backend_reason = reason;
+  survey.warnings.push_back("This run passes over a GPU, and is slower on the CPU, because " + reason + ".");
+}
+
+/// Empty if all ranks' needs are met. Else "2 GB of GPU memory, but 1 GB is available".
+std::string find_shortage(const MemoryNeed& need, const Device& device, const Communicator& ranks) {
+  return first_text(ranks, own_shortage(need, device, ranks));
+}
+
+void describe_device(const Device& device, const MemoryNeed& need, const Communicator& ranks,
+                     Survey& survey) {
+  survey.backend = device.is_cuda() ? Backend::cuda : Backend::cpu;
+  survey.device = first_text(ranks, device.description());
+  survey.device_bytes = ranks.max(need.device);
+  survey.case_field_bytes = ranks.sum(need.case_fields);
+  survey.nonzero_field_bytes = ranks.sum(need.nonzero_fields);
+  survey.host_bytes = ranks.max(need.host_taken + need.host_more);
 }
 
 }  // namespace
@@ -81,12 +97,10 @@ std::unique_ptr<Device> open_device(Backend backend, const Communicator& ranks, 
   if (backend == Backend::automatic) {
     const std::optional<GpuObstacle> obstacle = Device::cuda_obstacle();
     const std::string where = ranks.alone() ? "" : fmt::format("on rank {}, ", ranks.rank());
-    survey.backend_reason = first_text(ranks, obstacle ? where + obstacle->reason : "");
-    if (!survey.backend_reason.empty()) {
-      if (ranks.any(!obstacle || obstacle->gpu_present)) {
-        survey.warnings.push_back("This run passes over a GPU, and is slower on the CPU, because " +
-                                  survey.backend_reason + ".");
-      }
+    const std::string reason = first_text(ranks, obstacle ? where + obstacle->reason : "");
+    if (!reason.empty()) {
+      survey.backend_reason = reason;
+      if (ranks.any(!obstacle || obstacle->gpu_present)) pass_over_gpu(reason, survey);
       return open_cpu(ranks);
     }
   }
@@ -96,26 +110,58 @@ std::unique_ptr<Device> open_device(Backend backend, const Communicator& ranks, 
 }
 
 MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const Problem& problem,
-                           const Workload& workload, Backend backend) {
+                           const Workload& workload, Backend backend, FieldDelivery delivery) {
   const Model& model = specimen.model();
   const std::size_t pieces = specimen.pieces().count();
-  const std::size_t device =
-      equilibrium_bytes(backend, model, problem.solver, workload.batch) + pieces * device_bytes_a_piece;
-  const std::size_t solutions = workload.host_solutions + (problem.validate ? 1 : 0);
+  const Index stored = count_stored_nodes(model);
+  const std::size_t device = equilibrium_bytes(backend, model, stored, problem.solver, workload.batch) +
+                             pieces * device_bytes_a_piece;
+  const Index nodes = product(node_counts(model.slab_size(), {}));
+  const Index voxels = product(model.slab_size());
+  // Eigen's check takes a solution as it is saved, and again over the whole box.
+  const std::size_t solutions = workload.host_solutions * stored + (problem.validate ? stored + nodes : 0);
   const double eigen = problem.validate ? eigen_check_bytes(model) : 0;
-  const std::size_t fields = field_bytes(model, problem);
-  const std::size_t mask = fields > 0 ? product(model.slab_size()) : 0;
-  return {.device = device,
-          .host_taken = input_bytes(image, model),
-          .host_more = (backend == Backend::cpu ? device : 0) + fields + mask + pieces * host_bytes_a_piece +
-                       slice_bytes(model.size, workload) +
-                       solutions * product(model.slab_nodes()) * sizeof(Vector3) +
-                       (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
-          .case_fields = fields};
+  const std::size_t fields = field_bytes(problem, nodes, nodes, voxels);
+  const std::size_t mask = fields > 0 ? voxels : 0;
+  const bool holds_fields = delivery == FieldDelivery::whole && fields > 0;
+  // A cell's uniform strain displaces the void too.
+  const bool strains_void = std::holds_alternative<Homogenization>(problem.analysis);
+  return {
+      .device = device,
+      .host_taken = input_bytes(image, model),
+      .host_more = (backend == Backend::cpu ? device : 0) + (holds_fields ? fields : 0) + mask +
+                   pieces * host_bytes_a_piece + slice_bytes(model.size, workload) +
+                   solutions * sizeof(Vector3) + (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
+      .case_fields = fields,
+      .nonzero_fields = std::min(fields, field_bytes(problem, strains_void ? nodes : stored, stored, stored)),
+      .holds_fields = holds_fields};
 }
 
-std::string find_shortage(const MemoryNeed& need, const Device& device, const Communicator& ranks) {
-  return first_text(ranks, own_shortage(need, device, ranks));
+std::string fit_in_memory(std::unique_ptr<Device>& device, const std::function<MemoryNeed(Backend)>& need_on,
+                          Backend asked, const Communicator& ranks, Survey& survey) {
+  const MemoryNeed need = need_on(device->is_cuda() ? Backend::cuda : Backend::cpu);
+  describe_device(*device, need, ranks, survey);
+  std::string shortage = find_shortage(need, *device, ranks);
+  if (shortage.empty()) return {};
+  std::string remedies = "'crop' or 'coarsen', 'precision: single', ";
+  if (need.holds_fields) remedies += "fewer 'fields', ";
+  if (device->is_cuda()) {
+    std::unique_ptr<Device> cpu = open_cpu(ranks);
+    const MemoryNeed need_on_cpu = need_on(Backend::cpu);
+    const std::string shortage_on_cpu = find_shortage(need_on_cpu, *cpu, ranks);
+    if (!shortage_on_cpu.empty()) {
+      shortage += ". On the CPU it needs " + shortage_on_cpu;
+    } else if (asked == Backend::automatic) {
+      device = std::move(cpu);
+      describe_device(*device, need_on_cpu, ranks, survey);
+      pass_over_gpu("the problem needs " + shortage, survey);
+      return {};
+    } else {
+      remedies += "'backend: cpu', ";
+    }
+  }
+  return fmt::format("This problem needs {}. Use {}or MPI ranks on more GPUs or machines.", shortage,
+                     remedies);
 }
 
 }  // namespace feconv::analyses

@@ -2,6 +2,7 @@
 
 #include "kernels/errors.hpp"
 #include "kernels/runtime/stopwatch.hpp"
+#include "meshes/voxels/balance.hpp"
 #include "solver/analyses/case_runner.hpp"
 #include "solver/analyses/element_choice.hpp"
 #include "solver/analyses/resources.hpp"
@@ -66,12 +67,6 @@ void settle_element(const SolverOptions& options, analyses::Specimen& specimen, 
   survey.element_reason = choice.reason;
 }
 
-void describe_memory(const analyses::MemoryNeed& need, const Communicator& ranks, Survey& survey) {
-  survey.device_bytes = ranks.max(need.device);
-  survey.case_field_bytes = ranks.sum(need.case_fields);
-  survey.host_bytes = ranks.max(need.host_taken + need.host_more);
-}
-
 void describe_pieces(const analyses::Specimen& specimen, Survey& survey) {
   survey.solid_voxels = specimen.kept_voxels();
   survey.removed_voxels = specimen.removed_voxels();
@@ -80,7 +75,7 @@ void describe_pieces(const analyses::Specimen& specimen, Survey& survey) {
 }
 
 Preparation prepare(const Image& slab, const Partition& partition, const Problem& problem,
-                    OnShortage on_shortage) {
+                    FieldDelivery delivery, OnShortage on_shortage) {
   Preparation prepared;
   Survey& survey = prepared.survey;
   prepared.study =
@@ -97,8 +92,6 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   const Stopwatch starting;
   prepared.device = analyses::open_device(problem.solver.backend, ranks, survey);
   prepared.start_seconds = starting.seconds();
-  survey.backend = prepared.device->is_cuda() ? Backend::cuda : Backend::cpu;
-  survey.device = analyses::first_text(ranks, prepared.device->description());
   const std::optional<Vector3> mask_areas = describe_mask(slab, partition, survey);
   prepared.specimen =
       std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, mask_areas, slab.refinement);
@@ -109,10 +102,12 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   describe_pieces(specimen, survey);
   analyses::warn_of_specimen(specimen, problem.solver, survey.warnings);
 
-  const auto need = analyses::estimate_memory(slab, specimen, problem, workload, survey.backend);
-  describe_memory(need, ranks, survey);
-  if (const std::string shortage = analyses::find_shortage(need, *prepared.device, ranks);
-      !shortage.empty()) {
+  const auto need_on = [&](Backend backend) {
+    return analyses::estimate_memory(slab, specimen, problem, workload, backend, delivery);
+  };
+  const std::string shortage =
+      analyses::fit_in_memory(prepared.device, need_on, problem.solver.backend, ranks, survey);
+  if (!shortage.empty()) {
     if (on_shortage == OnShortage::refuse) throw ResourceError(shortage);
     survey.warnings.push_back(shortage);
   }
@@ -121,14 +116,33 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
 
 }  // namespace
 
-Survey survey(const Image& slab, const Partition& partition, const Problem& problem) {
-  return prepare(slab, partition, problem, OnShortage::warn).survey;
+void balance_by_solid(const Problem& problem, Image& slab, Partition& partition) {
+  if (partition.ranks.alone()) return;
+  // The void is not free: the image has it, and the stencil passes through some of it.
+  constexpr double weight_of_any_voxel = 1.0 / 32;
+  const Index area = slab.size[0] * slab.size[1];
+  std::vector<double> weights(slab.size[2]);
+  const auto weigh = [&](const auto& phases) {
+#pragma omp parallel for
+    for (Index z = 0; z < slab.size[2]; ++z) {
+      const auto first = phases.begin() + z * area;
+      weights[z] = static_cast<double>(area - std::count(first, first + area, 0)) +
+                   weight_of_any_voxel * static_cast<double>(area);
+    }
+  };
+  std::visit(weigh, assign_materials(slab, partition, problem.materials, {}).model.phase_of_voxel);
+  balance_slabs(weights, slab, partition);
+}
+
+Survey survey(const Image& slab, const Partition& partition, const Problem& problem, FieldDelivery delivery) {
+  return prepare(slab, partition, problem, delivery, OnShortage::warn).survey;
 }
 
 Result solve(const Image& slab, const Partition& partition, const Problem& problem,
              const Callbacks& callbacks) {
   const Stopwatch watch;
-  const Preparation prepared = prepare(slab, partition, problem, OnShortage::refuse);
+  const FieldDelivery delivery = callbacks.fields ? FieldDelivery::whole : FieldDelivery::streamed;
+  const Preparation prepared = prepare(slab, partition, problem, delivery, OnShortage::refuse);
   Result result{.survey = prepared.survey,
                 .warnings = prepared.survey.warnings,
                 .start_seconds = prepared.start_seconds,
@@ -142,7 +156,7 @@ Result solve(const Image& slab, const Partition& partition, const Problem& probl
 }
 
 Survey survey(const Image& image, const Problem& problem) {
-  return survey(image, Partition{image.size}, problem);
+  return survey(image, Partition{image.size}, problem, FieldDelivery::whole);
 }
 
 Result solve(const Image& image, const Problem& problem, const Callbacks& callbacks) {

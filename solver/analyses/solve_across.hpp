@@ -6,9 +6,15 @@
 
 namespace feconv {
 
-/// The bytes are those of the rank that needs most, but `case_field_bytes` counts all ranks' fields. All
+/// Whether fields go to Callbacks::fields, and so take main memory for the whole box, or only to its stream.
+enum class FieldDelivery { whole, streamed };
+
+/// Gives each rank a slab with about as much solid as the others have.
+void balance_by_solid(const Problem& problem, Image& slab, Partition& partition);
+
+/// The bytes are those of the rank that needs most, but those of fields count all ranks'. All
 /// else is of the whole image. Every rank gets the same survey.
-Survey survey(const Image& slab, const Partition& partition, const Problem& problem);
+Survey survey(const Image& slab, const Partition& partition, const Problem& problem, FieldDelivery delivery);
 
 /// Every rank gets the same result, but for its times and its peak of memory. The fields that a rank is
 /// handed cover its slab: nodal ones have both of its faces. An exception may be thrown on some ranks and not

@@ -33,12 +33,12 @@ Buffer<PhaseLoad> phase_loads(Device& device, const ModelView model, const Load&
 /// Writes each node's force. Its sum is the square of the norm that they would have if nothing cancelled.
 struct AssembleVoxelLoads {
   ModelView model;
-  ContiguousIndex<3> points;
   const PhaseLoad* loads;
   NodalVector<double, dofs> forces;
 
-  FECONV_HD Sums operator()(int /*system*/, Index number) const {
-    const Index3 node = points(number);
+  FECONV_HD Sums operator()(int /*system*/, Index offset) const {
+    const Index3 node = model.nodes.point(offset);
+    if (!model.nodes.contains(node)) return {};
     NodeValues<double> force{};
     double magnitude = 0;
     FECONV_UNROLL
@@ -52,19 +52,18 @@ struct AssembleVoxelLoads {
       FECONV_UNROLL
       for (int c = 0; c < dofs; ++c) force[c] += load.weight[c] - material.modulus * holding[c];
     }
-    forces.store(model.nodes.offset(node), force);
+    forces.store(offset, force);
     return {magnitude * magnitude};
   }
 };
 
 struct TwiceVoxelEnergy {
   ModelView model;
-  ContiguousIndex<3> points;
   ImposedStrain strain;
   NodalVector<const double, dofs> u;
 
-  FECONV_HD Sums operator()(int /*system*/, Index number) const {
-    const Index3 voxel = points(number);
+  FECONV_HD Sums operator()(int /*system*/, Index offset) const {
+    const Index3 voxel = model.nodes.point(offset);
     const VoxelMaterial material = model.material(voxel);
     if (material.phase == 0) return {};
     const Modes<double> modes = strain.elastic_modes(model, u, voxel, material.phase);
@@ -85,7 +84,8 @@ Buffer<Vector3> gather_forces(const DeviceModel& model, const Load& load, const 
 #pragma omp parallel for
   for (std::size_t k = 0; k < forces.size(); ++k) {
     const auto entry = std::lower_bound(nodes.begin(), nodes.end(), load.loaded_nodes[k]);
-    entries[k] = static_cast<std::int32_t>(entry - nodes.begin());
+    const bool listed = entry != nodes.end() && *entry == load.loaded_nodes[k];
+    entries[k] = listed ? static_cast<std::int32_t>(entry - nodes.begin()) : -1;
     for (double& component : forces[k]) component /= model.view().force_unit;
   }
   Device& device = model.device();
@@ -114,6 +114,9 @@ DeviceLoad::DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpace
   std::vector<Index> nodes = load.loaded_nodes;
   if (!std::ranges::is_sorted(nodes)) std::sort(nodes.begin(), nodes.end());
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  // A force in the void acts on nothing.
+  const SlabNodes points(model.host());
+  std::erase_if(nodes, [&](Index node) { return !model.host_nodes().stores(points(node)); });
   loaded_nodes_ = model.pack_list(nodes);
   nodal_forces_ = gather_forces(model, load, nodes);
 }
@@ -122,9 +125,8 @@ double DeviceLoad::assemble(NodalVector<double, dofs> forces) const {
   forces.zero(model_.device());
   double magnitude = 0;
   if (phase_loads_.size() > 0) {
-    const ContiguousIndex<3> points(model_.view().nodes.size());
-    const AssembleVoxelLoads assembly{model_.view(), points, phase_loads_.data(), forces};
-    magnitude = std::sqrt(total_of(reduction_, points.count(), assembly).front());
+    const AssembleVoxelLoads assembly{model_.view(), phase_loads_.data(), forces};
+    magnitude = std::sqrt(total_of(reduction_, model_.view().nodes.count(), assembly).front());
   }
   if (loaded_nodes_) loaded_nodes_->unpack(Combine::add, read_triples(nodal_forces_), forces.columns());
   model_.interface().accumulate(forces);
@@ -140,8 +142,8 @@ void DeviceLoad::add_held_values(NodalVector<double, dofs> u) const {
 }
 
 double DeviceLoad::twice_energy(ConstVector<double, dofs> u) const {
-  const ContiguousIndex<3> points(model_.view().voxels());
-  return total_of(reduction_, points.count(), TwiceVoxelEnergy{model_.view(), points, strain_, u}).front() +
+  const ModelView& view = model_.view();
+  return total_of(reduction_, view.nodes.count(), TwiceVoxelEnergy{view, strain_, u}).front() +
          model_.pores().twice_energy(strain_.on_pores(), u);
 }
 

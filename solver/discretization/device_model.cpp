@@ -55,21 +55,30 @@ std::vector<double> constants_table(const Model& model, const ElementKind& kind,
   return table;
 }
 
+/// Copies the values of the stored voxels, from the slab's dense array. It goes a few planes at a time, so
+/// that neither the host nor the device needs room for a second copy.
 template <class T>
-struct PadRows {
-  const T* dense;
-  T* padded;
-  StridedIndex<3> offsets;
-  FECONV_HD void operator()(Index i) const { padded[offsets(i)] = dense[i]; }
-};
-
-template <class T>
-Buffer<std::uint8_t> upload_padded(Device& device, const std::vector<T>& values, const GridMap& map) {
-  auto padded = Buffer<std::uint8_t>::zeros(device, map.stride() * sizeof(T));
-  const Buffer<T> dense(device, values);
-  for_each(device, dense.size(),
-           PadRows<T>{dense.data(), reinterpret_cast<T*>(padded.data()), map.offsets()});
-  return padded;
+Buffer<std::uint8_t> upload_stored(Device& device, const std::vector<T>& values, const GridMap& voxels) {
+  auto stored = Buffer<std::uint8_t>::zeros(device, voxels.stride() * sizeof(T));
+  const Index3& size = voxels.size();
+  const Index step = std::max<Index>(1, (Index{1} << 24) / voxels.plane_pitch());
+  std::vector<T> part;
+  for (Index z = 0; z < size[2]; z += step) {
+    const Index planes = std::min(step, size[2] - z);
+    const NodeRange range = voxels.planes(z, z + planes);
+    part.assign(range.count(), 0);
+    cpu::run_ranges(planes * size[1], 64, [&](Index first, Index end) {
+      for (Index row = first; row < end; ++row) {
+        const Index3 start{0, row % size[1], z + row / size[1]};
+        const T* from = &values[flat_index(start, size)];
+        voxels.for_each_stored(voxels.index(start), size[0], [&](Index x, Index offset, Index count) {
+          std::copy_n(from + x, std::min(count, size[0] - x), &part[offset - range.begin]);
+        });
+      }
+    });
+    device.copy(stored.data() + range.begin * sizeof(T), part.data(), part.size() * sizeof(T));
+  }
+  return stored;
 }
 
 /// A fluid has no elements, so its voxels become phase 0.
@@ -77,11 +86,11 @@ void clear_fluid(Device& device, const FluidView fluid, const VoxelMaterials<dou
                  std::uint8_t* phases) {
   if (fluid.row_starts == nullptr) return;
   for_each(device, fluid.rows * materials.voxels.size()[2], [=] FECONV_HD(Index row) {
-    const Index first = materials.voxels.offset({0, row % fluid.rows, row / fluid.rows});
     for (Index k = fluid.row_starts[row]; k < fluid.row_starts[row + 1]; ++k) {
-      for (Index byte = (first + fluid.runs[k].begin) * materials.phase_bytes;
-           byte < (first + fluid.runs[k].end) * materials.phase_bytes; ++byte)
-        phases[byte] = 0;
+      const FluidRun& run = fluid.runs[k];
+      const Index first = materials.voxels.offset({run.begin, row % fluid.rows, row / fluid.rows});
+      for (Index byte = 0; byte < Index{run.end - run.begin} * materials.phase_bytes; ++byte)
+        phases[first * materials.phase_bytes + byte] = 0;
     }
   });
 }
@@ -89,14 +98,13 @@ void clear_fluid(Device& device, const FluidView fluid, const VoxelMaterials<dou
 /// Assembles the diagonal of K from this rank's elements.
 struct FindDiagonal {
   ModelView model;
-  ContiguousIndex<3> points;
   /// The elements' diagonals, for a modulus of 1.
   const NodeValues<double>* of_phase;
   InverseDiagonal* diagonal;
 
-  FECONV_HD void operator()(Index number) const {
-    const Index3 node = points(number);
-    diagonal[model.nodes.offset(node)] = InverseDiagonal::from(entries(node));
+  FECONV_HD void operator()(Index offset) const {
+    const Index3 node = model.nodes.point(offset);
+    if (model.nodes.contains(node)) diagonal[offset] = InverseDiagonal::from(entries(node));
   }
 
   [[nodiscard]] FECONV_INLINE NodeValues<double> entries(const Index3& node) const {
@@ -115,20 +123,25 @@ struct FindDiagonal {
 void accumulate_diagonal(Device& device, const Interface& interface, const FindDiagonal own) {
   if (interface.ranks().alone()) return;
   const NodeMap nodes = own.model.nodes;
-  const ContiguousIndex<3> points = nodes.points();
-  const Sides<NodeRange> faces{nodes.planes(0, 1), nodes.planes(nodes.size()[2] - 1, nodes.size()[2])};
-  const OwnedVector<double, dofs> storage(device, faces[0].count(), 2);
-  const Sides<NodalVector<double, dofs>> sums{storage.system(0), storage.system(1)};
-  for_each(device, 2 * storage.stride, [=] FECONV_HD(Index k) {
-    const Index3 node = points(faces[k % 2].begin + k / 2);
-    if (nodes.contains(node)) sums[k % 2].store(k / 2, own.entries(node));
-  });
-  const Sides<Columns<double>> columns{sums[0].columns(), sums[1].columns()};
+  Sides<OwnedVector<double, dofs>> storage;
+  for (int side = 0; side < 2; ++side) {
+    const NodeRange face = interface.nodes_on(side);
+    storage[side] = {device, face.count()};
+    const NodalVector<double, dofs> sums = storage[side];
+    for_each(device, face.count(), [=] FECONV_HD(Index k) {
+      const Index3 node = nodes.point(face.begin + k);
+      if (nodes.contains(node)) sums.store(k, own.entries(node));
+    });
+  }
+  const Sides<Columns<double>> columns{storage[0].columns(), storage[1].columns()};
   interface.start_accumulating(columns);
   interface.finish_accumulating(columns);
-  for_each(device, 2 * storage.stride, [=] FECONV_HD(Index k) {
-    own.diagonal[faces[k % 2].begin + k / 2] = InverseDiagonal::from(sums[k % 2].at(k / 2));
-  });
+  for (int side = 0; side < 2; ++side) {
+    const NodalVector<double, dofs> sums = storage[side];
+    InverseDiagonal* diagonal = own.diagonal + interface.nodes_on(side).begin;
+    for_each(device, sums.stride,
+             [=] FECONV_HD(Index k) { diagonal[k] = InverseDiagonal::from(sums.at(k)); });
+  }
 }
 
 Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, const Interface& interface,
@@ -141,9 +154,8 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
   });
   auto buffer = Buffer<InverseDiagonal>::zeros(device, model.nodes.stride());
   InverseDiagonal* diagonal = buffer.data();
-  const ContiguousIndex<3> points(model.nodes.size());
-  const FindDiagonal find{model, points, of_phase, diagonal};
-  for_each(device, points.count(), find);
+  const FindDiagonal find{model, of_phase, diagonal};
+  for_each(device, model.nodes.count(), find);
   accumulate_diagonal(device, interface, find);
 
   const Buffer<std::uint8_t> held_buffer(device, held_components);
@@ -158,10 +170,10 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
 }
 
 /// The view's sizes and units. Its arrays come later.
-ModelView measure(const Model& model, double stress_unit) {
+ModelView measure(const Model& model, const NodeMap& nodes, double stress_unit) {
   ModelView view{};
-  view.nodes = NodeMap(GridMap::padded(model.slab_nodes()));
-  view.materials.voxels = GridMap::padded(model.slab_size());
+  view.nodes = nodes;
+  view.materials.voxels = nodes.cropped(model.slab_size());
   view.materials.element = element_kind(model);
   view.row_length = constant_count(view.materials.element);
   view.spacing = model.spacing;
@@ -190,10 +202,11 @@ DeviceModel::DeviceModel(Device& device, const Model& model, const Supports& sup
       model_(model),
       supports_(supports),
       moduli_range_(modulus_range(model)),
-      view_(measure(model, moduli_range_.most)),
-      interface_(voxel_interface(device, model, view_.nodes)),
+      stored_(device, model, supports.nodes),
+      view_(measure(model, stored_.on_device(), moduli_range_.most)),
+      interface_(voxel_interface(device, model, host_nodes())),
       support_list_(pack_list(supports.nodes)),
-      pores_(device, model, supports, view_.nodes, interface_, view_.force_unit) {
+      pores_(device, model, supports, host_nodes(), interface_, view_.force_unit) {
   upload_phases();
   upload_voxels();
   diagonal_ = inverse_diagonal(device, view_, interface_, support_list_, supports.held);
@@ -217,16 +230,17 @@ void DeviceModel::upload_phases() {
 
 void DeviceModel::upload_voxels() {
   VoxelMaterials<double>& materials = view_.materials;
+  const GridMap voxels = host_nodes().cropped(model_.slab_size());
   std::visit(
       [&](const auto& phases) {
-        phases_ = upload_padded(device_, phases, materials.voxels);
+        phases_ = upload_stored(device_, phases, voxels);
         materials.phase_bytes = sizeof(phases[0]);
       },
       model_.phase_of_voxel);
   materials.phases = phases_.data();
   clear_fluid(device_, pores_.fluid(), materials, phases_.data());
   if (model_.modulus_of_voxel.empty()) return;
-  moduli_ = upload_padded(device_, model_.modulus_of_voxel, materials.voxels);
+  moduli_ = upload_stored(device_, model_.modulus_of_voxel, voxels);
   materials.moduli = moduli_.data();
   materials.modulus_bytes = sizeof(float);
 }
@@ -248,7 +262,7 @@ PackList DeviceModel::pack_list(std::span<const Index> nodes) const {
   std::vector<Index> offsets(nodes.size());
   const SlabNodes points(model_);
   std::transform(nodes.begin(), nodes.end(), offsets.begin(),
-                 [&](Index number) { return view_.nodes.offset(points(number)); });
+                 [&](Index number) { return host_nodes().offset(points(number)); });
   return {device_, offsets};
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernels/stencil/voxel_materials.hpp"
 #include "solver/discretization/device_pores.hpp"
+#include "solver/discretization/stored_nodes.hpp"
 #include "solver/linear/vector_space.hpp"
 #include "solver/model/loading.hpp"
 #include "solver/model/model.hpp"
@@ -74,21 +75,6 @@ struct ModelView {
   }
 };
 
-/// From a node's number in the whole image to its indices in the slab.
-struct SlabNodes {
-  ContiguousIndex<3> in_image;
-  Index first_layer;
-  Index planes;
-
-  explicit SlabNodes(const Model& model)
-      : in_image(model.nodes()), first_layer(model.slab().begin), planes(model.nodes()[2]) {}
-
-  FECONV_INLINE Index3 operator()(Index number) const {
-    const Index3 node = in_image(number);
-    return {node[0], node[1], wrap(node[2] - first_layer, planes)};
-  }
-};
-
 /// Triples that lie one after the other, by [triple, component].
 template <class T>
 Columns<T> triple_columns(T* first, Index count) {
@@ -115,6 +101,8 @@ class DeviceModel {
   [[nodiscard]] const Model& host() const { return model_; }
   [[nodiscard]] const Supports& supports() const { return supports_; }
   [[nodiscard]] const ModelView& view() const { return view_; }
+  /// The view's nodes, for look-ups on the host.
+  [[nodiscard]] const NodeMap& host_nodes() const { return stored_.on_host(); }
   [[nodiscard]] const Interface& interface() const { return interface_; }
   [[nodiscard]] const DevicePores& pores() const { return pores_; }
   [[nodiscard]] const Communicator& ranks() const { return model_.ranks; }
@@ -130,7 +118,8 @@ class DeviceModel {
   template <class T>
   [[nodiscard]] VoxelMaterials<T> materials() const;
 
-  /// From the nodes' numbers to their offsets in a vector.
+  /// From the nodes' numbers to their offsets in a vector. One that is not stored may be read, but not
+  /// written.
   [[nodiscard]] PackList pack_list(std::span<const Index> nodes) const;
 
  private:
@@ -141,6 +130,7 @@ class DeviceModel {
   const Model& model_;
   const Supports& supports_;
   ModulusRange moduli_range_;
+  StoredNodes stored_;
   ModelView view_{};
   Interface interface_;
   PackList support_list_;

@@ -81,7 +81,7 @@ NullSpaceProjector::NullSpaceProjector(const DeviceModel& model, std::span<const
 #pragma omp parallel for
   for (Index group = 0; group < std::ssize(groups); ++group) {
     std::ranges::transform(groups[group], &runs[starts[group]], [&](const NodeRun& run) {
-      return Run{model.view().nodes.offset(points(run.first_node)), run.position,
+      return Run{model.host_nodes().offset(points(run.first_node)), run.position,
                  static_cast<std::int32_t>(run.length), static_cast<std::int32_t>(group)};
     });
   }

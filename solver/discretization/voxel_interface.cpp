@@ -3,15 +3,17 @@
 namespace feconv {
 namespace {
 
-/// For each offset in a plane of nodes, 1 if the slab's layer `z` has a solid voxel there.
-std::vector<std::uint8_t> touched_by_layer(const Model& model, const NodeMap& nodes, Index z) {
-  std::vector<std::uint8_t> touched(nodes.planes(0, 1).count());
+/// For each stored node of the slab's lower (0) or upper (1) face, 1 if the slab has matter there.
+std::vector<std::uint8_t> touched_on_face(const Model& model, const NodeMap& nodes, int side) {
+  const Index z = side * (model.slab().layers() - 1);
+  const NodeRange face = nodes.planes(z + side, z + side + 1);
+  std::vector<std::uint8_t> touched(face.count());
   const auto mark = [&](const auto& phases) {
     for (Index y = 0; y < model.size[1]; ++y) {
       for (Index x = 0; x < model.size[0]; ++x) {
         if (phases[flat_index({x, y, z}, model.size)] == 0) continue;
         for (int corner = 0; corner < 4; ++corner) {
-          touched[nodes.corner_offset({x, y, 0}, corner)] = 1;
+          touched[nodes.corner_offset({x, y, z}, corner + 4 * side) - face.begin] = 1;
         }
       }
     }
@@ -26,8 +28,7 @@ Interface voxel_interface(Device& device, const Model& model, const NodeMap& nod
   const Sides<int> neighbours = model.ranks.neighbours(model.periodic[2]);
   Sides<std::vector<std::uint8_t>> own;
   for (int side = 0; side < 2; ++side) {
-    if (neighbours[side] != no_rank)
-      own[side] = touched_by_layer(model, nodes, side * (model.slab().layers() - 1));
+    if (neighbours[side] != no_rank) own[side] = touched_on_face(model, nodes, side);
   }
   const auto theirs = model.ranks.exchange(model.periodic[2], own);
   Sides<InterfaceSide> sides;
@@ -37,7 +38,7 @@ Interface voxel_interface(Device& device, const Model& model, const NodeMap& nod
       if (own[side][node] != 0 || theirs[side][node] != 0) sides[side].live.push_back(node);
     }
   }
-  return {device, model.ranks, model.periodic[2], nodes.planes(0, nodes.size()[2]).count(), dofs, sides};
+  return {device, model.ranks, model.periodic[2], nodes.count(), dofs, sides};
 }
 
 }  // namespace feconv

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <stdexcept>
 
 #include "solver/discretization/voxel_operator.hpp"
 #include "solver/drivers/planning.hpp"
@@ -93,9 +94,9 @@ class Equilibrium::Implementation {
     }
   }
 
-  void evaluate(const Load& load, std::span<const double> unknowns, const SolutionSink& sink) {
+  void evaluate(const Load& load, std::span<const double> saved, const SolutionSink& sink) {
     std::deque<DeviceLoad> on_device;
-    const System::Task task = add_task(load, unknowns, on_device);
+    const System::Task task = add_task(load, saved, on_device);
     system_.evaluate(task, hand_over({&load, 1}, on_device, 0, sink));
   }
 
@@ -104,8 +105,9 @@ class Equilibrium::Implementation {
     System::Task task{
         &on_device.emplace_back(*matrix_.space().reduction, matrix_.model(), matrix_.projector(), load)};
     if (start.empty()) return task;
-    task.guess = [this, start](System::Vector u, Scratch& scratch) {
-      upload_unknowns(matrix_.model(), start, scratch, u);
+    task.guess = [this, start](System::Vector u) {
+      if (std::ssize(start) != u.size()) throw std::logic_error("the start is no solution of this system");
+      matrix_.model().device().copy(u.data, start.data(), start.size_bytes());
     };
     return task;
   }
@@ -147,8 +149,8 @@ void Equilibrium::solve(std::span<const Load> loads, const IterationMonitor& mon
   implementation_->solve(loads, start, monitor, sink);
 }
 
-void Equilibrium::evaluate(const Load& load, std::span<const double> unknowns, const SolutionSink& sink) {
-  implementation_->evaluate(load, unknowns, sink);
+void Equilibrium::evaluate(const Load& load, std::span<const double> saved, const SolutionSink& sink) {
+  implementation_->evaluate(load, saved, sink);
 }
 
 }  // namespace feconv

@@ -34,20 +34,21 @@ class Equilibrium {
   Equilibrium& operator=(const Equilibrium&) = delete;
 
   /// The loads must not drive a free motion by more than rounding. Each starts from the displacement `start`,
-  /// in the form of Solution::unknowns, or from zero if that is empty.
+  /// in the form of Solution::saved, or from zero if that is empty.
   void solve(std::span<const Load> loads, const IterationMonitor& monitor, const SolutionSink& sink,
              std::span<const double> start = {});
 
   /// Hands over such a displacement as it is. The sink's Convergence holds only its residual.
-  void evaluate(const Load& load, std::span<const double> unknowns, const SolutionSink& sink);
+  void evaluate(const Load& load, std::span<const double> saved, const SolutionSink& sink);
 
  private:
   class Implementation;
   std::unique_ptr<Implementation> implementation_;
 };
 
-/// An estimate of the most device memory that an Equilibrium takes on this rank.
-std::size_t equilibrium_bytes(Backend backend, const Model& model, const SolverOptions& options,
+/// An estimate of the most device memory that an Equilibrium takes on this rank. `stored` is what
+/// count_stored_nodes says.
+std::size_t equilibrium_bytes(Backend backend, const Model& model, Index stored, const SolverOptions& options,
                               std::size_t load_count);
 
 /// Throws InputError unless the model can be solved with these options. All ranks call it.

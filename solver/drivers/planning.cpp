@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/errors.hpp"
 #include "solver/discretization/device_model.hpp"
 #include "solver/drivers/equilibrium.hpp"
-#include "solver/multigrid/coarse_mesh.hpp"
 #include "solver/multigrid/level_size.hpp"
 #include "solver/multigrid/schwarz/subdomain_mesh.hpp"
+#include "solver/multigrid/voxel_galerkin.hpp"
 
 namespace feconv {
 namespace {
@@ -21,10 +22,6 @@ constexpr Index batched_nodes = Index{1} << 24;
 constexpr Index max_plane_nodes = Index{1} << 30;
 constexpr Index max_nodes = 4'000'000'000;
 
-double stored_nodes(const Model& model) {
-  return static_cast<double>(GridMap::padded(model.slab_nodes()).stride());
-}
-
 double pore_bytes(const Model& model) {
   const Pores& pores = model.pores;
   return static_cast<double>(2 * sizeof(DevicePores::Wall) * pores.walls.size() +
@@ -32,20 +29,25 @@ double pore_bytes(const Model& model) {
 }
 
 /// CG's vectors and the preconditioner.
-double iteration_bytes(const Model& model, const SolverOptions& options, int batch, double real_bytes) {
+double iteration_bytes(const Model& model, const SolverOptions& options, double stored_nodes, int batch,
+                       double real_bytes) {
   const double vectors = options.form == OperatorForm::pattern ? 5 : 4;
-  const double fine = vectors * dofs * real_bytes * batch * stored_nodes(model);
+  const double fine = vectors * dofs * real_bytes * batch * stored_nodes;
   if (options.preconditioner != Preconditioning::multigrid) return fine;
   const LevelSize first = estimate_first_level(model);
   // The matrix, which stores each pair of blocks once; the mesh's and the transfers' lists; and the vectors.
   const double level = 8 * first.entries + 9 * real_bytes * (first.entries + first.nodes) / 2 +
                        70 * first.elements + (50 + 12 * real_bytes * batch) * first.nodes;
   const double subdomains =
-      2 * most_subdomains * subdomain_share * stored_nodes(model) * subdomain_voxel_bytes(real_bytes);
-  // The element matrices are gone before CG's vectors are made.
-  const double element_matrices = sizeof(CoarseElement) * first.elements;
+      2 * most_subdomains * subdomain_share * stored_nodes * subdomain_voxel_bytes(real_bytes);
+  // A part of the first level's element matrices, and all of the second's. They are gone before CG's vectors
+  // are made.
+  const auto at_once = static_cast<double>(elements_at_once(static_cast<Index>(stored_nodes)));
+  const double element_matrices =
+      sizeof(CoarseElement) *
+      (first.elements / std::max(1.0, std::ceil(first.elements / at_once)) + first.elements / 3);
   constexpr double with_further_levels = 4.0 / 3;
-  return with_further_levels * level + std::max(fine + subdomains, with_further_levels * element_matrices);
+  return with_further_levels * level + std::max(fine + subdomains, element_matrices);
 }
 
 }  // namespace
@@ -64,12 +66,14 @@ int stall_patience(const Model& model, const SolverOptions& options, bool in_dou
 }
 
 std::size_t promotion_bytes(const Model& model, const SolverOptions& options, int batch) {
-  return static_cast<std::size_t>(iteration_bytes(model, options, batch, sizeof(double)));
+  const auto stored_nodes = static_cast<double>(count_stored_nodes(model));
+  return static_cast<std::size_t>(iteration_bytes(model, options, stored_nodes, batch, sizeof(double)));
 }
 
-std::size_t equilibrium_bytes(Backend backend, const Model& model, const SolverOptions& options,
+std::size_t equilibrium_bytes(Backend backend, const Model& model, Index stored, const SolverOptions& options,
                               std::size_t load_count) {
   const int batch = batch_size(backend, model, load_count);
+  const auto stored_nodes = static_cast<double>(stored);
   const double phase_bytes =
       std::visit([](const auto& phases) { return sizeof(phases[0]) * 1.0; }, model.phase_of_voxel);
   const double solution_bytes = options.precision == Precision::single_precision ? 12 : 24;
@@ -83,17 +87,23 @@ std::size_t equilibrium_bytes(Backend backend, const Model& model, const SolverO
       model.ranks.alone()
           ? 0
           : 2.0 * (8 + 24 + 12 + 48) * static_cast<double>(model.nodes()[0] * model.nodes()[1]);
-  // The set-up's and the statistics' scratch, which stops growing with the image.
-  const double scratch_bytes = std::min(64e6, 1e6 + 60 * stored_nodes(model));
-  return static_cast<std::size_t>(pore_bytes(model) + scratch_bytes + interface_bytes +
-                                  node_bytes * stored_nodes(model) +
+  // The statistics' histograms and tallies, which stop growing with the image, and a small one's samples of
+  // strain.
+  const double scratch_bytes = std::min(48e6, 4e6 + (backend == Backend::cuda ? 20 : 4) * stored_nodes);
+  // The map has an index for each stored quad, and a group for every 32 of the box.
+  const auto box = static_cast<double>(GridMap::padded(model.slab_nodes()).count());
+  const double map_bytes =
+      stored_nodes < box ? stored_nodes + box * sizeof(QuadGroup) / QuadGroup::points : 0;
+  return static_cast<std::size_t>(map_bytes + pore_bytes(model) + scratch_bytes + interface_bytes +
+                                  node_bytes * stored_nodes +
                                   table_bytes * static_cast<double>(model.phases.size()) +
-                                  iteration_bytes(model, options, batch, real_bytes));
+                                  iteration_bytes(model, options, stored_nodes, batch, real_bytes));
 }
 
 void check_options(const Model& model, const SolverOptions& options) {
   const GridMap nodes = GridMap::padded(model.slab_nodes());
-  if (nodes.planes(0, 1).count() > max_plane_nodes || product(nodes.size()) > max_nodes) {
+  if (nodes.planes(0, 1).count() > max_plane_nodes || product(nodes.size()) > max_nodes ||
+      nodes.count() > GridMap::most_points) {
     throw InputError(
         fmt::format("the image is past the limit of {} nodes a rank, or {} in a plane. Crop or coarsen it, "
                     "or use more ranks.",

@@ -104,7 +104,7 @@ template <int n>
 void LinearSystem<n>::write_start(const Task& task, const Vector& u) {
   u.zero(space_.device());
   if (task.guess) {
-    task.guess(u, solver_->scratch());
+    task.guess(u);
     keep_free(space_, u);
   }
   task.rhs->add_held_values(u);

@@ -64,7 +64,7 @@ class LinearSystem {
     const RightHandSide<n>* rhs = nullptr;
     /// Writes a consistent first guess into a vector of zeros, the same one whenever it is called. Only its
     /// free unknowns count. If it is empty, they start at zero.
-    std::function<void(Vector u, Scratch&)> guess{};
+    std::function<void(Vector u)> guess{};
   };
   /// Is told the largest relative residual after every iteration. May throw.
   using Monitor = std::function<void(int iteration, double residual)>;

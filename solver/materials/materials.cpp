@@ -46,6 +46,29 @@ class KindReader {
     }
   }
 
+  /// Gives each voxel the number of its material, straight from a table of the values. `numbers` starts with
+  /// the void's. Returns false, and does nothing, if the image's type has too many values for a table.
+  template <class Number>
+  bool translate(std::span<const Number> numbers, std::span<Number> out) const {
+    std::vector<Number> of_value;
+    of_value.reserve(table_.size());
+    for (const VoxelKind& kind : table_) of_value.push_back(numbers[kind.material + 1]);
+    const auto look_up = [&]<class Value>(const std::vector<Value>& values) {
+      if constexpr (TabulatedValue<Value>) {
+        const Number* table = of_value.data();
+        const Value* from = values.data();
+        const std::uint8_t* mask = image_.mask.empty() ? nullptr : image_.mask.data();
+        Number* to = out.data();
+        const Index count = std::ssize(out);
+#pragma omp parallel for firstprivate(table, from, mask, to)
+        for (Index voxel = 0; voxel < count; ++voxel)
+          to[voxel] = mask == nullptr || mask[voxel] != 0 ? table[table_slot(from[voxel])] : 0;
+      }
+      return TabulatedValue<Value>;
+    };
+    return std::visit(look_up, image_.values);
+  }
+
  private:
   [[nodiscard]] VoxelKind kind_of(double value) const {
     const Claim claim = map_.claim(value);
@@ -187,8 +210,15 @@ void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, b
   const Index voxels = product(model.slab_size());
   require_host_bytes(static_cast<double>(voxels * (sizeof(Number) + (graded ? sizeof(float) : 0))),
                      "giving each voxel its material");
-  phase_of_voxel.resize(voxels);
-  if (graded) model.modulus_of_voxel.resize(voxels);
+  phase_of_voxel = large_vector<Number>(voxels);
+  if (graded) model.modulus_of_voxel = large_vector<float>(voxels);
+  if (!graded &&
+      std::ranges::none_of(blocks, [](const PhaseBlock& block) { return block.orientation != nullptr; })) {
+    std::vector<Number> phases(blocks.size());
+    std::ranges::transform(blocks, phases.begin(),
+                           [](const PhaseBlock& block) { return static_cast<Number>(block.first); });
+    if (reader.translate<Number>(phases, phase_of_voxel)) return;
+  }
   reader.for_each_row([&](Index first, std::span<const VoxelKind> kinds) {
     Number* const phases = phase_of_voxel.data() + first;
     const PhaseBlock* const block_of_material = blocks.data() + 1;

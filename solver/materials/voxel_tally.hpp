@@ -1,6 +1,8 @@
 // One parallel pass that counts an image's values.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <type_traits>
 #include <variant>
 #include <vector>
@@ -26,6 +28,8 @@ constexpr std::size_t table_slot(Value value) {
 /// Has each thread `add` its unmasked voxels to a copy of `empty`, and merges the copies in no fixed order.
 template <class Value, class Tally, class Add>
 Tally tally_in_parallel(const std::vector<Value>& values, const Image& image, const Tally& empty, Add add) {
+  // Most blocks of a segmented image hold one value, and are added at once.
+  constexpr Index block = 32;
   const Index count = std::ssize(values);
   const bool masked = !image.mask.empty();
   Tally total = empty;
@@ -33,8 +37,16 @@ Tally tally_in_parallel(const std::vector<Value>& values, const Image& image, co
   {
     Tally own = empty;
 #pragma omp for nowait
-    for (Index voxel = 0; voxel < count; ++voxel) {
-      if (!masked || image.mask[voxel] != 0) add(own, values[voxel]);
+    for (Index first = 0; first < count; first += block) {
+      const Index length = std::min(block, count - first);
+      const auto is_uniform = [&](const auto* block_values) {
+        return std::memcmp(block_values, block_values + 1, (length - 1) * sizeof(*block_values)) == 0;
+      };
+      const Index together =
+          is_uniform(&values[first]) && (!masked || is_uniform(&image.mask[first])) ? length : 1;
+      for (Index voxel = first; voxel < first + length; voxel += together) {
+        if (!masked || image.mask[voxel] != 0) add(own, values[voxel], together);
+      }
     }
 #pragma omp critical(feconv_tally)
     total.merge(own);
@@ -56,14 +68,15 @@ template <class Tally>
 Tally tally_values(const Image& image, const Communicator& ranks, Tally tally) {
   const auto pass = [&]<class Value>(const std::vector<Value>& values) {
     if constexpr (TabulatedValue<Value>) {
-      const Histogram histogram =
-          tally_in_parallel(values, image, Histogram{std::vector<Index>(table_size<Value>)},
-                            [](Histogram& own, Value value) { ++own.counts[table_slot(value)]; });
+      const Histogram histogram = tally_in_parallel(
+          values, image, Histogram{std::vector<Index>(table_size<Value>)},
+          [](Histogram& own, Value value, Index voxels) { own.counts[table_slot(value)] += voxels; });
       for (std::size_t slot = 0; slot < table_size<Value>; ++slot) {
         if (histogram.counts[slot] > 0) tally.add(static_cast<Value>(slot), histogram.counts[slot]);
       }
     } else {
-      tally = tally_in_parallel(values, image, tally, [](Tally& own, double value) { own.add(value, 1); });
+      tally = tally_in_parallel(values, image, tally,
+                                [](Tally& own, double value, Index voxels) { own.add(value, voxels); });
     }
   };
   std::visit(pass, image.values);

@@ -109,7 +109,9 @@ struct JoinAgglomerates {
 struct MeetInterface {
   NodeMap nodes;
   int side;
-  /// By the offset in a plane. `taken` is the list of the rank above, and null on the lower side.
+  /// The offset of that side's first node.
+  Index first_node;
+  /// Counted from there. `taken` is the list of the rank above, and null on the lower side.
   InterfaceCorners* corners;
   const InterfaceCorners* taken;
   Agglomerate* agglomerates;
@@ -122,8 +124,7 @@ struct MeetInterface {
       if ((agglomerate.nodes[z] >> bit & 1) == 0) continue;
       const int x = bit % 5;
       const int y = bit / 5;
-      const Index3 at = nodes.wrapped(agglomerate.at(x, y, 0));
-      const int node = nodes.in_plane(static_cast<int>(at[0]), static_cast<int>(at[1]));
+      const Index node = nodes.offset(nodes.wrapped(agglomerate.at(x, y, z))) - first_node;
       corners[node] =
           interface_corners(element, 1.0 * x / agglomerate.size[0], 1.0 * y / agglomerate.size[1], side);
       if (taken != nullptr && taken[node][0] >= 0) agglomerate.nodes[z] &= ~(1U << bit);
@@ -139,7 +140,8 @@ Sides<Buffer<InterfaceCorners>> meet_interface(const DeviceModel& model, Buffer<
   const auto meet = [&](int side, const InterfaceCorners* taken) {
     if (corners[side].size() == 0) return;
     for_each(device, agglomerates.size(),
-             MeetInterface{model.view().nodes, side, corners[side].data(), taken, agglomerates.data()});
+             MeetInterface{model.view().nodes, side, interface.nodes_on(side).begin, corners[side].data(),
+                           taken, agglomerates.data()});
   };
   meet(0, nullptr);
   const auto theirs =

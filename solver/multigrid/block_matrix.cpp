@@ -73,6 +73,15 @@ Sparsity find_sparsity(Device& device, const CoarseMesh& mesh) {
       columns[entry++] = nodes.nodes(k)[b];
     }
   });
+  for_each(device, mesh.node_count(), [=] FECONV_HD(Index row) {
+    // An insertion sort: a row is short, and nearly in order.
+    for (Index k = row_starts[row] + 1; k < row_starts[row + 1]; ++k) {
+      const std::int32_t column = columns[k];
+      Index to = k;
+      for (; to > row_starts[row] && columns[to - 1] > column; --to) columns[to] = columns[to - 1];
+      columns[to] = column;
+    }
+  });
   return sparsity;
 }
 
@@ -101,29 +110,12 @@ Index number_blocks(Device& device, const Sparsity& sparsity, Buffer<BlockEntry>
   return count;
 }
 
-template <class T>
-struct StoredBlocks {
-  const BlockEntry* entries;
-  BlockHead<T>* heads;
-  T* tails;
-
-  [[nodiscard]] FECONV_INLINE std::array<T, block_entries> at(Index row, const BlockEntry& entry) const {
-    const BlockHead<T> head = heads[entry.block];
-    std::array<T, block_entries> values{};
-    FECONV_UNROLL
-    for (int k = 0; k < block_entries - 1; ++k)
-      values[k] = entry.column < row ? head.values[transposed_entry(k)] : head.values[k];
-    values.back() = tails[entry.block];
-    return values;
-  }
-};
-
-/// Assembles one block from the elements that share the row's node. A diagonal block gets the whole row's
-/// sum.
+/// Assembles one block from the elements that share the row's node, or adds those of a later part. A diagonal
+/// block gets the whole row's sum.
 template <class T>
 struct GatherBlocks {
   NodeLists nodes;
-  const CoarseElement* elements;
+  ElementPart elements;
   const std::int32_t* rows;
   StoredBlocks<T> blocks;
   Columns<double> diagonal;
@@ -131,10 +123,17 @@ struct GatherBlocks {
   FECONV_HD void operator()(Index entry) const {
     const Index row = rows[entry];
     const auto [column, stored] = blocks.entries[entry];
-    if (column < row) return;
+    const Index first = nodes.lists.copies[nodes.lists.starts[row]] / 8;
+    const Index last = nodes.lists.copies[nodes.lists.starts[row + 1] - 1] / 8;
+    if (column < row || first >= elements.end || last < elements.first) return;
     Block block{};
+    if (!elements.has(first)) {
+      const std::array<T, block_entries> so_far = blocks.at(row, blocks.entries[entry]);
+      for (int k = 0; k < block_entries; ++k) block[k] = so_far[k];
+    }
     Block own{};
     for (Index k = nodes.lists.starts[row]; k < nodes.lists.starts[row + 1]; ++k) {
+      if (!elements.has(nodes.lists.copies[k] / 8)) continue;
       const CoarseElement& element = elements[nodes.lists.copies[k] / 8];
       const int a = nodes.lists.copies[k] % 8;
       for (int b = 0; b < 8; ++b) {
@@ -148,7 +147,7 @@ struct GatherBlocks {
     blocks.heads[stored] = head;
     blocks.tails[stored] = static_cast<T>(block.back());
     // Where a periodic element meets itself, the true diagonal may cancel to rounding. This one cannot.
-    for (Index c = 0; c < dofs && column == row; ++c) diagonal[{row, c}] = own[(dofs + 1) * c];
+    for (Index c = 0; c < dofs && column == row; ++c) diagonal[{row, c}] += own[(dofs + 1) * c];
   }
 };
 
@@ -238,7 +237,7 @@ struct MultiplyBlocks {
 }  // namespace
 
 template <class T>
-BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer<CoarseElement>& elements)
+BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const ElementMatrices& elements)
     : device_(device) {
   Sparsity sparsity = find_sparsity(device, mesh);
   entries_ = Buffer<BlockEntry>(device, sparsity.columns.size());
@@ -250,12 +249,10 @@ BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer
   // Taken as vectors, the sums can be accumulated across ranks.
   const OwnedVector<double, dofs> vectors(device, rows, row_sum_count / dofs);
   const Columns<double> sums = vectors.columns();
-  for_each(device, entries_.size(),
-           GatherBlocks<T>{{mesh.corners.lists(), mesh.node_of_corner.data()},
-                           elements.data(),
-                           sparsity.rows.data(),
-                           blocks,
-                           sums});
+  const NodeLists nodes{mesh.corners.lists(), mesh.node_of_corner.data()};
+  elements.for_each_part([&](const ElementPart& part) {
+    for_each(device, entries_.size(), GatherBlocks<T>{nodes, part, sparsity.rows.data(), blocks, sums});
+  });
   mesh.interface.accumulate(vectors.system(0));
   diagonal_ = plain_diagonal(device, vectors.system(0));
   sum_rows(device, 1, rows, row_starts_.data(), SumRow<T>{blocks, diagonal_.data(), sums});
@@ -266,12 +263,17 @@ BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer
 template <class T>
 void BlockMatrix<T>::apply(const Pass<T, dofs>& pass) const {
   assert(pass.sums == nullptr);
+  Pass<T, dofs> within = pass;
+  within.rows = pass.rows.within(diagonal_.size());
+  const StoredBlocks<T> blocks{entries_.data(), heads_.data(), tails_.data()};
+  if constexpr (std::is_same_v<T, float>) {
+    if (!device_.is_cuda()) return cpu::multiply_blocks(blocks, row_starts_.data(), within);
+  }
   with_kind(pass.kind, [&](auto kind) {
     constexpr PassKind known = decltype(kind)::value;
     if constexpr (writes_out(known)) {
-      sum_rows(device_, pass.x.systems, pass.rows.within(diagonal_.size()).count(),
-               row_starts_.data() + pass.rows.begin,
-               MultiplyBlocks<known, T>{pass, {entries_.data(), heads_.data(), tails_.data()}});
+      sum_rows(device_, pass.x.systems, within.rows.count(), row_starts_.data() + pass.rows.begin,
+               MultiplyBlocks<known, T>{pass, blocks});
     }
   });
 }

@@ -1,22 +1,10 @@
 // A coarse level's matrix, in block compressed rows.
 #pragma once
 
-#include "kernels/linear/pass.hpp"
-#include "solver/multigrid/coarse_mesh.hpp"
+#include "solver/multigrid/element_matrices.hpp"
+#include "solver/multigrid/stored_blocks.hpp"
 
 namespace feconv {
-
-/// The matrix is symmetric, so an entry left of the diagonal shares the block of its mirror image.
-struct alignas(8) BlockEntry {
-  std::int32_t column;
-  std::uint32_t block;
-};
-
-/// All of a block but its last value, which in float is one sector of a GPU's memory.
-template <class T>
-struct alignas(32) BlockHead {
-  std::array<T, block_entries - 1> values;
-};
 
 /// It acts on differences from the row's own node, and keeps the row's sum in place of the diagonal block.
 /// Rounding the blocks to float then leaves a translation free, as it must for stiff grains in a soft matrix.
@@ -24,7 +12,7 @@ template <class T>
 class BlockMatrix final : public LinearOperator<T, dofs> {
  public:
   /// Assembles this rank's elements. The diagonal is that of all ranks'.
-  BlockMatrix(Device& device, const CoarseMesh& mesh, const Buffer<CoarseElement>& elements);
+  BlockMatrix(Device& device, const CoarseMesh& mesh, const ElementMatrices& elements);
 
   /// It takes no sums: finish_pass does, from a product.
   void apply(const Pass<T, dofs>& pass) const override;

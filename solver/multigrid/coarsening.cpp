@@ -149,11 +149,11 @@ void drop_specks(Device& device, const CoarseMesh& fine, SetNumbers& agglomerate
   });
 }
 
-/// The Galerkin product P^T K P, one block of a coarse element a thread.
+/// Adds a part's share of the Galerkin product P^T K P, one block of a coarse element a thread.
 struct ProjectElements {
   Children children;
   CopyLists agglomerates;
-  const CoarseElement* fine;
+  ElementPart fine;
   Brick* bricks;
   CoarseElement* coarse;
 
@@ -161,9 +161,13 @@ struct ProjectElements {
     const Index parent = thread / CoarseElement::pairs;
     const int pair = static_cast<int>(thread % CoarseElement::pairs);
     const auto [a, b] = CoarseElement::corners_of_pair(pair);
-    Block block{};
+    const Index first_child = agglomerates.copies[agglomerates.starts[parent]];
+    if (first_child >= fine.end || agglomerates.copies[agglomerates.starts[parent + 1] - 1] < fine.first)
+      return;
+    Block block = fine.has(first_child) ? Block{} : coarse[parent].blocks[pair];
     for (Index k = agglomerates.starts[parent]; k < agglomerates.starts[parent + 1]; ++k) {
       const Index child = agglomerates.copies[k];
+      if (!fine.has(child)) continue;
       std::array<double, 8> of_a{};
       std::array<double, 8> of_b{};
       for (int corner = 0; corner < 8; ++corner) {
@@ -178,7 +182,7 @@ struct ProjectElements {
       }
     }
     coarse[parent].blocks[pair] = block;
-    if (pair == 0) bricks[parent] = children.parent_brick(agglomerates.copies[agglomerates.starts[parent]]);
+    if (pair == 0) bricks[parent] = children.parent_brick(first_child);
   }
 };
 
@@ -198,7 +202,7 @@ Sides<Buffer<InterfaceCorners>> corners_of_interface_nodes(Device& device, const
 
 }  // namespace
 
-Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<CoarseElement>& fine_elements,
+Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices& fine_elements,
                         Specks specks) {
   std::array<std::vector<Index>, 3> bounds;
   std::vector<AxisChild> table;
@@ -219,14 +223,16 @@ Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<Coa
   const GatherScatter members(device, agglomerates.set_of_item, agglomerates.count);
   Buffer<Brick> bricks(device, agglomerates.count);
   Buffer<CoarseElement> elements(device, agglomerates.count);
-  for_each(device, agglomerates.count * CoarseElement::pairs,
-           ProjectElements{children, members.lists(), fine_elements.data(), bricks.data(), elements.data()});
+  fine_elements.for_each_part([&](const ElementPart& part) {
+    for_each(device, agglomerates.count * CoarseElement::pairs,
+             ProjectElements{children, members.lists(), part, bricks.data(), elements.data()});
+  });
   SetNumbers nodes = corners.number_sets();
   Interface interface = merge_across_interface(
       device, fine.interface, corners_of_interface_nodes(device, fine.interface, points.data()), nodes);
   return {
       CoarseMesh::from(device, std::move(bounds), std::move(bricks), std::move(nodes), std::move(interface)),
-      std::move(elements), std::move(points)};
+      ElementMatrices(std::move(elements)), std::move(points)};
 }
 
 }  // namespace feconv

@@ -1,7 +1,7 @@
 // From one coarse mesh to the next, twice as coarse. Elements that touch within a larger brick merge.
 #pragma once
 
-#include "solver/multigrid/coarse_mesh.hpp"
+#include "solver/multigrid/element_matrices.hpp"
 
 namespace feconv {
 
@@ -15,12 +15,12 @@ struct ParentPoint {
 struct Coarsening {
   CoarseMesh mesh;
   /// P^T K P, agglomerate by agglomerate.
-  Buffer<CoarseElement> elements;
+  ElementMatrices elements;
   /// Of the finer mesh's nodes.
   Buffer<ParentPoint> points;
 };
 
-Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const Buffer<CoarseElement>& fine_elements,
+Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices& fine_elements,
                         Specks specks);
 
 }  // namespace feconv

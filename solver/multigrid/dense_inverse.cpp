@@ -148,8 +148,7 @@ void invert_body(CoarseBody& body, const std::vector<CoarseElement>& elements,
 
 }  // namespace
 
-InverseRows invert_coarsest(const CoarseMesh& mesh, const Buffer<CoarseElement>& elements,
-                            double least_pivot) {
+InverseRows invert_coarsest(const CoarseMesh& mesh, const ElementMatrices& elements, double least_pivot) {
   const Index nodes = mesh.node_count();
   const std::vector<std::int32_t> node_of_corner = mesh.node_of_corner.download();
   std::map<std::int32_t, CoarseBody> bodies;

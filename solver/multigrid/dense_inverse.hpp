@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "solver/multigrid/coarse_mesh.hpp"
+#include "solver/multigrid/element_matrices.hpp"
 
 namespace feconv {
 
@@ -16,7 +16,6 @@ struct InverseRows {
 
 /// Once the matrix is scaled by its diagonal, a pivot under `least_pivot` counts as a free motion, and its
 /// unknown is held at zero.
-InverseRows invert_coarsest(const CoarseMesh& mesh, const Buffer<CoarseElement>& elements,
-                            double least_pivot);
+InverseRows invert_coarsest(const CoarseMesh& mesh, const ElementMatrices& elements, double least_pivot);
 
 }  // namespace feconv

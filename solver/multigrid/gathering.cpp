@@ -17,7 +17,7 @@ struct SlabStart {
 
 }  // namespace
 
-GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const Buffer<CoarseElement>& elements) {
+GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMatrices& elements) {
   const Communicator& ranks = slab.interface.ranks();
   const std::vector<SlabCounts> counts =
       ranks.each(SlabCounts{slab.node_count(), slab.interface.owned(), slab.bricks()[2]});
@@ -52,7 +52,7 @@ GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const Buffer<Co
   }
   return {CoarseMesh::from(device, std::move(bounds), Buffer<Brick>(device, ranks.joined(bricks)),
                            {Buffer<std::int32_t>(device, ranks.joined(corners)), nodes}, Interface(nodes)),
-          Buffer<CoarseElement>(device, ranks.joined(elements.download())), std::move(lengths),
+          ElementMatrices({device, ranks.joined(elements.download())}), std::move(lengths),
           GatherScatter(device, Buffer<std::int32_t>(device, unknowns), dofs * nodes)};
 }
 

@@ -1,20 +1,20 @@
 // A level that has become small costs less to solve on every rank than to share.
 #pragma once
 
-#include "solver/multigrid/coarse_mesh.hpp"
+#include "solver/multigrid/element_matrices.hpp"
 
 namespace feconv {
 
 struct GatheredMesh {
   /// The slabs of all ranks as one mesh, without an interface.
   CoarseMesh mesh;
-  Buffer<CoarseElement> elements;
+  ElementMatrices elements;
   /// The length of each rank's vector.
   std::vector<Index> lengths;
   /// From the ranks' vectors, one after the other, to the mesh's.
   GatherScatter copies;
 };
 
-GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const Buffer<CoarseElement>& elements);
+GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMatrices& elements);
 
 }  // namespace feconv

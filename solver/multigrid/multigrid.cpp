@@ -93,7 +93,7 @@ struct ApplyInverse {
 template <class T>
 class DenseLevel final : public Level<T> {
  public:
-  DenseLevel(Device& device, CoarseMesh mesh, const Buffer<CoarseElement>& elements, int systems)
+  DenseLevel(Device& device, CoarseMesh mesh, const ElementMatrices& elements, int systems)
       : Level<T>(device, std::move(mesh), systems), device_(device), systems_(systems) {
     // A smaller pivot would turn the rounding in the right-hand side into a large motion.
     const InverseRows rows =
@@ -167,14 +167,14 @@ struct SecondInnerStep {
 };
 
 template <class T>
-std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
+std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, ElementMatrices elements,
                                      int systems, int depth);
 
 /// The K-cycle: two steps of flexible CG, each preconditioned by this level's cycle.
 template <class T>
 class KrylovLevel final : public Level<T> {
  public:
-  KrylovLevel(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements, int systems, int depth)
+  KrylovLevel(Reduction& reduction, CoarseMesh mesh, ElementMatrices elements, int systems, int depth)
       : Level<T>(reduction.device(), std::move(mesh), systems),
         probes_(reduction.device(), Index{2} * systems) {
     const Interface& interface = this->mesh().interface;
@@ -182,7 +182,7 @@ class KrylovLevel final : public Level<T> {
     space_ = {&reduction, systems, this->mesh().node_count(), part->diagonal(), &interface};
     matrix_ = across_ranks<T, dofs>(std::move(part), reduction, interface);
     Coarsening coarser = coarsen_mesh(reduction.device(), this->mesh(), elements, Specks::dropped);
-    elements = {};
+    elements.clear();
     this->drop_bricks();
     cycle_.next =
         make_level<T>(reduction, std::move(coarser.mesh), std::move(coarser.elements), systems, depth + 1);
@@ -284,7 +284,7 @@ bool worth_gathering(const Device& device, const CoarseMesh& mesh, int depth) {
 }
 
 template <class T>
-std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, Buffer<CoarseElement> elements,
+std::unique_ptr<Level<T>> make_level(Reduction& reduction, CoarseMesh mesh, ElementMatrices elements,
                                      int systems, int depth) {
   const bool shared = !mesh.interface.ranks().alone();
   if (shared && worth_gathering(reduction.device(), mesh, depth)) {
@@ -309,7 +309,8 @@ std::unique_ptr<Preconditioner<T, dofs>> multigrid_preconditioner(const DeviceMo
   FirstCoarsening first = coarsen_voxels(model, Specks::dropped);
   auto cycle = std::make_unique<Cycle<T>>();
   cycle->next = make_level<T>(*space.reduction, std::move(first.mesh),
-                              integrate_agglomerates(model.device(), model.view(), first.agglomerates),
+                              integrate_agglomerates(model.device(), model.view(), first.agglomerates,
+                                                     elements_at_once(space.stride)),
                               space.systems, 0);
   cycle->transfer = voxel_transfer<T>(model, std::move(first.agglomerates), cycle->next->mesh());
   cycle->smoother.emplace(matrix, space);

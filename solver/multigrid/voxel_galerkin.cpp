@@ -166,14 +166,11 @@ struct AddSupportedVoxels : AgglomerateChunk {
   }
 };
 
-}  // namespace
-
-Buffer<CoarseElement> integrate_agglomerates(Device& device, const ModelView& model,
-                                             const Buffer<Agglomerate>& agglomerates) {
-  const Buffer<std::uint64_t> supported_buffer(device, agglomerates.size());
+void integrate(Device& device, const ModelView model, const Agglomerate* all, Index size,
+               CoarseElement* elements) {
+  const Buffer<std::uint64_t> supported_buffer(device, size);
   std::uint64_t* supported = supported_buffer.data();
-  const Agglomerate* all = agglomerates.data();
-  for_each(device, agglomerates.size(), [=] FECONV_HD(Index agglomerate) {
+  for_each(device, size, [=] FECONV_HD(Index agglomerate) {
     supported[agglomerate] = supported_voxels(model, all[agglomerate]);
   });
 
@@ -181,19 +178,28 @@ Buffer<CoarseElement> integrate_agglomerates(Device& device, const ModelView& mo
   const int constants =
       with_hookes_law(model.materials.element, [](auto policy) { return policy.coarse_constant_count; });
 
-  const Index chunk = std::min(agglomerates.size(), (Index{1} << 17) / constants);
+  const Index chunk = std::min(size, (Index{1} << 17) / constants);
   const Buffer<Moments> moments(device, chunk * constants);
-  Buffer<CoarseElement> elements(device, agglomerates.size());
-  for (Index first = 0; first < agglomerates.size(); first += chunk) {
-    const Index count = std::min(chunk, agglomerates.size() - first);
+
+  for (Index first = 0; first < size; first += chunk) {
+    const Index count = std::min(chunk, size - first);
     const AgglomerateChunk part{model,     all + first,    supported + first,
-                                constants, moments.data(), elements.data() + first};
+                                constants, moments.data(), elements + first};
     for_each(device, count * constants, TakeMoments{part});
     for_each(device, count * CoarseElement::pairs, CombineMoments{part});
   }
-  for_each(device, agglomerates.size() * element_dofs,
-           AddSupportedVoxels{{model, all, supported, constants, nullptr, elements.data()}});
-  return elements;
+  for_each(device, size * element_dofs,
+           AddSupportedVoxels{{model, all, supported, constants, nullptr, elements}});
+}
+
+}  // namespace
+
+ElementMatrices integrate_agglomerates(Device& device, const ModelView& model,
+                                       const Buffer<Agglomerate>& agglomerates, Index most_at_once) {
+  return {device, agglomerates.size(), most_at_once,
+          [&device, model, all = agglomerates.data()](const ElementPart& part) {
+            integrate(device, model, all + part.first, part.end - part.first, part.matrices);
+          }};
 }
 
 }  // namespace feconv

@@ -17,10 +17,16 @@ struct BrickNodes {
         first(agglomerate.first),
         step{T{1} / agglomerate.size[0], T{1} / agglomerate.size[1], T{1} / agglomerate.size[2]} {}
 
-  [[nodiscard]] FECONV_INLINE Index plane_start(int z) const { return nodes.plane_start(in_image(2, z)); }
-  [[nodiscard]] FECONV_INLINE int in_plane(int x, int y) const {
-    return nodes.in_plane(in_image(0, x), in_image(1, y));
+  [[nodiscard]] FECONV_INLINE Index plane_index(int z) const { return in_image(2, z) * nodes.plane_pitch(); }
+  [[nodiscard]] FECONV_INLINE int row_index(int y) const {
+    return in_image(1, y) * static_cast<int>(nodes.row_pitch());
   }
+  [[nodiscard]] FECONV_INLINE Index offset(Index plane, int x, int y) const {
+    return nodes.offset_at_index(plane + (row_index(y) + in_image(0, x)));
+  }
+
+  /// The x at which the brick's rows come round to the image's first node. Most bricks have no such node.
+  [[nodiscard]] FECONV_INLINE int wrapping_x() const { return static_cast<int>(nodes.size()[0]) - first[0]; }
 
  private:
   [[nodiscard]] FECONV_INLINE int in_image(int axis, int index) const {
@@ -47,7 +53,7 @@ struct RestrictToAgglomerate {
     for (int z = 0; z <= brick_edge; ++z) {
       const std::uint32_t owned = agglomerates[element].nodes[z];
       if (owned == 0) continue;
-      const std::array<T, 4> plane = restrict_plane(values + brick.plane_start(z), brick, owned);
+      const std::array<T, 4> plane = restrict_plane(values, brick, brick.plane_index(z), owned);
       FECONV_UNROLL
       for (int k = 0; k < 4; ++k) {
         sums[k] += (1 - z * brick.step[2]) * plane[k];
@@ -59,14 +65,21 @@ struct RestrictToAgglomerate {
   }
 
   static FECONV_INLINE std::array<T, 4> restrict_plane(const T* values, const BrickNodes<T>& brick,
-                                                       std::uint32_t owned) {
+                                                       Index plane_index, std::uint32_t owned) {
     std::array<T, 4> plane{};
     FECONV_UNROLL
     for (int y = 0; y <= brick_edge; ++y) {
+#ifndef __CUDA_ARCH__
+      if ((owned >> 5 * y & 31) == 0) continue;  // A GPU would rather have all its loads in flight.
+#endif
+      const Index row = plane_index + brick.row_index(y);
+      const Index first = brick.nodes.offset_of_five(row + brick.first[0]);
+      const Index wrapped = brick.wrapping_x() <= brick_edge ? brick.nodes.offset_at_index(row) : 0;
       std::array<T, 2> ends{};
       FECONV_UNROLL
       for (int x = 0; x <= brick_edge; ++x) {
-        const T value = (owned >> (x + 5 * y) & 1) != 0 ? values[brick.in_plane(x, y)] : 0;
+        const T value =
+            (owned >> (x + 5 * y) & 1) != 0 ? values[x == brick.wrapping_x() ? wrapped : first + x] : 0;
         ends[0] += (1 - x * brick.step[0]) * value;
         ends[1] += x * brick.step[0] * value;
       }
@@ -123,17 +136,16 @@ struct InterpolateInAgglomerate {
   /// All loads of a line come before its stores, which could alias them and would make each wait.
   FECONV_INLINE void add_line(const NodalVector<T, dofs>& vector, const BrickNodes<T>& brick, int x, int z,
                               std::uint32_t owned, const std::array<NodeValues<T>, 4>& edges) const {
-    const Index start = brick.plane_start(z);
-    const NodalVector<T, dofs> plane{vector.data + start, vector.stride};
+    const Index plane = brick.plane_index(z);
     std::array<NodeValues<T>, brick_edge + 1> values{};
     std::array<InverseDiagonal, brick_edge + 1> freedoms{};
-    std::array<int, brick_edge + 1> offsets{};
+    std::array<std::uint32_t, brick_edge + 1> offsets{};
     FECONV_UNROLL
     for (int y = 0; y <= brick_edge; ++y) {
       if ((owned >> 5 * y & 1) == 0) continue;
-      offsets[y] = brick.in_plane(x, y);
-      freedoms[y] = diagonal[start + offsets[y]];
-      values[y] = plane.at(offsets[y]);
+      offsets[y] = static_cast<std::uint32_t>(brick.offset(plane, x, y));
+      freedoms[y] = diagonal[offsets[y]];
+      values[y] = vector.at(offsets[y]);
     }
     FECONV_UNROLL
     for (int c = 0; c < dofs; ++c) {
@@ -142,7 +154,7 @@ struct InterpolateInAgglomerate {
       FECONV_UNROLL
       for (int y = 0; y <= brick_edge; ++y) {
         if (freedoms[y].is_free(c))
-          plane(c, offsets[y]) = values[y][c] + between(near, far, y * brick.step[1]);
+          vector(c, offsets[y]) = values[y][c] + between(near, far, y * brick.step[1]);
       }
     }
   }
@@ -159,9 +171,8 @@ class VoxelTransfer final : public Transfer<T> {
     const Lease<T> lease(scratch, mesh_.corners.copy_count() * coarse.systems);
     const auto copies = Columns<T>::dense(lease.data(), {mesh_.corners.copy_count(), coarse.systems});
     for (int c = 0; c < dofs; ++c) {
-      for_each_in_batch<Simd::no>(
-          model_.device(), coarse.systems, agglomerates_.size(),
-          RestrictToAgglomerate<T>{model_.view().nodes, agglomerates_.data(), fine, c, copies});
+      for_each_in_batch(model_.device(), coarse.systems, agglomerates_.size(),
+                        RestrictToAgglomerate<T>{model_.view().nodes, agglomerates_.data(), fine, c, copies});
       mesh_.corners.gather(
           Combine::add, copies.read_only(),
           Columns<T>{coarse.data + c * coarse.stride, {coarse.stride, coarse.systems}, {1, coarse.length()}});
@@ -172,9 +183,9 @@ class VoxelTransfer final : public Transfer<T> {
   void interpolate(ConstVector<T, dofs> coarse, NodalVector<T, dofs> fine) const override {
     const ModelView& view = model_.view();
     model_.interface().make_additive(fine);
-    for_each_in_batch<Simd::no>(model_.device(), fine.systems, brick_edge * agglomerates_.size(),
-                                InterpolateInAgglomerate<T>{view.nodes, view.diagonal, agglomerates_.data(),
-                                                            mesh_.node_of_corner.data(), coarse, fine});
+    for_each_in_batch(model_.device(), fine.systems, brick_edge * agglomerates_.size(),
+                      InterpolateInAgglomerate<T>{view.nodes, view.diagonal, agglomerates_.data(),
+                                                  mesh_.node_of_corner.data(), coarse, fine});
     model_.interface().accumulate(fine);
   }
 

@@ -12,6 +12,12 @@ struct CornerWork {
   int material;
 };
 
+std::vector<Vector3> packed_values(Device& device, const PackList& nodes, ConstVector<double, dofs> vector) {
+  const Buffer<Vector3> packed(device, nodes.size());
+  nodes.pack(vector.columns(), triple_columns(reinterpret_cast<double*>(packed.data()), packed.size()));
+  return packed.download();
+}
+
 }  // namespace
 
 Buffer<double> pore_pressures(const DeviceModel& model, const Load& load, const DeviceLoad& on_device,
@@ -23,26 +29,25 @@ Buffer<double> pore_pressures(const DeviceModel& model, const Load& load, const 
   return {model.device(), pressures};
 }
 
-void upload_unknowns(const DeviceModel& model, std::span<const double> unknowns, Scratch& scratch,
-                     NodalVector<double, dofs> vector) {
-  const StridedIndex<3> offsets = model.view().nodes.offsets();
-  const Lease<NodeValues<double>> lease(scratch, offsets.count());
-  const NodeValues<double>* packed = lease.data();
-  model.device().copy(lease.data(), unknowns.data(), unknowns.size_bytes());
-  for_each(model.device(), offsets.count(),
-           [=] FECONV_HD(Index node) { vector.store(offsets(node), packed[node]); });
+std::vector<double> Solution::saved() const {
+  std::vector<double> values(state_.displacement.size());
+  state_.model.device().copy(values.data(), state_.displacement.data, values.size() * sizeof(double));
+  return values;
 }
 
 std::vector<double> Solution::unknowns() const {
-  const StridedIndex<3> offsets = state_.model.view().nodes.offsets();
-  const NodalVector<const double, dofs> vector = state_.displacement;
-  const Lease<NodeValues<double>> lease(state_.scratch, offsets.count());
-  NodeValues<double>* packed = lease.data();
-  for_each(state_.model.device(), offsets.count(),
-           [=] FECONV_HD(Index node) { packed[node] = vector.at(offsets(node)); });
-  std::vector<double> values(dofs * offsets.count());
-  state_.model.device().copy(values.data(), packed, values.size() * sizeof(double));
+  const std::vector<double> stored = saved();
+  const NodalVector<const double, dofs> vector{stored.data(), state_.displacement.stride};
+  const NodeMap& nodes = state_.model.host_nodes();
+  const ContiguousIndex<3> points(nodes.size());
+  std::vector<double> values(dofs * points.count());
+  for (Index node = 0; node < points.count(); ++node)
+    std::ranges::copy(vector.at(nodes.offset(points(node))), &values[dofs * node]);
   return values;
+}
+
+std::vector<Vector3> Solution::unknowns_at(std::span<const Index> nodes) const {
+  return packed_values(state_.model.device(), state_.model.pack_list(nodes), state_.displacement);
 }
 
 double Solution::void_pressure() const { return state_.void_pressure; }
@@ -56,16 +61,10 @@ std::vector<Vector3> SolvedState::reactions() const {
   const PackList& supported = model.support_list();
   if (model.ranks().all(supported.size() == 0)) return {};
   const LeasedVector<double, dofs> nodal(scratch, displacement.stride);
-  const Buffer<Vector3> packed(model.device(), supported.size());
-  const auto at_supports = [&] {
-    supported.pack(nodal.columns().read_only(),
-                   triple_columns(reinterpret_cast<double*>(packed.data()), packed.size()));
-    return packed.download();
-  };
   std::ignore = load.assemble(nodal);
-  const std::vector<Vector3> loads = at_supports();
+  const std::vector<Vector3> loads = packed_values(model.device(), supported, nodal);
   stiffness.apply({.x = displacement, .out = nodal});
-  std::vector<Vector3> forces = at_supports();
+  std::vector<Vector3> forces = packed_values(model.device(), supported, nodal);
   for (std::size_t k = 0; k < forces.size(); ++k) {
     for (int c = 0; c < dofs; ++c) {
       const bool held = has_component(model.supports().held[k], c);
@@ -104,7 +103,6 @@ std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
     const VoxelMaterial material = model.material(voxel);
     works[k] = {0, model.traits[material.phase].material};
     if (material.phase == 0) {
-      if (!model.materials.voxels.contains(voxel)) return;
       const VoxelState fluid = solution.in_fluid(voxel);
       works[k].material = fluid.material;
       for (int c = 0; c < dofs; ++c)

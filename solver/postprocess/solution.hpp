@@ -25,6 +25,12 @@ class Solution {
   /// motions.
   [[nodiscard]] std::vector<double> unknowns() const;
 
+  /// The same for some nodes, by their numbers.
+  [[nodiscard]] std::vector<Vector3> unknowns_at(std::span<const Index> nodes) const;
+  /// The same as the device stores it, without most of the void. Saved solutions of one Equilibrium may be
+  /// scaled and added, and handed back to it.
+  [[nodiscard]] std::vector<double> saved() const;
+
   /// The force that the supports put on each of Supports::nodes; zero in a component that is not held,
   /// and in a plane that this rank does not own.
   [[nodiscard]] std::vector<Vector3> reactions() const;
@@ -47,9 +53,6 @@ class Solution {
   [[nodiscard]] double void_pressure() const;
 
   [[nodiscard]] std::array<Slice, 3> slices() const;
-
-  /// The displacement among them is the total.
-  [[nodiscard]] std::vector<Field> fields(const FieldChoice& choice) const;
 
   /// For the other files of this layer.
   [[nodiscard]] const SolvedState& state() const { return state_; }

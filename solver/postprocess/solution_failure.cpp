@@ -30,8 +30,13 @@ struct SampleStrains {
   std::int32_t* groups;
   float* strains;
 
+  /// Only a small image has several samples a voxel, and it can afford them for the void too.
+  [[nodiscard]] FECONV_INLINE Index3 voxel(Index number) const {
+    return per_voxel > 1 ? voxels(number) : solution.model.nodes.point(number);
+  }
+
   FECONV_HD Sums operator()(int /*system*/, Index number) const {
-    const VoxelMaterial material = solution.model.material(voxels(number));
+    const VoxelMaterial material = solution.model.material(voxel(number));
     const bool chosen = material.phase != 0 &&
                         material.modulus > left_out_up_to[solution.model.traits[material.phase].material];
     for (Index k = number * per_voxel; k < (number + 1) * per_voxel; ++k) {
@@ -40,7 +45,7 @@ struct SampleStrains {
     }
     if (!chosen) return {0};
     if (sampling == StrainSampling::centres) {
-      strains[number] = static_cast<float>(solution.at(voxels(number)).equivalent_strain);
+      strains[number] = static_cast<float>(solution.at(voxel(number)).equivalent_strain);
     } else {
       sample_volume(number, material);
     }
@@ -58,15 +63,16 @@ struct SampleStrains {
       unit[i] = 1;
       metric[i] = model.stress(unit, {material.phase, model.stress_unit / traits.young});
     }
-    const Modes<double> modes = model.nodes.modes<double>(solution.displacement, voxels(number));
+    const Modes<double> modes = model.nodes.modes<double>(solution.displacement, voxel(number));
     Vector6 mean = solution.imposed.elastic(traits);
     Elasticity::add_mean_strain(modes, solution.quarter_over_spacing, mean);
     const StrainField field(mean, modes, solution.quarter_over_spacing, metric);
-    for (Index k = number * per_voxel; k < (number + 1) * per_voxel; ++k) {
-      const Vector6 strain = field.at(spread_point(first_voxel * per_voxel + k));
+    const Index in_image = first_voxel + flat_index(voxel(number), model.voxels());
+    for (Index k = 0; k < per_voxel; ++k) {
+      const Vector6 strain = field.at(spread_point(in_image * per_voxel + k));
       double square = 0;
       for (int ij = 0; ij < 36; ++ij) square += strain[ij / 6] * metric[ij / 6][ij % 6] * strain[ij % 6];
-      strains[k] = static_cast<float>(sqrt(fmax(square, 0.0)));
+      strains[number * per_voxel + k] = static_cast<float>(sqrt(fmax(square, 0.0)));
     }
   }
 };
@@ -80,8 +86,9 @@ double Solution::equivalent_strain_quantile(std::span<const double> left_out_up_
   const ContiguousIndex<3> voxels(state_.model.view().voxels());
   const Index per_voxel =
       sampling == StrainSampling::centres ? 1 : divide_up(least_strain_samples, product(model.size));
-  const Index samples = voxels.count() * per_voxel;
-  // The idle vector has room for one sample a voxel.
+  const Index count = per_voxel > 1 ? voxels.count() : state_.model.view().nodes.count();
+  const Index samples = count * per_voxel;
+  // The idle vector has room for one sample a stored voxel.
   const Buffer<std::int32_t> more_room(device, per_voxel > 1 ? 2 * samples : 0);
   Scratch own(device, more_room.data(), more_room.size() * sizeof(std::int32_t));
   Scratch& scratch = per_voxel > 1 ? own : state_.scratch;
@@ -93,7 +100,7 @@ double Solution::equivalent_strain_quantile(std::span<const double> left_out_up_
   const SampleStrains sample{state_.view(), voxels,        model.slab().begin * model.size[0] * model.size[1],
                              limits.data(), sampling,      per_voxel,
                              groups.data(), strains.data()};
-  const double size = total_of(reduction, voxels.count(), sample).front();
+  const double size = total_of(reduction, count, sample).front();
   if (size == 0) return 0;
   return quantiles(state_.model, {strains.data(), groups.data(), samples, 1}, {&size, 1}, {&fraction, 1})[0];
 }

@@ -45,7 +45,7 @@ struct Tally {
   }
 };
 
-/// What percentiles are taken of, one entry a voxel.
+/// What percentiles are taken of, one entry a stored voxel.
 struct VoxelSamples {
   std::int32_t* materials;
   /// Von Mises stress, and equivalent strain.
@@ -68,7 +68,6 @@ class LeasedSamples : public VoxelSamples {
 /// Each lane has tallies of its own, so no sum depends on the threads' order.
 struct TallyVoxels {
   SolutionView solution;
-  ContiguousIndex<3> points;
   VoxelSamples samples;
   /// A lane takes so many voxels in a row, and then skips those of the other lanes.
   Index run;
@@ -77,11 +76,12 @@ struct TallyVoxels {
   Tally* tallies;
 
   FECONV_HD void operator()(Index lane) const {
+    const NodeMap& nodes = solution.model.nodes;
     Tally tally{};
     int material = 0;
-    for (Index first = lane * run; first < points.count(); first += lanes * run) {
-      for (Index voxel = first; voxel < std::min(first + run, points.count()); ++voxel) {
-        const VoxelState state = solution.at(points(voxel));
+    for (Index first = lane * run; first < nodes.count(); first += lanes * run) {
+      for (Index voxel = first; voxel < std::min(first + run, nodes.count()); ++voxel) {
+        const VoxelState state = solution.at(nodes.point(voxel));
         samples.materials[voxel] = state.material;
         samples.values[0][voxel] = static_cast<float>(state.von_mises);
         samples.values[1][voxel] = static_cast<float>(state.equivalent_strain);
@@ -102,13 +102,13 @@ struct TallyVoxels {
 std::vector<Tally> tally_materials(const SolvedState& state, const VoxelSamples& samples) {
   Device& device = state.model.device();
   const Index materials = state.model.host().material_count;
-  const ContiguousIndex<3> points(state.model.view().voxels());
+  const Index voxels = state.model.view().nodes.stride();
   const Index run = device.is_cuda() ? 1 : 256;
-  const Index wanted = std::min<Index>(divide_up(points.count(), 32 * run), device.is_cuda() ? 32768 : 4096);
+  const Index wanted = std::min<Index>(divide_up(voxels, 32 * run), device.is_cuda() ? 32768 : 4096);
   const Index lanes = std::clamp<Index>((Index{1} << 19) / materials, 1, wanted);
   const auto buffer = Buffer<Tally>::zeros(device, materials * lanes);
   Tally* tallies = buffer.data();
-  for_each(device, lanes, TallyVoxels{state.view(), points, samples, run, lanes, tallies});
+  for_each(device, lanes, TallyVoxels{state.view(), samples, run, lanes, tallies});
   for (Index left = lanes; left > 1;) {
     const Index kept = divide_up(left, 8);
     for_each(device, materials * kept, [=] FECONV_HD(Index k) {
@@ -132,7 +132,8 @@ std::vector<Tally> tally_materials(const SolvedState& state, const VoxelSamples&
 
 std::vector<MaterialStatistics> Solution::statistics() const {
   const Trace trace("statistics");
-  const LeasedSamples samples(state_.scratch, product(state_.model.view().voxels()));
+  const Index voxels = state_.model.view().nodes.count();
+  const LeasedSamples samples(state_.scratch, voxels);
   const std::vector<Tally> tallies = tally_materials(state_, samples);
   std::vector<double> sizes;
   sizes.reserve(tallies.size());
@@ -142,8 +143,7 @@ std::vector<MaterialStatistics> Solution::statistics() const {
 
   std::array<std::vector<double>, 2> percentiles;
   for (int k = 0; k < 2; ++k) {
-    const GroupedValues input{samples.values[k], samples.materials, product(state_.model.view().voxels()),
-                              std::ssize(sizes)};
+    const GroupedValues input{samples.values[k], samples.materials, voxels, std::ssize(sizes)};
     percentiles[k] = quantiles(state_.model, input, sizes, fractions);
   }
 

@@ -52,10 +52,10 @@ struct SolutionView {
   }
 
   /// A fluid's change of shape is arbitrary, so its strain is only its change of volume. Nothing is set if
-  /// the voxel is void.
+  /// the voxel is void, or outside the image.
   [[nodiscard]] FECONV_INLINE VoxelState in_fluid(const Index3& voxel) const {
     VoxelState state;
-    const FluidRun* run = fluid.at(voxel);
+    const FluidRun* run = model.materials.voxels.contains(voxel) ? fluid.at(voxel) : nullptr;
     if (run == nullptr) return state;
     const double pressure = pressures[run->pore];
     const Vector6& expansion = model.traits[run->phase].expansion;
@@ -93,9 +93,5 @@ struct SolvedState {
 /// The pressure in each pore under the displacement `u`.
 Buffer<double> pore_pressures(const DeviceModel& model, const Load& load, const DeviceLoad& on_device,
                               ConstVector<double, dofs> u);
-
-/// From the form of Solution::unknowns to a vector on the device.
-void upload_unknowns(const DeviceModel& model, std::span<const double> unknowns, Scratch& scratch,
-                     NodalVector<double, dofs> vector);
 
 }  // namespace feconv

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <numbers>
 #include <random>
 
 #include "kernels/runtime/buffer.hpp"
@@ -25,6 +26,8 @@ struct ModelRecipe {
   double porosity = 0.3;
   bool moduli = false;
   unsigned seed = 1;
+  /// If it is positive, all but some wavy struts about so many voxels apart is void too.
+  double strut_spacing = 0;
 };
 
 inline Model random_model(const ModelRecipe& recipe) {
@@ -49,6 +52,15 @@ inline Model random_model(const ModelRecipe& recipe) {
   }
   std::vector<std::uint32_t> phases(product(recipe.size));
   for (auto& phase : phases) phase = between(0, 1) < recipe.porosity ? 0 : 1 + random() % recipe.solids;
+  const ContiguousIndex<3> voxels(recipe.size);
+  for (Index k = 0; recipe.strut_spacing > 0 && k < voxels.count(); ++k) {
+    Vector3 at{};
+    for (int axis = 0; axis < 3; ++axis)
+      at[axis] = 2 * std::numbers::pi * static_cast<double>(voxels(k)[axis]) / recipe.strut_spacing + 1;
+    const double gyroid = std::sin(at[0]) * std::cos(at[1]) + std::sin(at[1]) * std::cos(at[2]) +
+                          std::sin(at[2]) * std::cos(at[0]);
+    if (gyroid < 0.9) phases[k] = 0;
+  }
   phases[0] = 1;
   for (std::size_t k = 0; recipe.moduli && k < phases.size(); ++k) {
     model.modulus_of_voxel.push_back(static_cast<float>(between(0.1, 5)));
@@ -71,17 +83,19 @@ inline Eigen::VectorXd random_vector(Index size, unsigned seed) {
   return values;
 }
 
-/// From [system][node][component] to a batch on the device.
+/// From [system][node][component] to a batch on the device, which takes only the nodes that the host's map
+/// stores.
 template <class T>
 OwnedVector<T, dofs> to_device(Device& device, const GridMap& nodes, const Eigen::VectorXd& values) {
-  const StridedIndex<3> offsets = nodes.offsets();
+  const ContiguousIndex<3> points(nodes.size());
   OwnedVector<T, dofs> vector(device, nodes.stride(),
-                              static_cast<int>(values.size() / dofs / offsets.count()));
+                              static_cast<int>(values.size() / dofs / points.count()));
   std::vector<T> batch(vector.size());
   for (Index k = 0; k < values.size(); ++k) {
-    const Index system = k / dofs / offsets.count();
-    batch[(dofs * system + k % dofs) * nodes.stride() + offsets(k / dofs % offsets.count())] =
-        static_cast<T>(values[k]);
+    const Index system = k / dofs / points.count();
+    const Index3 node = points(k / dofs % points.count());
+    if (nodes.stores(node))
+      batch[(dofs * system + k % dofs) * nodes.stride() + nodes.offset(node)] = static_cast<T>(values[k]);
   }
   device.copy(vector.data, batch.data(), batch.size() * sizeof(T));
   return vector;
@@ -89,13 +103,14 @@ OwnedVector<T, dofs> to_device(Device& device, const GridMap& nodes, const Eigen
 
 template <class T>
 Eigen::VectorXd from_device(Device& device, const GridMap& nodes, const NodalVector<T, dofs>& vector) {
-  const StridedIndex<3> offsets = nodes.offsets();
+  const ContiguousIndex<3> points(nodes.size());
   std::vector<std::remove_const_t<T>> batch(vector.size());
   device.copy(batch.data(), vector.data, batch.size() * sizeof(T));
-  Eigen::VectorXd values(offsets.count() * dofs * vector.systems);
+  Eigen::VectorXd values(points.count() * dofs * vector.systems);
   for (Index k = 0; k < values.size(); ++k) {
-    const Index system = k / dofs / offsets.count();
-    values[k] = batch[(dofs * system + k % dofs) * nodes.stride() + offsets(k / dofs % offsets.count())];
+    const Index system = k / dofs / points.count();
+    values[k] =
+        batch[(dofs * system + k % dofs) * nodes.stride() + nodes.offset(points(k / dofs % points.count()))];
   }
   return values;
 }

@@ -1,9 +1,14 @@
 // Compiles a loop once for each instruction set, and runs the best one that this processor has.
 #pragma once
 
+#include <type_traits>
+
 namespace feconv::cpu {
 
 enum class InstructionSet { baseline, avx2, avx512 };
+
+template <InstructionSet set>
+using InstructionTag = std::integral_constant<InstructionSet, set>;
 
 InstructionSet detect_instruction_set();
 
@@ -25,22 +30,44 @@ __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma"), flatten)) void 
   work();
 }
 
+template <InstructionSet set, class Work>
+void run_with(const Work& work) {
+  if constexpr (set == InstructionSet::avx512) {
+    run_with_avx512(work);
+  } else if constexpr (set == InstructionSet::avx2) {
+    run_with_avx2(work);
+  } else {
+    work();
+  }
+}
+
+/// Calls work(tag), where the tag's `value` is the best set as a constant.
 template <class Work>
-void vectorised(const Work& work) {
+void with_instruction_set(const Work& work) {
   switch (instruction_set()) {
     case InstructionSet::avx512:
-      return run_with_avx512(work);
+      return work(InstructionTag<InstructionSet::avx512>());
     case InstructionSet::avx2:
-      return run_with_avx2(work);
+      return work(InstructionTag<InstructionSet::avx2>());
     case InstructionSet::baseline:
-      return work();
+      return work(InstructionTag<InstructionSet::baseline>());
   }
 }
 #else
-template <class Work>
-void vectorised(const Work& work) {
+template <InstructionSet, class Work>
+void run_with(const Work& work) {
   work();
 }
+
+template <class Work>
+void with_instruction_set(const Work& work) {
+  work(InstructionTag<InstructionSet::baseline>());
+}
 #endif
+
+template <class Work>
+void vectorised(const Work& work) {
+  with_instruction_set([&](auto set) { run_with<decltype(set)::value>(work); });
+}
 
 }  // namespace feconv::cpu

@@ -21,15 +21,22 @@
 
 namespace feconv::cpu {
 
-inline constexpr int chunk_width = 16;
-/// The most chunks along a tile, counting the one before it.
-inline constexpr int tile_chunks = 18;
-inline constexpr int tile_width = tile_chunks * chunk_width;
+/// A chunk is as wide as a vector of floats, or at least 8 voxels. A wider one would take in more of the
+/// void.
+inline constexpr int widest_chunk = 16;
+/// The most nodes along a tile, counting the chunk before it.
+inline constexpr int tile_width = 288;
 
+template <class T, std::size_t width>
+using Lanes = std::array<T, width>;
+
+/// One of a tile's rows with every point in its place, the void too. The tile begins at the entry
+/// `widest_chunk`.
+/// The chunk before it lies in front, and the node that follows it behind.
 template <class T>
-using Lanes = std::array<T, chunk_width>;
+using FullRow = std::array<T, tile_width + widest_chunk>;
 
-/// A face of a chunk, normal to y, as the first of chunk_width + 1 nodes in each of its two planes.
+/// A face of a chunk, normal to y, as the first of width + 1 nodes in each of its two planes.
 template <class T>
 struct FaceNodes {
   const T* lower;
@@ -38,26 +45,26 @@ struct FaceNodes {
 };
 
 /// Sums (s) and differences (d) over a face, along z and then x: [ss, sd, ds, dd][component].
-template <class T>
-using FaceModes = std::array<NodeValues<Lanes<T>>, 4>;
+template <class T, std::size_t width>
+using FaceModes = std::array<NodeValues<Lanes<T, width>>, 4>;
 /// The same over an edge along x: [s, d][component].
-template <class T>
-using EdgeModes = std::array<NodeValues<Lanes<T>>, 2>;
+template <class T, std::size_t width>
+using EdgeModes = std::array<NodeValues<Lanes<T, width>>, 2>;
 
 /// What a chunk leaves for the one in the next row.
-template <class T>
+template <class T, std::size_t width>
 struct FarFace {
-  FaceModes<T> displacements;
-  FaceModes<T> forces;
+  FaceModes<T, width> displacements;
+  FaceModes<T, width> forces;
 };
 
 /// Where a chunk finds the forces of the row before and of the layer below, and where it leaves its own.
-template <class T>
+template <class T, std::size_t width>
 struct ChunkLinks {
-  const FaceModes<T>* before;
-  const EdgeModes<T>* below;
-  FarFace<T>* far;
-  EdgeModes<T>* above;
+  const FaceModes<T, width>* before;
+  const EdgeModes<T, width>* below;
+  FarFace<T, width>* far;
+  EdgeModes<T, width>* above;
   /// The whole force on each voxel's left node and on its right one, in rows: [side][component][tile_width].
   T* sides;
 };
@@ -73,11 +80,11 @@ FECONV_FLAT std::array<T, 4> face_modes(const FaceNodes<T>& face, int c, int k) 
   return {right_s + left_s, right_s - left_s, right_d + left_d, right_d - left_d};
 }
 
-template <class T>
-FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T>& to) {
+template <class T, std::size_t width>
+FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T, width>& to) {
   for (int c = 0; c < dofs; ++c) {
     FECONV_VECTOR_LOOP
-    for (int k = 0; k < chunk_width; ++k) {
+    for (int k = 0; k < int{width}; ++k) {
       const std::array<T, 4> modes = face_modes(face, c, k);
       FECONV_UNROLL
       for (int i = 0; i < 4; ++i) to[i][c][k] = modes[i];
@@ -86,8 +93,8 @@ FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T>& to) {
 }
 
 /// A voxel's modes, from those of its near face, which the far one then replaces.
-template <class T>
-FECONV_FLAT Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T>& near, int k) {
+template <class T, std::size_t width>
+FECONV_FLAT Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T, width>& near, int k) {
   Modes<T> u;
   FECONV_UNROLL
   for (int c = 0; c < dofs; ++c) {
@@ -108,11 +115,11 @@ FECONV_FLAT Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T>& near, int k)
 }
 
 /// From a voxel's modes back to its nodes, which completes those of its lower, near edge.
-template <class T>
-FECONV_FLAT void spread(const Modes<T>& f, const ChunkLinks<T>& links, int k) {
-  const FaceModes<T>& before = *links.before;
-  const EdgeModes<T>& below = *links.below;
-  FaceModes<T>& far = links.far->forces;
+template <class T, std::size_t width>
+FECONV_FLAT void spread(const Modes<T>& f, const ChunkLinks<T, width>& links, int k) {
+  const FaceModes<T, width>& before = *links.before;
+  const EdgeModes<T, width>& below = *links.below;
+  FaceModes<T, width>& far = links.far->forces;
   FECONV_UNROLL
   for (int c = 0; c < dofs; ++c) {
     const T ss = before[0][c][k] - f.y[c];
@@ -132,11 +139,11 @@ FECONV_FLAT void spread(const Modes<T>& f, const ChunkLinks<T>& links, int k) {
   }
 }
 
-template <class Element, class T>
-FECONV_FLAT void cross_solid(const FaceNodes<T> far, const Lanes<T>* constants,
-                             const ElementFactors<T> factors, const ChunkLinks<T> links) {
+template <class Element, class T, std::size_t width>
+FECONV_FLAT void cross_solid(const FaceNodes<T> far, const Lanes<T, width>* constants,
+                             const ElementFactors<T> factors, const ChunkLinks<T, width> links) {
   FECONV_VECTOR_LOOP
-  for (int k = 0; k < chunk_width; ++k) {
+  for (int k = 0; k < int{width}; ++k) {
     constexpr int count = Element::constant_count;
     typename Element::template Constants<T> own;
     FECONV_UNROLL
@@ -146,10 +153,10 @@ FECONV_FLAT void cross_solid(const FaceNodes<T> far, const Lanes<T>* constants,
 }
 
 /// A void chunk only passes on the forces of its neighbours.
-template <class T>
-FECONV_FLAT void cross_void(const ChunkLinks<T> links) {
+template <class T, std::size_t width>
+FECONV_FLAT void cross_void(const ChunkLinks<T, width> links) {
   FECONV_VECTOR_LOOP
-  for (int k = 0; k < chunk_width; ++k) spread(Modes<T>{}, links, k);
+  for (int k = 0; k < int{width}; ++k) spread(Modes<T>{}, links, k);
 }
 
 }  // namespace feconv::cpu

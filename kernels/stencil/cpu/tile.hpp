@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "kernels/stencil/cpu/chunk_materials.hpp"
+#include "kernels/stencil/cpu/chunk.hpp"
 #include "kernels/stencil/sweep.hpp"
 
 namespace feconv::cpu {
@@ -11,7 +11,7 @@ namespace feconv::cpu {
 /// The most rows of nodes in a tile.
 inline constexpr Index tile_rows = 48;
 
-/// A box of nodes. Along x, it begins on a multiple of chunk_width.
+/// A box of nodes. Along x, it begins on a multiple of widest_chunk.
 struct Tile {
   int system;
   Index3 begin;
@@ -23,8 +23,55 @@ struct Tile {
   [[nodiscard]] Index y_of(int row) const { return begin[1] - 1 + row; }
 };
 
-/// A bit for each chunk of a row.
-using ChunkSet = std::uint32_t;
+/// Copies the stored points of a grid's rows into FullRows, and leaves their other entries as they are.
+class RowSpreader {
+ public:
+  /// The nodes of a tile's voxels reach one further than the voxels do.
+  enum class Points { voxels, nodes };
+
+  RowSpreader(const Tile& tile, const GridMap& grid, Points points, bool periodic)
+      : grid_(grid),
+        begin_(tile.begin[0]),
+        count_(std::min(tile.end[0] + (points == Points::nodes ? 1 : 0), grid.size()[0]) - begin_),
+        has_before_(begin_ > 0 || (periodic && tile.end[0] < grid.size()[0])),
+        before_(wrap(begin_ - 1, grid.size()[0])),
+        wraps_(points == Points::nodes && periodic && tile.end[0] == grid.size()[0]) {}
+
+  [[nodiscard]] bool has_before() const { return has_before_; }
+
+  /// From now on, of the tile's first `count` points it copies only the very first. It must be a multiple of
+  /// a quad.
+  void skip(Index count) { skipped_ = count; }
+
+  /// Calls copy(entry, offset, length) for the stretches of the row y in the plane z.
+  template <class Copy>
+  void spread(Index y, Index z, const Copy& copy) const {
+    const Index row = grid_.index({0, y, z});
+
+    if (count_ > skipped_) {
+      grid_.for_each_stored(
+          row + begin_ + skipped_, count_ - skipped_,
+          [&](Index k, Index offset, Index length) { copy(widest_chunk + skipped_ + k, offset, length); });
+    }
+    if (skipped_ > 0) copy(widest_chunk, grid_.offset_at_index(row + begin_), 1);
+    if (has_before_) copy(widest_chunk - 1, grid_.offset_at_index(row + before_), 1);
+    if (wraps_) copy(widest_chunk + count_, grid_.offset_at_index(row), 1);
+  }
+
+ private:
+  GridMap grid_;
+  Index begin_;
+  Index count_;
+  /// Of the chunk before the tile only the last voxel counts, since it alone touches the tile.
+  bool has_before_;
+  Index before_;
+  /// Whether the node after the tile is the row's first.
+  bool wraps_;
+  Index skipped_ = 0;
+};
+
+/// A bit for each chunk of a FullRow.
+using ChunkSet = std::uint64_t;
 
 constexpr bool has_chunk(ChunkSet chunks, int chunk) { return (chunks >> chunk & 1) != 0; }
 
@@ -33,38 +80,8 @@ void for_each_chunk(ChunkSet chunks, const Work& work) {
   for (; chunks != 0; chunks &= chunks - 1) work(std::countr_zero(chunks));
 }
 
-/// The chunks along a tile. The grid's last one is moved back to end with the row, so that none reads past
-/// it. The chunk before the tile is listed after the others, where there is one.
-struct TileChunks {
-  int count = 0;
-  std::array<Index, tile_chunks> x{};
-  /// Where each begins in a row of `ChunkLinks::sides`, in which the tile begins at chunk_width.
-  std::array<Index, tile_chunks> entry{};
-  /// The chunk whose nodes go round the grid's end, or else a number that none has.
-  int wrapping = tile_chunks;
-  /// Whether the voxel before the tile is its own last.
-  bool is_ring;
-
-  TileChunks(const Tile& tile, Index voxels, Index nodes)
-      : is_ring(voxels == nodes && tile.width() == nodes) {
-    const auto add = [&](Index first, Index in_sides) {
-      if (first + chunk_width >= nodes) wrapping = count;
-      x[count] = first;
-      entry[count++] = in_sides;
-    };
-    const Index begin = tile.begin[0];
-    for (Index next = begin; next < std::min(tile.end[0], voxels); next += chunk_width) {
-      const Index first = std::clamp<Index>(voxels - chunk_width, 0, next);
-      add(first, chunk_width + first - begin);
-    }
-    if (begin > 0 || (voxels == nodes && !is_ring)) add(wrap(begin - chunk_width, nodes), 0);
-  }
-};
-
+/// The chunks that hold a solid voxel, and those that get forces from the row before or the layer below.
 struct RowChunks {
-  /// The offset of the grid's voxel at x = 0.
-  Index start;
-  /// The chunks that hold a solid voxel, and those that get forces from the row before or the layer below.
   ChunkSet solid;
   ChunkSet before;
   ChunkSet below;
@@ -72,92 +89,71 @@ struct RowChunks {
   [[nodiscard]] ChunkSet loaded() const { return solid | before | below; }
 };
 
-using LayerChunks = std::array<RowChunks, tile_rows + 1>;
-
-/// Moves `layer` on to z from the layer below, which is all zeros at the tile's start.
-template <class T>
-void survey_layer(const Sweep<T>& sweep, const Tile& tile, const TileChunks& chunks,
-                  const ChunkMaterials<T>& materials, Index z, LayerChunks& layer) {
-  const GridMap& voxels = sweep.materials.voxels;
-  const Index image = tile.system / sweep.cases * voxels.stride();
-  for (int row = 0; row < tile.rows(); ++row) {
-    const Index3 first{0, wrap(tile.y_of(row), sweep.nodes.size()[1]), sweep.layer(z)};
-    const Index start = image + voxels.offset(first);
-    const bool inside = first[1] < voxels.size()[1] && first[2] < voxels.size()[2];
-    ChunkSet solid = 0;
-    for (int i = 0; inside && i < chunks.count; ++i)
-      solid |= ChunkSet{!materials.is_void(start + chunks.x[i])} << i;
-    layer[row] = {start, solid, row > 0 ? layer[row - 1].solid : 0, layer[row].solid | layer[row].before};
-  }
-}
-
-/// Rows are too short and too many, and the void breaks them too often, for the hardware to see what comes
-/// next. Requests are made a chunk at a time between the arithmetic, because a burst of them stalls the core.
+/// Rows are too short and too many for the hardware to see what comes next. Requests are made a chunk at a
+/// time between the arithmetic, because a burst of them stalls the core.
 template <class T>
 class Prefetcher {
  public:
   Prefetcher(const Sweep<T>& sweep, const Tile& tile)
-      : nodes_(sweep.nodes), tile_(tile), diagonal_(sweep.pass.diagonal) {
+      : nodes_(sweep.nodes),
+        tile_(tile),
+        x_(sweep.pass.x.system(tile.system).data),
+        diagonal_(sweep.pass.diagonal) {
     const Pass<T, dofs>& pass = sweep.pass;
-    const auto add = [&](ConstVector<T, dofs> vector, Index lead) {
-      if (vector.data != nullptr) streams_[count_++] = {vector.system(tile.system).data, lead};
+    const auto add = [&](ConstVector<T, dofs> vector) {
+      if (vector.data != nullptr) operands_[count_++] = vector.system(tile.system).data;
     };
-    add(pass.x, nodes_.row_pitch());
-    add(pass.x, nodes_.row_pitch() + nodes_.plane_pitch());
-    add(pass.rhs, 0);
-    add(pass.other, 0);
+    add(pass.rhs);
+    add(pass.other);
     const bool in_place = pass.out.data == pass.rhs.data || pass.out.data == pass.other.data;
-    if (!in_place && !pass.writes_rows_alone()) add(pass.out, 0);
+    if (!in_place && !pass.writes_rows_alone()) add(pass.out);
   }
 
   // These are always inlined: GCC drops a call to a function that only prefetches.
 
-  /// Turns to the row that is two after this one. The next layer is taken to be like this.
-  FECONV_INLINE void aim(const LayerChunks& layer, int row, Index z) {
+  /// Turns to the row that is two after this one.
+  FECONV_INLINE void aim(int row, Index z) {
     const bool in_next_layer = row + 2 >= tile_.rows();
-    const int later = row + 2 - (in_next_layer ? tile_.rows() : 0);
-    const Index3 first{tile_.begin[0], tile_.y_of(later), in_next_layer ? z + 1 : z};
-    if (first[1] < 0 || first[1] + 1 >= nodes_.size()[1] || first[2] < 0 || first[2] + 1 >= nodes_.size()[2])
-      return;
-    node_ = nodes_.offset(first);
-    const ChunkSet loaded = layer[later].loaded();
-    wanted_ = (loaded | loaded << 1) & ((1U << divide_up(tile_.width(), chunk_width)) - 1);
-    for (int k = 0; diagonal_ != nullptr && k < tile_.width(); k += line_bytes / sizeof(InverseDiagonal))
-      __builtin_prefetch(diagonal_ + node_ + k, 0, 2);
+    const Index y = tile_.y_of(row + 2 - (in_next_layer ? tile_.rows() : 0));
+    z += in_next_layer ? 1 : 0;
+    if (y < 0 || y + 1 >= nodes_.size()[1] || z < 0 || z + 1 >= nodes_.size()[2]) return;
+    own_ = stored_in(y, z);
+    above_ = stored_in(y + 1, z + 1);
   }
 
   FECONV_INLINE void fetch_chunk() {
-    if (wanted_ == 0) return;
-    const Index first = node_ + Index{chunk_width} * std::countr_zero(wanted_);
-    wanted_ &= wanted_ - 1;
-    for (int i = 0; i < count_; ++i) {
-      const T* values = streams_[i].field + streams_[i].lead + first;
-      for (int c = 0; c < dofs; ++c) {
-        for (int k = 0; k < chunk_width; k += line_bytes / sizeof(T))
-          __builtin_prefetch(values + c * nodes_.stride() + k, 0, 2);
-      }
+    if (above_.begin < above_.end) fetch_nodes(x_ + above_.begin);
+    if (own_.begin < own_.end) {
+      for (int i = 0; i < count_; ++i) fetch_nodes(operands_[i] + own_.begin);
+      if (diagonal_ != nullptr) __builtin_prefetch(diagonal_ + own_.begin, 0, 2);
     }
+    above_.begin += line_nodes;
+    own_.begin += line_nodes;
   }
 
   FECONV_INLINE void fetch_rest() {
-    while (wanted_ != 0) fetch_chunk();
+    while (above_.begin < above_.end || own_.begin < own_.end) fetch_chunk();
   }
 
  private:
-  static constexpr int line_bytes = 64;
+  static constexpr Index line_nodes = 64 / sizeof(T);
 
-  struct Stream {
-    const T* field;
-    Index lead;
-  };
+  [[nodiscard]] FECONV_INLINE NodeRange stored_in(Index y, Index z) const {
+    return nodes_.stored_among(nodes_.index({tile_.begin[0], y, z}), tile_.width());
+  }
+  FECONV_INLINE void fetch_nodes(const T* values) const {
+    for (int c = 0; c < dofs; ++c) __builtin_prefetch(values + c * nodes_.stride(), 0, 2);
+  }
 
   NodeMap nodes_;
   Tile tile_;
+  const T* x_;
   const InverseDiagonal* diagonal_;
-  std::array<Stream, 5> streams_{};
+  std::array<const T*, 3> operands_{};
   int count_ = 0;
-  Index node_ = 0;
-  ChunkSet wanted_ = 0;
+  /// What is still to be fetched: of the operands, and of x in the next plane.
+  NodeRange own_{0, 0};
+  NodeRange above_{0, 0};
 };
 
 }  // namespace feconv::cpu

@@ -7,15 +7,15 @@ template <class T>
 constexpr int wide = 16 / sizeof(T);
 
 /// Isotropic floats leave room for a third block, but only just: one more register would spill.
-template <class T, class Element>
-using WideShape =
-    std::conditional_t<sizeof(T) == 4 && Element::isotropic, BlockShape<wide<T>, 128, 3, TablePlace::shared>,
-                       BlockShape<wide<T>, 128, 2>>;
+template <class T, class Element, Stored stored>
+using WideShape = std::conditional_t<sizeof(T) == 4 && Element::isotropic,
+                                     BlockShape<wide<T>, 128, 3, stored, TablePlace::shared>,
+                                     BlockShape<wide<T>, 128, 2, stored>>;
 
 /// For arrays that others own, whose rows may start anywhere, and where shared memory is short.
 template <class T, class Element>
-using NarrowShape =
-    BlockShape<1, sizeof(T) == 4 ? 256 : 128, sizeof(T) == 4 && Element::has_cube_formulas ? 3 : 2>;
+using NarrowShape = BlockShape<1, sizeof(T) == 4 ? 256 : 128,
+                               sizeof(T) == 4 && Element::has_cube_formulas ? 3 : 2, Stored::either>;
 
 template <class T>
 bool takes_wide_loads(const Sweep<T>& sweep) {
@@ -32,14 +32,22 @@ bool takes_wide_loads(const Sweep<T>& sweep) {
   return addresses % 16 == 0 && strides % wide<T> == 0 && sweep.materials.modulus_bytes * wide<T> <= 16;
 }
 
-template <class T, class Element>
+/// A multiprocessor needs a second block to work on while the first waits at its barrier.
+constexpr int least_wide_blocks = 2;
+
+template <class T, class Element, Stored stored>
 Index launch_for_layout(const Device& device, const Sweep<T>& sweep) {
-  using Memory = SweepMemory<T, WideShape<T, Element>>;
-  const bool fits = sizeof(Memory) <= gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) &&
-                    (WideShape<T, Element>::table != TablePlace::shared ||
-                     sweep.materials.phase_count * Element::constant_count <= Memory::table_size);
-  return fits && takes_wide_loads(sweep) ? launch_sweep<T, Element, WideShape<T, Element>>(device, sweep)
-                                         : launch_sweep<T, Element, NarrowShape<T, Element>>(device, sweep);
+  using Wide = WideShape<T, Element, stored>;
+  using Narrow = NarrowShape<T, Element>;
+  const bool table_fits =
+      Wide::table != TablePlace::shared ||
+      sweep.materials.phase_count * Element::constant_count <= SweepMemory<T, Wide>::table_size;
+  if (sweep.shape != StencilShape::narrow && table_fits && takes_wide_loads(sweep)) {
+    const int blocks = resident_blocks<T, Element, Wide>();
+    if (blocks >= (sweep.shape == StencilShape::wide ? 1 : least_wide_blocks))
+      return launch_sweep<T, Element, Wide>(device, sweep, blocks);
+  }
+  return launch_sweep<T, Element, Narrow>(device, sweep, resident_blocks<T, Element, Narrow>());
 }
 
 }  // namespace
@@ -47,7 +55,8 @@ Index launch_for_layout(const Device& device, const Sweep<T>& sweep) {
 template <class T>
 Index run_sweep(const Device& device, const Sweep<T>& sweep) {
   return with_fastest_element(sweep.materials.element, [&]<class Element>(Element) {
-    return launch_for_layout<T, Element>(device, sweep);
+    return sweep.nodes.groups() == nullptr ? launch_for_layout<T, Element, Stored::all>(device, sweep)
+                                           : launch_for_layout<T, Element, Stored::some>(device, sweep);
   });
 }
 

@@ -30,6 +30,7 @@ class Marcher {
     const int tile_y = block % tiling.y.count;
     block /= tiling.y.count;
     system_ = block / tiling.layers;
+    image_ = system_ / sweep.cases;
     z_begin_ = sweep.first_plane + block % tiling.layers * tiling.planes_per_layer;
     z_end_ = min(z_begin_ + tiling.planes_per_layer, static_cast<int>(sweep.end_plane));
     locate(tile_x * (tiling.x.threads - tiling.x.halo) - tiling.x.halo,
@@ -39,6 +40,7 @@ class Marcher {
   /// Step z crosses the layer of voxels between the planes z and z + 1, which completes K x on the plane z.
   ///
   ///                     in shared memory     being fetched
+  ///     map             z + 3                z + 4
   ///     x               z, z + 1             z + 2 (since the last step), z + 3
   ///     materials       layer z              layer z + 1
   ///     diagonal        z                    z + 1
@@ -46,21 +48,23 @@ class Marcher {
   ///
   /// Each step commits two groups of copies: first what it needs by its own barrier, and then the plane z +
   /// 3, which the barrier leaves in flight. The first step, z_begin - 1, only starts the sums: the plane that
-  /// it would finish belongs to the tile below. Offsets move on by a plane at a time, since working them out
-  /// afresh costs as much as a voxel does.
+  /// it would finish belongs to the tile below.
   __device__ __forceinline__ void march() {
+    if (has_table() && !trim_to_stored_planes()) return;
     const VoxelMaterials<T>& materials = sweep_.materials;
-    const NodeMap& nodes = sweep_.nodes;
 
-    // Fill the pipeline, and take the sums along y of the first plane.
-    const Index first_image_voxel = system_ / sweep_.cases * materials.voxels.stride() + voxel_;
-    const Index first_layer = sweep_.layer(z_begin_ - 1);
-    fetch_layer(first_image_voxel + materials.voxels.plane_start(first_layer),
-                first_layer < materials.voxels.size()[2]);
-    fetch_plane(sweep_.plane(system_, z_begin_ - 1), 0);
-    fetch_plane(sweep_.plane(system_, z_begin_), 1);
-    __pipeline_commit();
-    fetch_plane(sweep_.plane(system_, z_begin_ + 1), 2);
+    // Fill the pipeline, and take the sums along y of the first plane. The offsets are those of this thread's
+    // nodes in the planes z, z + 1 and z + 2.
+    std::uint32_t offsets[3];
+#pragma unroll
+    for (int k = 0; k < 3; ++k) {
+      const std::uint32_t plane = plane_index(z_begin_ - 1 + k);
+      offsets[k] = look_up(plane + node_);
+      fetch_plane(offsets[k], look_up(plane + rim_node_), k);
+      if (k == 0) fetch_layer(sweep_.layer(z_begin_ - 1), offsets[0]);
+      if (k == 0 && z_begin_ + 2 <= z_end_) fetch_groups(plane_index(z_begin_ + 2));
+      if (k == 1) __pipeline_commit();
+    }
     const T* table = load_table();
     step_ = sweep_.pass.step(system_);
     wait_for_block();
@@ -70,37 +74,41 @@ class Marcher {
     read_plane(0, lower, upper);
     voxels.start(lower, upper);
 
-    Index node = nodes.plane_start(z_begin_ - 1) + node_;
-    Index next_voxel = first_image_voxel + materials.voxels.plane_start(z_begin_);
-    const Index first_of_system = dofs * system_ * nodes.stride();
-    const T* ahead = sweep_.pass.x.data + first_of_system + nodes.plane_start(z_begin_ + 2);
-    const int solid_end = min(z_end_, static_cast<int>(materials.voxels.size()[2]));
-    const T* last = sweep_.plane(system_, z_end_);  // It may wrap round, which `ahead` does not.
-    unsigned slice = 0;                             // Of the ring of planes: the one that holds z.
+    unsigned slice = 0;  // Of the ring of planes: the one that holds z.
     for (int z = z_begin_ - 1; z < z_end_; ++z) {
       // 1. Request the pass's other operands, unless this thread has nothing to finish on the plane z.
-      bool finishes = writes_ && z >= z_begin_;
-      if (reads_diagonal(sweep_.pass.kind) && writes_) {
-        if (finishes && sweep_.pass.kind == PassKind::smooth) finishes = any_free(z);
-        if (z + 1 < z_end_) fetch(diagonal_at(z + 1), sweep_.pass.diagonal + node + nodes.plane_pitch());
-      }
-      if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(first_of_system + node);
+      const bool finishes = writes_ && z >= z_begin_ && is_stored(offsets[0]);
+      if (reads_diagonal(sweep_.pass.kind) && writes_ && z + 1 < z_end_ && is_stored(offsets[1]))
+        fetch(diagonal_at(z + 1), sweep_.pass.diagonal + offsets[1]);
+      if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(first_of_system() + offsets[0]);
 
-      // 2. Move the layer's materials and the plane z + 1 into registers, and request the next materials.
+      // 2. Move the layer's materials and the map's entries into registers, and request the next ones.
       std::uint32_t phases[width];
       T moduli[width];
       read_layer(phases, moduli);
-      fetch_layer(next_voxel, z + 1 < solid_end);
-      read_plane(next(slice), lower, upper);
+      fetch_layer(z + 1, offsets[1]);
+      const std::uint32_t ahead = plane_index(z + 3);
+      const std::uint32_t own = offset_in(threadIdx.x, ahead + node_);
+      const std::uint32_t rim =
+          rim_slot_ >= 0 ? offset_in(Shape::threads + threadIdx.x, ahead + rim_node_) : 0;
+      if (z + 4 <= z_end_) fetch_groups(plane_index(z + 4));
       __pipeline_commit();
 
       // 3. Request the plane z + 3. It replaces z - 1.
-      if (z + 3 <= z_end_) fetch_plane(z + 3 < z_end_ ? ahead : last, (slice + 3) % Memory::ring);
+      if (z + 3 <= z_end_) fetch_plane(own, rim, (slice + 3) % Memory::ring);
 
-      // 4. Apply the elements. `lower` and `upper` now hold their forces on two rows of the plane z.
-      voxels.cross_layer(
-          lower, upper, [&](int k) { return scaled_constants<Element>(table, phases[k], moduli[k]); },
-          materials.factors);
+      // 4. Apply the elements. `lower` and `upper` then hold their forces on two rows of the plane z. A warp
+      // that stores no node of this plane or the next has only void in this layer and in those on either
+      // side.
+      if (Shape::stored == Stored::all || __any_sync(~0U, is_stored(offsets[0] & offsets[1]))) {
+        read_plane(next(slice), lower, upper);
+        voxels.cross_layer(
+            lower, upper, [&](int k) { return scaled_constants<Element>(table, phases[k], moduli[k]); },
+            materials.factors);
+      } else {
+        clear(lower);
+        clear(upper);
+      }
 
       // 5. Hand the forces on other threads' nodes to them. This is the step's only barrier.
       share(lower, upper, memory_.exchange[z & 1]);
@@ -109,13 +117,14 @@ class Marcher {
       // 6. Assemble K x on this thread's own nodes, and do the pass's vector work there.
       if (finishes) {
         collect(memory_.exchange[z & 1], lower);
-        with_kind(sweep_.pass.kind,
-                  [&](auto tag) { finish<decltype(tag)::value>(first_of_system + node, z, slice, lower); });
+        with_kind(sweep_.pass.kind, [&](auto tag) {
+          finish<decltype(tag)::value>(first_of_system() + offsets[0], z, slice, lower);
+        });
       }
       slice = next(slice);
-      node += nodes.plane_pitch();
-      ahead += nodes.plane_pitch();
-      next_voxel += materials.voxels.plane_pitch();
+      offsets[0] = offsets[1];
+      offsets[1] = offsets[2];
+      offsets[2] = own;
     }
   }
 
@@ -124,6 +133,76 @@ class Marcher {
   }
 
  private:
+  /// The offset of nodes that are not stored.
+  static constexpr std::uint32_t absent = ~0U;
+
+  __device__ __forceinline__ static void clear(Line& line) {
+#pragma unroll
+    for (int k = 0; k < dofs * (width + 1); ++k) line[k % dofs][k / dofs] = 0;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool has_table() const {
+    return Shape::stored == Stored::either ? sweep_.nodes.groups() != nullptr : Shape::stored == Stored::some;
+  }
+  [[nodiscard]] __device__ __forceinline__ static bool is_stored(std::uint32_t offset) {
+    return Shape::stored == Stored::all || offset != absent;
+  }
+  [[nodiscard]] __device__ __forceinline__ Index first_of_system() const {
+    return dofs * system_ * sweep_.nodes.stride();
+  }
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t plane_pitch() const {
+    return static_cast<std::uint32_t>(sweep_.nodes.plane_pitch());
+  }
+  /// Of the first node of the plane z, which may be one outside the grid.
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t plane_index(int z) const {
+    return wrap(z, static_cast<int>(sweep_.nodes.size()[2])) * plane_pitch();
+  }
+
+  __device__ __forceinline__ static std::uint32_t offset_by(const QuadGroup group, std::uint32_t index) {
+    return group.stores(index) ? group.quad_start(index) + (width < quad_width ? index % quad_width : 0)
+                               : absent;
+  }
+  /// A node's offset by the map itself, which is a wait, or by an entry that was fetched earlier.
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t look_up(std::uint32_t index) const {
+    return has_table() ? offset_by(sweep_.nodes.groups()[index / QuadGroup::points], index) : index;
+  }
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t offset_in(int entry, std::uint32_t index) const {
+    return has_table() ? offset_by(memory_.groups[entry].lane[0], index) : index;
+  }
+
+  __device__ __forceinline__ void fetch_groups(std::uint32_t plane) const {
+    if (!has_table()) return;
+    const QuadGroup* groups = sweep_.nodes.groups();
+    fetch(memory_.groups[threadIdx.x], groups + (plane + node_) / QuadGroup::points);
+    if (rim_slot_ >= 0)
+      fetch(memory_.groups[Shape::threads + threadIdx.x], groups + (plane + rim_node_) / QuadGroup::points);
+  }
+
+  /// Drops the planes at either end in which the tile has nothing to write. Returns whether any are left.
+  __device__ __forceinline__ bool trim_to_stored_planes() {
+    if (threadIdx.x < 2) memory_.planes[threadIdx.x] = threadIdx.x == 0 ? z_end_ : -1;
+    int first = z_end_;
+    int last = -1;
+#pragma unroll 16
+    for (int z = z_begin_; z < z_end_; ++z) {
+      const std::uint32_t index = z * plane_pitch() + node_;
+      if (!sweep_.nodes.groups()[index / QuadGroup::points].stores(index)) continue;
+      first = min(first, z);
+      last = z;
+    }
+    __syncthreads();
+    if (writes_ && last >= 0) {
+      atomicMin(&memory_.planes[0], first);
+      atomicMax(&memory_.planes[1], last);
+    }
+    __syncthreads();
+    // A shuffle tells the compiler that all threads of a warp agree, so that they need no registers of their
+    // own.
+    z_begin_ = __shfl_sync(~0U, memory_.planes[0], 0);
+    z_end_ = __shfl_sync(~0U, memory_.planes[1] + 1, 0);
+    return z_begin_ < z_end_;
+  }
+
   __device__ __forceinline__ static unsigned next(unsigned slice) { return (slice + 1) % Memory::ring; }
 
   /// Commits the newest copies as a group, and waits for all earlier groups and for the other threads.
@@ -154,15 +233,15 @@ class Marcher {
     const int y = y_of(ty);
     const GridMap& voxels = sweep_.materials.voxels;
     const int nx = sweep_.nodes.size()[0];
-    node_ = sweep_.nodes.in_plane(x, y);
-    voxel_ = x < voxels.size()[0] && y < voxels.size()[1] ? voxels.in_plane(x, y) : -1;
+    node_ = static_cast<int>(sweep_.nodes.index({x, y, 0}));
+    voxel_ = x < voxels.size()[0] && y < voxels.size()[1] ? static_cast<int>(voxels.index({x, y, 0})) : -1;
     wrap_lane_ = voxels.size()[0] == nx && x + width > nx ? 1 << (nx - x) : 0;
 
     // The first threads also fetch the row above the tile and the column to its right.
     const int rim_x = min(thread, across.threads);
     const int rim_y = down.threads - (thread - rim_x);
     rim_slot_ = rim_y >= 0 ? rim_y * (across.threads + 1) + rim_x : -1;
-    rim_node_ = sweep_.nodes.in_plane(x_of(rim_x), y_of(max(rim_y, 0)));
+    rim_node_ = static_cast<int>(sweep_.nodes.index({x_of(rim_x), y_of(max(rim_y, 0)), 0}));
   }
 
   /// Copies the materials' table to shared memory if it fits, and returns where it is.
@@ -173,28 +252,19 @@ class Marcher {
     return memory_.table;
   }
 
-  __device__ __forceinline__ void fetch_plane(const T* plane, unsigned slice) const {
-    const auto fetch_node = [&](int slot, int node) {
-      const T* values = plane + node;
+  __device__ __forceinline__ void fetch_plane(std::uint32_t own, std::uint32_t rim, unsigned slice) const {
+    const auto fetch_nodes = [&](int slot, std::uint32_t offset) {
+      const T* values = sweep_.pass.x.data + first_of_system() + (is_stored(offset) ? offset : 0);
 #pragma unroll
       for (int c = 0; c < dofs; ++c, values += sweep_.nodes.stride())
-        fetch(memory_.x[slice][c][slot], values);
+        fetch_or_zero(memory_.x[slice][c][slot], values, is_stored(offset));
     };
-    if (in_tile_) fetch_node(slot_, node_);
-    if (rim_slot_ >= 0) fetch_node(rim_slot_, rim_node_);
+    if (in_tile_) fetch_nodes(slot_, own);
+    if (rim_slot_ >= 0) fetch_nodes(rim_slot_, rim);
   }
 
   __device__ __forceinline__ Packet<InverseDiagonal, width>& diagonal_at(int z) const {
     return memory_.diagonal[z & 1][threadIdx.x];
-  }
-
-  /// The diagonal comes a step early, so that a smoother moves nothing else for the void.
-  [[nodiscard]] __device__ __forceinline__ bool any_free(int z) const {
-    const Packet<InverseDiagonal, width> diagonal = diagonal_at(z);
-    std::uint32_t bits = 0;
-#pragma unroll
-    for (int k = 0; k < width; ++k) bits |= diagonal.lane[k].bits;
-    return bits != 0;
   }
 
   __device__ __forceinline__ void fetch_operands(Index first) const {
@@ -235,25 +305,31 @@ class Marcher {
   }
 
   /// The least that can be fetched is an aligned word, so narrower values come with their neighbours.
-  template <class Stored>
+  template <class Kept>
   __device__ __forceinline__ static void fetch_voxels(void* to, const void* array, Index voxel) {
-    constexpr int count = std::max<int>(width, 4 / sizeof(Stored));
-    const Stored* from = static_cast<const Stored*>(array) + (count > width ? voxel & -count : voxel);
-    fetch(*static_cast<Packet<Stored, count>*>(to), from);
+    constexpr int count = std::max<int>(width, 4 / sizeof(Kept));
+    const Kept* from = static_cast<const Kept*>(array) + (count > width ? voxel & -count : voxel);
+    fetch(*static_cast<Packet<Kept, count>*>(to), from);
   }
 
-  template <class Stored, class Value>
+  template <class Kept, class Value>
   __device__ __forceinline__ void read_voxels(const void* from, Value (&values)[width]) const {
-    constexpr int count = std::max<int>(width, 4 / sizeof(Stored));
-    const Packet<Stored, width> packet =
-        static_cast<const Packet<Stored, width>*>(from)[(layer_voxel_ & (count - 1)) / width];
+    constexpr int count = std::max<int>(width, 4 / sizeof(Kept));
+    const Packet<Kept, width> packet =
+        static_cast<const Packet<Kept, width>*>(from)[(layer_voxel_ & (count - 1)) / width];
 #pragma unroll
     for (int k = 0; k < width; ++k) values[k] = static_cast<Value>(packet.lane[k]);
   }
 
-  __device__ __forceinline__ void fetch_layer(Index voxel, bool exists) {
+  /// `node` is the offset of this thread's nodes in the plane below the layer.
+  __device__ __forceinline__ void fetch_layer(int layer, std::uint32_t node) {
     const VoxelMaterials<T>& materials = sweep_.materials;
-    inside_ = exists && voxel_ >= 0;
+    inside_ = has_table() ? is_stored(node) : layer < materials.voxels.size()[2] && voxel_ >= 0;
+    Index voxel = node;
+    if (!has_table()) {
+      voxel = image_ * materials.voxels.stride() +
+              (layer * static_cast<std::uint32_t>(materials.voxels.plane_pitch()) + voxel_);
+    }
     // Outside the image any voxel will do, since its modulus is zero.
     if (!inside_) voxel = 0;
     layer_voxel_ = static_cast<int>(voxel);
@@ -351,8 +427,8 @@ class Marcher {
   const Sweep<T>& sweep_;
   const Tiling& tiling_;
   Memory& memory_;
-  int system_, z_begin_, z_end_;
-  /// Offsets within a plane; the voxel's is -1 outside the image.
+  int system_, image_, z_begin_, z_end_;
+  /// Indices within a plane; the voxel's is -1 outside the image.
   int node_, rim_node_, voxel_;
   /// Where this thread puts its nodes in a slice of the ring; the rim's is -1 for most threads.
   int slot_, rim_slot_;
@@ -392,16 +468,30 @@ inline std::size_t gpu_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
+/// How many of the kernel's blocks run at once on a multiprocessor of this GPU; 0 if none fits.
 template <class T, class Element, class Shape>
-Index launch_sweep(const Device& device, const Sweep<T>& sweep) {
+int resident_blocks() {
+  constexpr int shared_bytes = sizeof(SweepMemory<T, Shape>);
+  if (shared_bytes > gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) return 0;
+  const auto kernel = sweep_kernel<T, Element, Shape>;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+        "sizing a block");
+  int blocks = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, Shape::threads, shared_bytes),
+        "finding the stencil's occupancy");
+  return blocks;
+}
+
+/// `blocks` is what `resident_blocks` returned.
+template <class T, class Element, class Shape>
+Index launch_sweep(const Device& device, const Sweep<T>& sweep, int blocks) {
   constexpr int shared_bytes = sizeof(SweepMemory<T, Shape>);
   const auto kernel = sweep_kernel<T, Element, Shape>;
   const auto multiprocessors = static_cast<Index>(gpu_attribute(cudaDevAttrMultiProcessorCount));
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-        "sizing a block");
-  const Tiling tiling = choose_tiling(divide_up(sweep.nodes.size()[0], Shape::width), sweep.nodes.size()[1],
-                                      sweep.end_plane - sweep.first_plane, Shape::threads,
-                                      sweep.pass.x.systems, multiprocessors * Shape::blocks, sweep.max_tiles);
+  const Tiling tiling =
+      choose_tiling(divide_up(sweep.nodes.size()[0], Shape::width), sweep.nodes.size()[1],
+                    sweep.end_plane - sweep.first_plane, Shape::threads, sweep.pass.x.systems,
+                    multiprocessors * std::max(1, blocks), sweep.max_tiles, sweep.nodes.groups() != nullptr);
   kernel<<<tiling.count() * sweep.pass.x.systems, Shape::threads, shared_bytes, stream_of(device)>>>(sweep,
                                                                                                      tiling);
   check(cudaGetLastError(), "launching the stencil");

@@ -36,17 +36,19 @@ struct Tiling {
   [[nodiscard]] constexpr Index count() const { return Index{x.count} * y.count * layers; }
 };
 
-/// `columns` are threads along x. `resident` blocks run at once, on behalf of all `systems`.
+/// `columns` are threads along x. `resident` blocks run at once, on behalf of all `systems`. In a `porous`
+/// grid, whose map leaves nodes out, tiles are narrow: a compact warp more often finds only void.
 inline Tiling choose_tiling(Index columns, Index rows, Index planes, int block_threads, Index systems,
-                            Index resident, Index max_tiles) {
+                            Index resident, Index max_tiles, bool porous) {
   Tiling best;
   double least = std::numeric_limits<double>::max();
-  for (int width = 9; width <= block_threads / 4; ++width) {
+  for (int width = porous ? 8 : 9; width <= block_threads / 4; ++width) {
     for (const int step : {4, 1}) {
       const AxisTiles x = AxisTiles::fit(columns, width, step);
       const AxisTiles y = AxisTiles::fit(rows, block_threads / std::max(4, x.threads));
       // Short rows waste parts of cache lines, and tiles that share a line each have to fetch it.
-      const double cost = 1.0 * x.count * y.count * (1 + 1.0 / x.threads) * (step == 4 ? 1 : 1.06);
+      const double waste = (1 + 1.0 / x.threads) * (step == 4 ? 1 : 1.06);
+      const double cost = 1.0 * x.count * y.count * (porous ? 1 + x.threads / 64.0 : waste);
       if (cost < least) best = {x, y};
       least = std::min(least, cost);
     }

@@ -159,14 +159,14 @@ void add_fluid_weight(const Specimen& specimen, const Supports& supports, Load& 
   }
 }
 
-void bulge_open_mouths(const Model& model, const Supports& supports, std::span<double> unknowns) {
-  const Index first_node = model.slab().begin * nodes_in_a_plane(model);
+void bulge_open_mouths(const Model& model, const Supports& supports,
+                       const std::function<Vector3&(Index)>& unknowns_at) {
   const auto for_each_unknown = [&](const auto& visit) {
     for_each_wall(model, supports, [&](const WallNode& wall, std::uint8_t held) {
       const Vector3 gradient = volume_gradient(wall, model.spacing);
       for (int c = 0; c < 3 && !supports.sealed[wall.pore]; ++c) {
         const bool bulges = !wall.on_solid && gradient[c] != 0 && !has_component(held, c);
-        visit(wall, gradient[c], bulges, unknowns[3 * (wall.node - first_node) + c]);
+        visit(wall, gradient[c], bulges, unknowns_at(wall.node)[c]);
       }
     });
   };

@@ -2,7 +2,7 @@
 // which pores are sealed. All functions are collective.
 #pragma once
 
-#include <span>
+#include <functional>
 #include <vector>
 
 #include "solver/analyses/specimen/specimen.hpp"
@@ -18,8 +18,9 @@ void add_pore_pressure(const Specimen& specimen, const Supports& supports, doubl
 /// InputError if the fluid cannot be at rest.
 void add_fluid_weight(const Specimen& specimen, const Supports& supports, Load& load);
 
-/// The mouths of a pore that is not sealed have no unknowns. This moves them in `unknowns`, which are those
-/// of Solution::unknowns, so far that the pore keeps its volume.
-void bulge_open_mouths(const Model& model, const Supports& supports, std::span<double> unknowns);
+/// The mouths of a pore that is not sealed have no unknowns. This moves them so far that the pore keeps its
+/// volume. `unknowns_at` gives a solution's values at any node of a wall.
+void bulge_open_mouths(const Model& model, const Supports& supports,
+                       const std::function<Vector3&(Index)>& unknowns_at);
 
 }  // namespace feconv::analyses

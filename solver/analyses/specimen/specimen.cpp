@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/errors.hpp"
+#include "kernels/runtime/host_memory.hpp"
 #include "solver/analyses/specimen/immersed.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
 
@@ -150,7 +151,7 @@ void Specimen::erase_sections(const std::vector<bool>& removed) {
 }
 
 std::vector<std::uint8_t> Specimen::matter_mask() const {
-  std::vector<std::uint8_t> mask(product(model_.slab_size()));
+  auto mask = large_vector<std::uint8_t>(product(model_.slab_size()));
   matter_.voxels.for_each_layer([&](Index z) {
     matter_.voxels.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
       std::fill_n(&mask[index_in_slab(model_, {run.begin, y, z})], run.length(), 1);

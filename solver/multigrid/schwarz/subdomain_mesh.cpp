@@ -12,10 +12,10 @@ namespace {
 /// The slab's voxels, each known by the offset of its first corner in a vector.
 struct VoxelsByNode {
   ModelView model;
-  ContiguousIndex<3> points;
 
+  [[nodiscard]] FECONV_INLINE Index3 point(Index offset) const { return model.nodes.point(offset); }
   [[nodiscard]] FECONV_INLINE Index corner(Index voxel, int k) const {
-    return model.nodes.corner_offset(points(voxel), k);
+    return model.nodes.corner_offset(point(voxel), k);
   }
 };
 
@@ -27,9 +27,9 @@ struct FindTurning : VoxelsByNode {
   T* turning;
 
   FECONV_HD void operator()(Index voxel) const {
-    const VoxelMaterial material = model.material(points(voxel));
+    const VoxelMaterial material = model.material(point(voxel));
     if (material.phase == 0) return;
-    const Vector3 curl = Elasticity::rotation(model.nodes.modes<double>(error, points(voxel)),
+    const Vector3 curl = Elasticity::rotation(model.nodes.modes<double>(error, point(voxel)),
                                               model.materials.factors.inverse_spacing);
     const double stiffness = material.modulus * model.traits[material.phase].young / model.stress_unit;
     turning[voxel] = static_cast<T>(stiffness * (curl[0] * curl[0] + curl[1] * curl[1] + curl[2] * curl[2]));
@@ -93,14 +93,14 @@ struct SubdomainMarks : VoxelsByNode {
 
   FECONV_HD void add_rim(Index node) const {
     for (int k = 0; k < 8 && free(node); ++k) {
-      const Index3 voxel = model.nodes.voxel_at(points(node), k);
+      const Index3 voxel = model.nodes.voxel_at(point(node), k);
       if (model.material(voxel).phase != 0) all.add_corners(model, voxel);
     }
   }
 
   /// Whether the voxel is in the subdomain.
   FECONV_HD bool operator()(Index voxel) const {
-    if (!all(voxel) || model.material(points(voxel)).phase == 0) return false;
+    if (!all(voxel) || model.material(point(voxel)).phase == 0) return false;
     for (int k = 0; k < 8; ++k) {
       if (free(corner(voxel, k))) return true;
     }
@@ -152,8 +152,8 @@ FECONV_INLINE Index position_in(const Index* list, Index length, Index value) {
 template <class T>
 SubdomainMesh mesh_marked(const DeviceModel& on_device, const SubdomainMarks<T> marks) {
   Device& device = on_device.device();
-  const std::vector<Index> node_list = list_passing(device, marks.points.count(), marks.all).download();
-  Buffer<Index> voxel_list = list_passing(device, marks.points.count(), marks);
+  const std::vector<Index> node_list = list_passing(device, marks.model.nodes.count(), marks.all).download();
+  Buffer<Index> voxel_list = list_passing(device, marks.model.nodes.count(), marks);
   const Index count = voxel_list.size();
   const Index node_count = std::ssize(node_list);
   SubdomainMesh mesh{{device, node_list},
@@ -166,14 +166,13 @@ SubdomainMesh mesh_marked(const DeviceModel& on_device, const SubdomainMarks<T> 
   for_each(device, node_count, [=] FECONV_HD(Index k) {
     diagonal[k] = marks.free(nodes[k]) ? marks.model.diagonal[nodes[k]] : InverseDiagonal{};
   });
-  Index* voxels = mesh.voxels.data();
+  const Index* voxels = mesh.voxels.data();
   std::int32_t* node_of_corner = mesh.node_of_corner.data();
   for_each(device, count, [=] FECONV_HD(Index k) {
     for (int corner = 0; corner < 8; ++corner) {
       const Index node = position_in(nodes, node_count, marks.corner(voxels[k], corner));
       node_of_corner[corner * count + k] = static_cast<std::int32_t>(node);
     }
-    voxels[k] = marks.model.materials.voxels.offset(marks.points(voxels[k]));
   });
   return mesh;
 }
@@ -184,22 +183,23 @@ template <class T>
 std::optional<SubdomainMesh> find_subdomain(Reduction& reduction, const DeviceModel& model,
                                             ConstVector<T, dofs> error, Scratch& scratch) {
   Device& device = model.device();
-  const VoxelsByNode voxels{model.view(), model.view().nodes.points()};
+  const VoxelsByNode voxels{model.view()};
+  const Index count = model.view().nodes.count();
   // One vector holds the turning and the two kinds of mark, as its components.
   const LeasedVector<T, 3> notes(scratch, error.stride);
   T* turning = notes.data;
   const SubdomainMarks<T> marks{voxels, {turning + notes.stride}, {turning + 2 * notes.stride}};
   notes.zero(device);
 
-  for_each(device, voxels.points.count(), FindTurning<T>{voxels, error, turning});
+  for_each(device, count, FindTurning<T>{voxels, error, turning});
   const std::optional<T> least = least_turning(reduction, model, turning);
   if (!least) return {};
   const T threshold = *least;
-  for_each(device, voxels.points.count(), [=] FECONV_HD(Index voxel) {
-    if (turning[voxel] > threshold) marks.free.add_corners(marks.model, marks.points(voxel));
+  for_each(device, count, [=] FECONV_HD(Index voxel) {
+    if (turning[voxel] > threshold) marks.free.add_corners(marks.model, marks.point(voxel));
   });
   model.interface().accumulate(notes);
-  for_each(device, voxels.points.count(), [=] FECONV_HD(Index node) { marks.add_rim(node); });
+  for_each(device, count, [=] FECONV_HD(Index node) { marks.add_rim(node); });
   model.interface().accumulate(notes);
   return mesh_marked(model, marks);
 }

@@ -101,6 +101,17 @@ class Shared : public Program {
   }
 };
 
+TEST_F(Shared, SlabsAreCutByTheirSolid) {
+  // Two full layers, and a thin post through the other seven. So much void is compressed too.
+  std::string voxels(180, '\0');
+  for (int i = 0; i < 180; ++i) voxels[i] = i < 40 || i % 20 == 6 ? '\1' : '\0';
+  write("a.raw", voxels);
+  solve_on_threads(1, "plain");
+  solve_on_threads(2, "out");
+  EXPECT_THAT(read_file(path("out/solution.pvti")), HasSubstr(R"(Extent="0 5 0 4 1 9")"));
+  expect_same_fields("solution");
+}
+
 TEST_F(Shared, FilesHoldWhatOneRanksDo) {
   solve_on_threads(1, "plain");
   // With nine, each has one layer.

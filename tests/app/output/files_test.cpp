@@ -73,6 +73,34 @@ TEST_F(Files, AVtiHidesWhatWasNotSolvedAndOverlaysItsInput) {
   EXPECT_THAT(grid.visible, ElementsAre(true, false, false, true, false, false));
 }
 
+TEST_F(Files, AVtiOfMostlyVoidIsCompressedAndStillReadByVtk) {
+  // Columns along z, in uniform compression. The stress fills several parts, and its last block is short.
+  const Index3 size{90, 81, 70};
+  const auto in_column = [&](Index voxel) {
+    return voxel % size[0] % 30 < 7 && voxel / size[0] % size[1] % 27 < 9;
+  };
+  std::string voxels(product(size), '\0');
+  for (Index k = 0; k < product(size); ++k) voxels[k] = in_column(k) ? '\1' : '\0';
+  write("a.raw", voxels);
+  std::ignore = solved(
+      block_config, {"--set", "mesh={file: a.raw, size: [90, 81, 70]}", "--set", "materials.0.poisson=0",
+                     "--set", "materials.1={labels: 0, void: true}", "--set", "analysis.ends=bonded", "--set",
+                     "output={fields: [displacement, stress], hdf5: true}"});
+  EXPECT_LT(std::filesystem::file_size(path("out/solution.vti")), 38 * product(size) / 8);
+  const StoredGrid grid = read_result_vti(path("out/solution.vti"));
+  const std::vector<double>& stress = grid.arrays.at("stress").values;
+  ASSERT_EQ(std::ssize(stress), 6 * product(size));
+  Index wrong = 0;
+  for (Index k = 0; k < product(size); ++k) {
+    const bool right = in_column(k) ? std::abs(stress[6 * k + 2] + 2) < 1e-3 : stress[6 * k + 2] == 0;
+    wrong +=
+        right && grid.visible[k] == in_column(k) && grid.arrays.at("label").values[k] == voxels[k] ? 0 : 1;
+  }
+  EXPECT_EQ(wrong, 0);
+  EXPECT_TRUE(read_result_array(path("out/results.h5"), "solution/displacement").values ==
+              grid.arrays.at("displacement").values);
+}
+
 TEST_F(Files, AVtiAndItsFieldsTurnWithTheInput) {
   // The image's z runs along [0.6, 0, 0.8], and its y is mirrored.
   write("a.nrrd",
@@ -86,8 +114,8 @@ TEST_F(Files, AVtiAndItsFieldsTurnWithTheInput) {
   EXPECT_EQ(json.at("mesh").at("direction"), Json::parse("[[0.8, 0, 0.6], [0, -1, 0], [-0.6, 0, 0.8]]"));
   EXPECT_NEAR(json.at("cases")[0].at("mean_stress")[2].get<double>(), -2, 1e-5);
   const StoredGrid grid = read_result_vti(path("out/solution.vti"));
-  const auto near = [](std::vector<double> values) {
-    return testing::Pointwise(testing::DoubleNear(1e-5), std::move(values));
+  const auto near = [](const std::vector<double>& values) {
+    return testing::Pointwise(testing::DoubleNear(1e-5), values);
   };
   EXPECT_THAT(grid.origin, near({0, 0, 0}));
   EXPECT_THAT(grid.far_corner, near({20, -10, 10}));
@@ -132,7 +160,8 @@ TEST_F(Files, Hdf5HoldsTheFieldsInTheSummarysConventions) {
 TEST(Chunks, OfAHugeImageAreCompressedOneAtATime) {
   const SlabArray stress{.value_bytes = sizeof(float), .components = 6};
   constexpr double plane = 4096.0 * 4096 * 6 * sizeof(float);
-  EXPECT_NEAR(static_cast<double>(funnel_bytes(stress, Partition{{4096, 4096, 32}})) / plane, 2, 0.01);
+  // As it is read, shuffled and deflated.
+  EXPECT_NEAR(static_cast<double>(funnel_bytes(stress, Partition{{4096, 4096, 32}})) / plane, 3, 0.01);
 }
 
 TEST_F(Files, TheLibrarySolvesAnImageInMemoryAndLeavesKeptFieldsAlone) {

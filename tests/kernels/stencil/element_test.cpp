@@ -55,10 +55,10 @@ TEST(NodeMaps, TurnOffsetsBackIntoNodesAndWrapAtTheFaces) {
   const NodeMap nodes(GridMap::padded({5, 3, 4}));
   Index found = 0;
   for (Index offset = 0; offset < nodes.planes(0, 4).end; ++offset) {
-    const Index3 node = nodes.points()(offset);
+    const Index3 node = nodes.point(offset);
     if (!nodes.contains(node)) continue;
     EXPECT_EQ(nodes.offset(node), offset);
-    EXPECT_EQ(nodes.offsets()(found++), offset);
+    EXPECT_EQ(flat_index(node, nodes.size()), found++);
     for (int corner = 0; corner < 8; ++corner)
       EXPECT_EQ(nodes.corner_offset(nodes.voxel_at(node, corner), corner), offset);
   }

@@ -24,17 +24,23 @@ struct StencilBench {
         reduction(on, count),
         model(std::move(recipe)),
         on_device(on, model, supports),
-        nodes(on_device.view().nodes),
+        nodes(on_device.host_nodes()),
         matrix(assemble_stiffness(model) / on_device.view().force_unit) {}
 
   template <class T>
   std::unique_ptr<LinearOperator<T, dofs>> stencil(OperatorForm form) {
     if (form == OperatorForm::pattern) {
-      return std::make_unique<PatternStencil<T>>(reduction, nodes, on_device.view().materials, 1, 1, systems);
+      return std::make_unique<PatternStencil<T>>(reduction, on_device.view().nodes,
+                                                 on_device.view().materials, 1, 1, systems);
     }
-    return std::make_unique<FactoredStencil<T>>(reduction, nodes, on_device.materials<T>(), 1, systems);
+    return std::make_unique<FactoredStencil<T>>(reduction, on_device.view().nodes, on_device.materials<T>(),
+                                                1, systems);
   }
-  [[nodiscard]] VectorXd random(unsigned seed) const { return random_vector(matrix.rows() * systems, seed); }
+  /// It is zero at the nodes that are not stored.
+  [[nodiscard]] VectorXd random(unsigned seed) const {
+    return from_device(device, nodes,
+                       to_device<double>(device, nodes, random_vector(matrix.rows() * systems, seed)));
+  }
   [[nodiscard]] VectorXd expected(const VectorXd& x) const {
     VectorXd kx(x.size());
     const Index n = matrix.rows();
@@ -153,7 +159,8 @@ void expect_passes_match(StencilBench& bench, OperatorForm form) {
   VectorXd inverse(2 * n);
   for (Index node = 0; node < n / 3; ++node) {
     const Vector3 diagonal{0.5, node % 3 == 0 ? 0.0 : 4.0, 0.125};
-    words[bench.nodes.offsets()(node)] = InverseDiagonal::from(diagonal);
+    const Index3 point = ContiguousIndex<3>(bench.nodes.size())(node);
+    if (bench.nodes.stores(point)) words[bench.nodes.offset(point)] = InverseDiagonal::from(diagonal);
     for (int c = 0; c < dofs; ++c)
       inverse[3 * node + c] = inverse[n + 3 * node + c] = diagonal[c] > 0 ? 1 / diagonal[c] : 0;
   }
@@ -207,6 +214,40 @@ TEST_P(Stencil, EveryPassDoesWhatItSays) {
   }
 }
 
+/// Sets FECONV_STENCIL_SHAPE until the end of the scope.
+struct AskedShape {
+  explicit AskedShape(const char* shape) { EXPECT_EQ(setenv("FECONV_STENCIL_SHAPE", shape, 1), 0); }
+  AskedShape(const AskedShape&) = delete;
+  AskedShape& operator=(const AskedShape&) = delete;
+  ~AskedShape() { unsetenv("FECONV_STENCIL_SHAPE"); }
+};
+
+TEST_P(Stencil, EveryPassHoldsWhereMostNodesAreNotStoredInEitherShapeOfBlock) {
+  // The long ones have whole tiles and stretches of z in the void, and rows that end anywhere in a quad.
+  const std::vector<Index3> sizes{{22, 19, 17}, {291, 7, 5},  {5, 9, 140},
+                                  {32, 70, 6},  {137, 21, 3}, {275, 4, 4}};
+  unsigned seed = 0;
+  for (const Index3& size : sizes) {
+    for (const unsigned periodic : {0U, 7U}) {
+      SCOPED_TRACE(testing::PrintToString(size) + " seed " + std::to_string(++seed));
+      const int solids = std::array{1, 300, 7, 1, 600}[seed % 5];
+      const double struts = static_cast<double>(std::ranges::max(size)) / 1.3;
+      StencilBench bench(device(),
+                         random_model({size, periodic_axes(periodic), element_kinds.at(seed % 3), solids, 0.3,
+                                       solids > 1, seed, struts}),
+                         2);
+      ASSERT_LT(bench.nodes.count(), 0.8 * GridMap::padded(bench.nodes.size()).count());
+      for (const char* shape : {"wide", "narrow"}) {
+        const AskedShape asked(shape);
+        bench.expect_products_match(OperatorForm::factored);
+        expect_passes_match<float>(bench, OperatorForm::factored);
+        expect_passes_match<double>(bench, OperatorForm::factored);
+      }
+      if (solids == 1) expect_passes_match<float>(bench, OperatorForm::pattern);
+    }
+  }
+}
+
 TEST_P(Stencil, TakesABatchOfImagesInUnpaddedArrays) {
   const Index3 size{37, 6, 5};
   std::vector<std::uint8_t> phases;
@@ -219,8 +260,9 @@ TEST_P(Stencil, TakesABatchOfImagesInUnpaddedArrays) {
     bench = std::make_unique<StencilBench>(device(), model, 3);
     const auto& own = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
     phases.insert(phases.end(), own.begin(), own.end());
-    x = (VectorXd(x.size() + 3 * bench->matrix.rows()) << x, bench->random(image)).finished();
-    expected = (VectorXd(x.size()) << expected, bench->expected(bench->random(image))).finished();
+    const VectorXd part = random_vector(3 * bench->matrix.rows(), image);
+    x = (VectorXd(x.size() + part.size()) << x, part).finished();
+    expected = (VectorXd(x.size()) << expected, bench->expected(part)).finished();
   }
   const Buffer<std::uint8_t> images(device(), phases);
   VoxelMaterials<double> materials = bench->on_device.materials<double>();
@@ -246,7 +288,7 @@ TEST_P(Stencil, AProductOfSomePlanesMayGoToAVectorOfItsOwn) {
   std::vector<double> expected(dofs * rows.count());
   const VectorXd kx = bench.expected(x);
   for (Index k = 0; k < kx.size(); ++k) {
-    const Index row = whole.offsets()(k / dofs) - rows.begin;
+    const Index row = whole.offset(ContiguousIndex<3>(whole.size())(k / dofs)) - rows.begin;
     if (row >= 0 && row < rows.count()) expected[k % dofs * rows.count() + row] = kx[k];
   }
   for (const OperatorForm form : {OperatorForm::factored, OperatorForm::pattern}) {

@@ -120,7 +120,7 @@ inline RanksOutcome outcome_of_rank(const Image& image, const Problem& problem, 
       .fields =
           [&](const CaseFields& fields) { add_fields(fields, ranks.rank() + 1 == ranks.count(), outcome); }};
   try {
-    if (extent == Extent::survey) add_survey(survey(slab, partition, problem), outcome);
+    if (extent == Extent::survey) add_survey(survey(slab, partition, problem, FieldDelivery::whole), outcome);
     if (extent == Extent::solve) add_result(solve(slab, partition, problem, callbacks), outcome);
   } catch (const InputError& error) {
     outcome.words = {error.what()};

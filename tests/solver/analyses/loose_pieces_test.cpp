@@ -31,7 +31,7 @@ TEST_P(KeptPieces, TakeNoMoreThanWasForeseen) {
   }
 }
 
-TEST_P(KeptPieces, SpecksTakeAFewHundredBytesEach) {
+TEST_P(KeptPieces, SpecksTakeUnderAKilobyteEach) {
   const Image image = wall_beside_grains(32, 1);
   Problem problem = keeping_islands(GetParam(), MechanicalTest{});
   const Result kept = solved(image, problem);
@@ -39,7 +39,8 @@ TEST_P(KeptPieces, SpecksTakeAFewHundredBytesEach) {
   const Result removed = solved(image, problem);
   constexpr std::size_t specks = std::size_t{13} * 15 * 15;
   ASSERT_EQ(removed.survey.removed_pieces, specks);
-  EXPECT_LT(kept.peak_device_bytes, removed.peak_device_bytes + 400 * specks);
+  // A speck's eight nodes, at 78 bytes each, are most of that.
+  EXPECT_LT(kept.peak_device_bytes, removed.peak_device_bytes + 1000 * specks);
   EXPECT_GT(kept.survey.host_bytes, removed.survey.host_bytes + 1000 * specks);
 }
 

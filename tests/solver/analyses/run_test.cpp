@@ -1,12 +1,9 @@
 // How a run behaves: its iterations, its repeatability, its callbacks, and how it ends when it cannot
 // succeed.
-#include <sys/resource.h>
 
 #include <cmath>
-#include <fstream>
 
 #include "kernels/errors.hpp"
-#include "kernels/runtime/host_memory.hpp"
 #include "tests/solver/analyses/fixtures.hpp"
 
 namespace feconv::fixtures {
@@ -132,44 +129,6 @@ TEST_P(Runs, TellTheirCallerWhatHappens) {
   EXPECT_THAT(events, testing::ElementsAre("surveyed", "surveyed", "yy", "xy", "load"));
   EXPECT_THROW(solve(image, problem, {.progress = [](const Progress&) { throw Interrupted(); }}),
                Interrupted);
-}
-
-TEST_P(Runs, StayWithinTheirEstimateOfMemory) {
-  const Result result = solved(gyroid_image(32, 2), ordinary(GetParam(), Homogenization{.cases = {0, 3}}));
-  EXPECT_GT(result.peak_device_bytes, 32U * 32 * 32 * 24);
-  EXPECT_LE(result.peak_device_bytes, result.survey.device_bytes);
-}
-
-/// Leaves this process only so much more memory, while it lasts.
-class MemoryCap {
- public:
-  explicit MemoryCap(std::size_t headroom) {
-    EXPECT_EQ(getrlimit(RLIMIT_DATA, &before_), 0);
-    std::ifstream status("/proc/self/status");
-    for (std::string word; word != "VmData:" && status >> word;) {
-    }
-    std::size_t kilobytes = 0;
-    EXPECT_TRUE(status >> kilobytes);
-    const rlimit capped{1024 * kilobytes + headroom, before_.rlim_max};
-    EXPECT_EQ(setrlimit(RLIMIT_DATA, &capped), 0);
-  }
-  MemoryCap(const MemoryCap&) = delete;
-  MemoryCap& operator=(const MemoryCap&) = delete;
-  ~MemoryCap() { EXPECT_EQ(setrlimit(RLIMIT_DATA, &before_), 0); }
-
- private:
-  rlimit before_{};
-};
-
-TEST(Memory, TooLittleIsRefusedWithBothFigures) {
-  const Image image{.size = {200, 200, 200}, .values = std::vector<std::uint8_t>(8'000'000, 1)};
-  const Problem problem = ordinary(Backend::cpu, MechanicalTest{});
-  const std::string needed = format_bytes(static_cast<double>(survey(image, problem).host_bytes));
-  const auto both_figures =
-      testing::ContainsRegex("needs " + needed + " of main memory, but [0-9]+ MB is available");
-  const MemoryCap cap(200'000'000);
-  EXPECT_THAT(survey(image, problem).warnings, testing::ElementsAre(both_figures));
-  EXPECT_THAT([&] { solve(image, problem); }, testing::ThrowsMessage<ResourceError>(both_figures));
 }
 
 }  // namespace

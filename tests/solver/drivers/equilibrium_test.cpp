@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "solver/discretization/stored_nodes.hpp"
 #include "solver/reference/assembly.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/random_models.hpp"
@@ -75,9 +76,16 @@ struct PulledModel {
       supports.held.push_back(7);
       load.displacements.push_back({pulls[3 * node], pulls[3 * node + 1], pulls[3 * node + 2]});
     }
-    std::vector<double> guess(start.size() > 0 ? 3 * product(slab.slab_nodes()) : 0);
-    for (Index k = 0; k < std::ssize(guess); ++k)
-      guess[k] = start[(3 * area * slab.slab().begin + k) % start.size()];
+    std::vector<double> guess;
+    if (start.size() > 0) {
+      VectorXd on_slab(3 * product(slab.slab_nodes()));
+      for (Index k = 0; k < on_slab.size(); ++k)
+        on_slab[k] = start[(3 * area * slab.slab().begin + k) % start.size()];
+      const auto saved =
+          to_device<double>(device, StoredNodes(device, slab, supports.nodes).on_host(), on_slab);
+      guess.resize(saved.size());
+      device.copy(guess.data(), saved.data, guess.size() * sizeof(double));
+    }
     const auto take = [&](std::size_t, const Convergence& convergence, Solution& solution) {
       EXPECT_TRUE(convergence.converged) << convergence.reason;
       if (slab.ranks.first()) answer.iterations = convergence.iterations;
@@ -113,7 +121,9 @@ TEST_P(SharedEngine, SolvesWhatEigenAssemblesInAboutAsManyIterations) {
       {.size = {13, 10, 22}, .periodic = {true, true, true}},
       {.size = {9, 14, 7}, .periodic = {false, true, false}, .element = anisotropic_boxes, .moduli = true},
       {.size = {17, 3, 4}, .periodic = {true, false, true}, .element = isotropic_boxes},
-      {.size = {41, 38, 9}, .porosity = 0.4}};
+      {.size = {41, 38, 9}, .porosity = 0.4},
+      {.size = {22, 22, 22}, .periodic = {true, true, true}, .porosity = 0, .strut_spacing = 22},
+      {.size = {37, 14, 19}, .porosity = 0, .moduli = true, .strut_spacing = 15}};
   for (const ModelRecipe& recipe : recipes) {
     const PulledModel pulled(random_model(recipe));
     const int alone = pulled.solve(GetParam(), 1, {}).iterations;

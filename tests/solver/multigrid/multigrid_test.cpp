@@ -29,7 +29,8 @@ class Hierarchy {
         on_device_(device, model_, supports_) {
     const ModelView& view = on_device_.view();
     FirstCoarsening bricks = coarsen_voxels(on_device_, Specks::kept);
-    elements_.push_back(integrate_agglomerates(device, view, bricks.agglomerates));
+    // In several parts. The transfer keeps the agglomerates.
+    elements_.push_back(integrate_agglomerates(device, view, bricks.agglomerates, 5));
     meshes_.push_back(std::move(bricks.mesh));
     transfers_.push_back(voxel_transfer<double>(on_device_, std::move(bricks.agglomerates), meshes_[0]));
     while (product(meshes_.back().bricks()) > 1) {
@@ -43,7 +44,7 @@ class Hierarchy {
 
   [[nodiscard]] int coarsest() const { return static_cast<int>(meshes_.size()); }
   [[nodiscard]] const CoarseMesh& mesh(int level) const { return meshes_[level - 1]; }
-  [[nodiscard]] const Buffer<CoarseElement>& elements(int level) const { return elements_[level - 1]; }
+  [[nodiscard]] const ElementMatrices& elements(int level) const { return elements_[level - 1]; }
   [[nodiscard]] Index size(int level) const {
     return level == 0 ? free_.size() : 3 * mesh(level).node_count();
   }
@@ -75,7 +76,7 @@ class Hierarchy {
 
  private:
   [[nodiscard]] GridMap layout(int level) const {
-    return level == 0 ? GridMap(on_device_.view().nodes) : GridMap::dense({mesh(level).node_count(), 1, 1});
+    return level == 0 ? GridMap(on_device_.host_nodes()) : GridMap::dense({mesh(level).node_count(), 1, 1});
   }
   [[nodiscard]] OwnedVector<double, dofs> upload(int level, const VectorXd& values) const {
     return to_device<double>(device_, layout(level), values);
@@ -105,7 +106,7 @@ class Hierarchy {
   Supports supports_;
   DeviceModel on_device_;
   std::deque<CoarseMesh> meshes_;
-  std::vector<Buffer<CoarseElement>> elements_;
+  std::vector<ElementMatrices> elements_;
   std::vector<std::unique_ptr<Transfer<double>>> transfers_;
 };
 
@@ -181,7 +182,7 @@ TEST_P(Multigrid, OnlySpecksLoseTheirCoarseElements) {
   const Supports none;
   const DeviceModel on_device(device(), model, none);
   const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::kept);
-  const Buffer<CoarseElement> fine = integrate_agglomerates(device(), on_device.view(), bricks.agglomerates);
+  const ElementMatrices fine = integrate_agglomerates(device(), on_device.view(), bricks.agglomerates, 100);
   const auto exact = coarsen_mesh(device(), bricks.mesh, fine, Specks::kept).elements.download();
   const auto used = coarsen_mesh(device(), bricks.mesh, fine, Specks::dropped).elements.download();
   ASSERT_EQ(exact.size(), 4U);

@@ -41,7 +41,7 @@ class JacobiWithSchwarz {
   }
 
  private:
-  [[nodiscard]] const NodeMap& nodes() const { return on_device_.view().nodes; }
+  [[nodiscard]] const NodeMap& nodes() const { return on_device_.host_nodes(); }
 
   Supports none_;
   DeviceModel on_device_;
@@ -60,7 +60,7 @@ TEST_P(Subdomains, NoSubdomainCoversASmallBodyJustBecauseTheVoidAroundItIsLarge)
   const DeviceModel on_device(device(), model, none);
   Reduction reduction(device(), 1);
   const auto error =
-      to_device<double>(device(), on_device.view().nodes, random_vector(3 * product(model.nodes()), 8));
+      to_device<double>(device(), on_device.host_nodes(), random_vector(3 * product(model.nodes()), 8));
   const Buffer<double> memory(device(), error.size());
   Scratch scratch(device(), memory.data(), memory.size() * sizeof(double));
   EXPECT_FALSE(find_subdomain<double>(reduction, on_device, error, scratch).has_value());

@@ -1,0 +1,192 @@
+#include "solver/postprocess/field_reader.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+#include "kernels/algorithms/split.hpp"
+#include "kernels/runtime/cpu/pages.hpp"
+#include "kernels/runtime/for_each.hpp"
+#include "kernels/runtime/trace.hpp"
+#include "solver/postprocess/solved_state.hpp"
+
+namespace feconv {
+namespace {
+
+/// Returns the new array.
+template <class T>
+void* allocate_values(const Field& field, std::shared_ptr<T[]>& values) {
+  const std::size_t bytes = product(field.size) * field.components * sizeof(T);
+  values.reset(static_cast<T*>(cpu::allocate_pages(bytes)), std::free);
+  if (!values) throw std::bad_alloc();
+  // All threads take the page faults, which the copy from a GPU would take on one.
+  cpu::fill_pages(values.get(), 0, bytes);
+  return values.get();
+}
+
+template <class T>
+struct TotalDisplacement {
+  SolutionView solution;
+  ContiguousIndex<3> points;
+  Index first_layer;
+  Index first;
+  T* packed;
+
+  FECONV_HD void operator()(Index k) const {
+    const ModelView& model = solution.model;
+    const Index3 point = points(first + k);
+    const Index node = model.nodes.offset(model.nodes.wrapped(point));
+    for (int c = 0; c < dofs; ++c) {
+      double value = solution.displacement(c, node);
+      for (int axis = 0; axis < 3; ++axis) {
+        const double position =
+            static_cast<double>(point[axis] + (axis == 2 ? first_layer : 0)) * model.spacing[axis];
+        value += (axis == c ? 1 : 0.5) * solution.imposed.uniform[voigt(c, axis)] * position;
+      }
+      packed[dofs * k + c] = static_cast<T>(value);
+    }
+  }
+};
+
+template <class T>
+struct PackVoxelStates {
+  SolutionView solution;
+  ContiguousIndex<3> points;
+  FieldChoice choice;
+  Index first;
+  Index width;
+  T* packed;
+
+  FECONV_HD void operator()(Index k) const {
+    const VoxelState state = solution.at(points(first + k));
+    T* to = packed + k * width;
+    for (int i = 0; i < 6 && choice.strain; ++i) *to++ = static_cast<T>(state.strain[i]);
+    for (int i = 0; i < 6 && choice.stress; ++i) *to++ = static_cast<T>(state.stress[i]);
+    if (choice.von_mises) *to++ = static_cast<T>(state.von_mises);
+    if (choice.energy_density) *to = static_cast<T>(state.energy_density);
+  }
+};
+
+template <class T>
+void copy_displacement(const SolvedState& state, const Field& field, Index first, Index count, T* to) {
+  const Index part = state.scratch.room<T>() / dofs;
+  const Lease<T> lease(state.scratch, dofs * std::min(part, count));
+  for (Index done = 0; done < count; done += part) {
+    const Index length = std::min(part, count - done);
+    for_each(state.model.device(), length,
+             TotalDisplacement<T>{state.view(), ContiguousIndex<3>(field.size),
+                                  state.model.host().slab().begin, first + done, lease.data()});
+    state.model.device().copy(to + dofs * done, lease.data(), dofs * length * sizeof(T));
+  }
+}
+
+/// One kernel packs all the fields of a voxel, and split separates them.
+template <class T>
+void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, Index first, Index count,
+                       std::span<void* const> targets) {
+  const auto has = [&](const char* name) { return std::ranges::count(fields, name, &Field::name) > 0; };
+  const FieldChoice choice{.strain = has("strain"),
+                           .stress = has("stress"),
+                           .von_mises = has("von_mises"),
+                           .energy_density = has("energy_density")};
+  Index width = 0;
+  for (const Field& field : fields) width += field.components;
+  const Index part = std::min(count, state.scratch.room<T>() / (2 * width));
+  const Lease<T> interleaved(state.scratch, part * width);
+  const Lease<T> separated(state.scratch, part * width);
+  std::vector<SplitOutput> outputs;
+  T* next = fields.size() > 1 ? separated.data() : interleaved.data();
+  for (const Field& field : fields)
+    outputs.push_back({std::exchange(next, next + part * field.components), field.components});
+
+  Device& device = state.model.device();
+  const ContiguousIndex<3> points(state.model.view().voxels());
+  for (Index done = 0; done < count; done += part) {
+    const Index length = std::min(part, count - done);
+    for_each(device, length,
+             PackVoxelStates<T>{state.view(), points, choice, first + done, width, interleaved.data()});
+    if (fields.size() > 1) split(device, interleaved.data(), length, 1, sizeof(T), outputs);
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      device.copy(static_cast<T*>(targets[k]) + done * outputs[k].width, outputs[k].data,
+                  length * outputs[k].width * sizeof(T));
+    }
+  }
+}
+
+}  // namespace
+
+FieldReader::FieldReader(const Solution& solution, const FieldChoice& choice) : state_(solution.state()) {
+  const Index3 voxels = state_.model.view().voxels();
+  const auto add = [&](bool chosen, const char* name, bool nodal, int components) {
+    if (!chosen) return;
+    outlines_.push_back({name, nodal, nodal ? node_counts(voxels, {}) : voxels, components});
+    if (state_.precision == Precision::double_precision)
+      outlines_.back().values = std::shared_ptr<double[]>();
+  };
+  add(choice.displacement, "displacement", true, dofs);
+  add(choice.reaction, "reaction", true, dofs);
+  add(choice.strain, "strain", false, 6);
+  add(choice.stress, "stress", false, 6);
+  add(choice.von_mises, "von_mises", false, 1);
+  add(choice.energy_density, "energy_density", false, 1);
+  if (choice.reaction) reactions_ = state_.reactions();
+}
+
+std::vector<Field> FieldReader::whole() const {
+  std::vector<Field> fields = outlines_;
+  std::vector<void*> targets;
+  targets.reserve(fields.size());
+  for (Field& field : fields)
+    targets.push_back(std::visit([&](auto& values) { return allocate_values(field, values); }, field.values));
+  // Those on voxels come last, and are computed together.
+  for (std::size_t k = 0, together = 0; k < fields.size(); k += together) {
+    together = fields[k].nodal ? 1 : fields.size() - k;
+    copy(std::span(fields).subspan(k, together), 0, product(fields[k].size),
+         std::span(targets).subspan(k, together));
+  }
+  return fields;
+}
+
+const void* FieldReader::read(const Field& field, Index first, Index count) {
+  if (first < 0 || count < 1 || first + count > product(field.size))
+    throw std::out_of_range("those points are not all in the field");
+  if (const std::size_t bytes = count * field.components * field.value_bytes(); bytes > room_) {
+    // Pinning is slow, so a part that is a little larger than the last should fit too.
+    room_ = bytes + bytes / 16;
+    pinned_ = Staging::open(state_.model.device(), room_);
+    if (!pinned_) plain_.resize(room_);
+  }
+  void* const target = pinned_ ? pinned_->pinned() : plain_.data();
+  copy({&field, 1}, first, count, {&target, 1});
+  return target;
+}
+
+void FieldReader::copy(std::span<const Field> fields, Index first, Index count,
+                       std::span<void* const> targets) const {
+  const Trace trace("fields");
+  const auto copy_as = [&]<class T>(const std::shared_ptr<T[]>& /*type*/) {
+    T* const to = static_cast<T*>(targets[0]);
+    if (!fields[0].nodal) return copy_voxel_fields<T>(state_, fields, first, count, targets);
+    if (fields[0].name == "reaction") return copy_reactions(fields[0], first, count, to);
+    copy_displacement(state_, fields[0], first, count, to);
+  };
+  std::visit(copy_as, fields[0].values);
+}
+
+/// Of a periodic node's copies only the first gets the reaction, so that sums over the field are right.
+template <class T>
+void FieldReader::copy_reactions(const Field& field, Index first, Index count, T* to) const {
+  cpu::fill_pages(to, 0, dofs * count * sizeof(T));
+  const Model& model = state_.model.host();
+  const SlabNodes points(model);
+  for (std::size_t k = 0; k < reactions_.size(); ++k) {
+    const Index3 point = points(state_.model.supports().nodes[k]);
+    const Index in_part = flat_index(point, field.size) - first;
+    if (in_part < 0 || in_part >= count || model.slab().begin + point[2] == model.nodes()[2]) continue;
+    std::copy_n(reactions_[k].begin(), dofs, to + dofs * in_part);
+  }
+}
+
+}  // namespace feconv
