@@ -10,9 +10,12 @@ set(FECONV_OMIT_FORMATS "$ENV{FECONV_OMIT_FORMATS}" CACHE STRING "Any of bmp,dic
 string(REPLACE "," ";" omitted "${FECONV_OMIT_FORMATS}")
 
 # VTK brings the MPI build of HDF5 along, which would start MPI in every run.
-pkg_search_module(SerialHDF5 REQUIRED IMPORTED_TARGET GLOBAL hdf5-serial hdf5)
+# Not every build in conda-forge has a file for pkg-config.
+find_path(SerialHDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(SerialHDF5_LIBRARY NAMES hdf5_serial hdf5 NAMES_PER_DIR REQUIRED)
 add_library(feconv_hdf5 INTERFACE)
-target_link_libraries(feconv_hdf5 INTERFACE PkgConfig::SerialHDF5)
+target_include_directories(feconv_hdf5 SYSTEM INTERFACE ${SerialHDF5_INCLUDE_DIR})
+target_link_libraries(feconv_hdf5 INTERFACE ${SerialHDF5_LIBRARY})
 
 # feconv_import(NAME header folders library...) finds a library whose own CMake package is of no use: Debian's
 # are missing, or refer to programs and bindings that are packaged apart.

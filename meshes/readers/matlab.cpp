@@ -68,7 +68,7 @@ std::pair<std::string, VoxelLayout> choose_matlab_variable(mat_t* file, const st
 
 ImagePart read_matlab(const MeshSource& source, const Portion& portion) {
   if (file_head(source.file, 16).starts_with("MATLAB 7.3")) return hdf5_format.read(source, portion);
-  Mat_LogInitFunc("feconv", [](int level, char* message) {
+  Mat_LogInitFunc("feconv", [](int level, auto* message) {
     if (level <= MATIO_LOG_LEVEL_WARNING) matio_complaint() = message;
   });
   const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(Mat_Open(source.file.c_str(), MAT_ACC_RDONLY),

@@ -100,20 +100,36 @@ double sort_by_number(std::vector<SliceFile>& files) {
   return sort_by_counter(files, *best).step;
 }
 
+/// Empty unless the name is that of a picture in a format that this build does not read.
+std::string_view unread_picture_format(const std::filesystem::path& file) {
+  if (format_by_extension(file) != nullptr) return {};
+  const std::string ending = lower_case(file.extension().string());
+  for (const auto& [name, endings] :
+       {std::pair{"JPEG 2000", ".jp2 .j2k .jpx"}, {"JPEG", ".jpg .jpeg"}, {"GIF", ".gif"}, {"BMP", ".bmp"}}) {
+    if (std::ranges::count(split(endings, " "), ending) > 0) return name;
+  }
+  return {};
+}
+
 SliceSeries find_slice_series(const MeshSource& source) {
   std::map<std::string, SliceSeries> groups;
   std::vector<std::string> names;
+  std::vector<std::string> unread;
   std::size_t longest = 0;
   for (const std::filesystem::path& path : visible_files(source.file)) {
     SliceFile file{path};
     names.push_back(file.name());
+    if (!file.name().starts_with(source.dataset)) continue;
+    if (!unread_picture_format(path).empty()) unread.push_back(file.name());
     const Format* const format = format_by_extension(path);
-    if (format == nullptr || !format->slices || !file.name().starts_with(source.dataset)) continue;
+    if (format == nullptr || !format->slices) continue;
     SliceSeries& group = groups[name_pattern(file).append(format->name)];
     group.format = format;
     group.files.push_back(std::move(file));
     longest = std::max(longest, group.files.size());
   }
+  // The previews of a scan that cannot be read must not pass for the scan.
+  if (unread.size() > most_previews && longest <= most_previews) refuse_unread_pictures(unread.front());
   SliceSeries chosen;
   std::vector<std::string> series;
   std::vector<std::string> strays;
@@ -197,12 +213,10 @@ const Format& slice_folder_format(const MeshSource& source) {
 }
 
 void refuse_unread_pictures(const std::filesystem::path& file) {
-  const std::string ending = lower_case(file.extension().string());
-  for (const auto& [name, endings] :
-       {std::pair{"JPEG 2000", ".jp2 .j2k .jpx"}, {"JPEG", ".jpg .jpeg"}, {"GIF", ".gif"}}) {
-    if (std::ranges::count(split(endings, " "), ending) > 0)
-      refuse("feconv does not read the {} format ({}). Convert the slices to TIFF or PNG.", name, ending);
-  }
+  const std::string_view name = unread_picture_format(file);
+  if (name.empty()) return;
+  refuse("{} does not read the {} format ({}). Convert the slices to TIFF or PNG.",
+         name == "BMP" ? "this build of feconv" : "feconv", name, lower_case(file.extension().string()));
 }
 
 ImagePart stack_slices(const std::vector<std::string>& names, const Portion& portion,

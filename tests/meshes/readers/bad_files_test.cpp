@@ -107,6 +107,15 @@ TEST(BadFiles, FoldersSayWhatTheyHold) {
   expect_refusal(source, {"several series", "4 files like", "5 files like"});
 }
 
+TEST(BadFiles, PreviewsDoNotPassForAScanWhoseFormatIsNotRead) {
+  ScratchFolder folder;
+  for (const char* name : {"s_pp1.png", "s_pp2.png"})
+    folder.write(name, bytes_in(test_file("special/small.png")));
+  for (const char* name : {"s1.jpg", "s2.jpg", "s3.jpg", "s4.jpg"}) folder.write(name, "x");
+  expect_refusal({folder.path()}, {"does not read the JPEG format"});
+  EXPECT_EQ(load_image({.file = folder.path(), .dataset = "s_pp"}).image.size[2], 2);
+}
+
 TEST(BadFiles, DicomMustBeOneEvenSeries) {
   ScratchFolder folder;
   fs::copy(test_file("placed/dicom"), folder.path());
