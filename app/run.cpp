@@ -71,10 +71,14 @@ void adopt_survey(Plan& plan, const LoadedImage& loaded, const Survey& survey) {
   const std::vector<std::string> earlier = std::exchange(plan.survey, survey).warnings;
   plan.survey.warnings.insert(plan.survey.warnings.begin(), earlier.begin(), earlier.end());
   record_choices(survey, plan.config);
-  if (!plan.config.directory) return;
-  const OutputSize size = output_size(loaded.image, loaded.partition, plan.config, survey);
+  const OutputSize size =
+      plan.config.directory ? output_size(loaded.image, loaded.partition, plan.config, survey) : OutputSize{};
   plan.disk_bytes = size.disk_bytes;
-  plan.survey.host_bytes += static_cast<std::size_t>(size.host_bytes);
+  plan.survey.host_bytes_to_come += static_cast<std::size_t>(size.host_bytes);
+  // The process also holds its libraries and the GPU's driver, and may have had its peak while it read the
+  // image.
+  plan.survey.host_bytes = loaded.partition.ranks.max(
+      std::max(peak_host_bytes(), resident_host_bytes() + plan.survey.host_bytes_to_come));
 }
 
 std::string report_page(const ConfigInput& input, const LoadedImage& loaded, const Outcome& outcome) {

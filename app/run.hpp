@@ -35,7 +35,7 @@ struct Plan {
   /// The whole image.
   ImageInfo image{};
   int ranks = 1;
-  /// Its host_bytes include the writer's, and its warnings include the config's and the image's.
+  /// Its host_bytes are the whole process's, and its warnings include the config's and the image's.
   Survey survey{};
   /// At most: compression is not counted.
   double disk_bytes = 0;

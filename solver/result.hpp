@@ -133,6 +133,8 @@ struct Survey {
   std::optional<double> mask_fraction{};
   /// Of `case_field_bytes`, the most that may be other than zero.
   std::size_t nonzero_field_bytes = 0;
+  /// Of `host_bytes`, what the solve has still to take.
+  std::size_t host_bytes_to_come = 0;
 };
 
 struct Result {

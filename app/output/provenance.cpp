@@ -49,9 +49,9 @@ std::string resolved(const std::filesystem::path& path) {
   return std::filesystem::canonical(path, absent).string();
 }
 
-/// A case's .vti, or its .pvti and pieces, all hold the same.
+/// A case's .vti, or its .pvti, .vtm and pieces, all hold the same.
 std::string whatever_the_ranks(const std::string& file) {
-  return file.ends_with("vti") ? file.substr(0, file.find('.')) + ".vti" : file;
+  return file.ends_with("vti") || file.ends_with(".vtm") ? file.substr(0, file.find('.')) + ".vti" : file;
 }
 
 /// Throws if the summary lacks a key.

@@ -25,8 +25,10 @@ bool is_result_name(const std::string& name) {
   const std::string stem = name.substr(0, name.find('.'));
   return name == summary_file || name == report_file || name == hdf5_file ||
          (std::ranges::count(cases, stem) > 0 &&
-          (name == stem + ".vti" || name == stem + ".pvti" || is_piece_file(name)));
+          (name == stem + ".vti" || name == stem + ".pvti" || name == stem + ".vtm" || is_piece_file(name)));
 }
+
+bool lists_pieces(const std::string& name) { return name.ends_with(".pvti") || name.ends_with(".vtm"); }
 
 bool written_by_feconv(const fs::path& file) {
   if (!fs::is_regular_file(fs::symlink_status(file))) return false;
@@ -74,7 +76,7 @@ std::vector<EarlierFile> earlier_files(const fs::path& folder) {
     const std::string name = entry.path().filename();
     if (is_result_name(name)) {
       files.push_back({entry, written_by_feconv(entry) ? "" : "feconv did not write it"});
-    } else if (name.ends_with(".pvti") && entry.is_regular_file()) {
+    } else if (lists_pieces(name) && entry.is_regular_file()) {
       for (const std::string& word : quoted_words(entry)) needed_by[word] = name;
     }
   }
@@ -102,7 +104,7 @@ std::vector<std::string> shared_pieces(const fs::path& folder) {
   const std::vector<std::string> movable = movable_results(folder);
   std::vector<std::string> pieces;
   for (const std::string& name : movable) {
-    if (!name.ends_with(".pvti")) continue;
+    if (!lists_pieces(name)) continue;
     for (const std::string& word : quoted_words(folder / name)) {
       if (is_result_name(word) && std::ranges::count(movable, word) == 0 && written_by_feconv(folder / word))
         pieces.push_back(word);

@@ -70,7 +70,7 @@ std::vector<std::string> ResultWriter::file_names(const Survey& survey) const {
   std::vector<std::string> names;
   if (survey.case_field_bytes > 0) {
     for (const std::string& name : survey.case_names) {
-      std::ranges::move(vtk_files(name, partition_.ranks.count()), std::back_inserter(names));
+      std::ranges::move(vtk_files(name, image_, partition_.ranks.count()), std::back_inserter(names));
     }
   }
   if (config_.hdf5) names.emplace_back(hdf5_file);
@@ -93,7 +93,7 @@ void ResultWriter::open(const Survey& survey) {
   vtk_ = {.has_void = survey.solid_voxels < product(partition_.size),
           .compressed = compression_pays(partition_, survey),
           .backlog_bytes = std::min(backlog_bytes(partition_, survey),
-                                    (available - std::min(available, survey.host_bytes)) / 2)};
+                                    (available - std::min(available, survey.host_bytes_to_come)) / 2)};
   cases_left_ = survey.case_names.size();
   names_ = file_names(survey);
   folder_->open(names_, output_size(image_, partition_, config_, survey).disk_bytes);
@@ -130,7 +130,12 @@ RunRecord ResultWriter::record(const Provenance& provenance, const Result& resul
 }
 
 std::vector<std::string> ResultWriter::notices(const Provenance& provenance, const Result& result) const {
-  return folder_->notices(record(provenance, result));
+  std::vector<std::string> notices = folder_->notices(record(provenance, result));
+  if (result.survey.case_field_bytes > 0 && needs_vtm(image_, partition_.ranks.count()))
+    notices.emplace_back(
+        "The image is turned or mirrored in its file, which ParaView ignores in a .pvti. Open the .vtm, "
+        "which lies on the input.");
+  return notices;
 }
 
 std::vector<std::string> ResultWriter::finish(const Provenance& provenance, const Result& result,

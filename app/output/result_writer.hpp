@@ -39,13 +39,13 @@ class ResultWriter {
   /// Why `open` would fail, if that can be told without writing.
   [[nodiscard]] std::optional<std::string> find_obstacle(const Survey& survey) const;
 
-  /// The survey's host_bytes include those of output_size.
+  /// The survey's host_bytes_to_come include those of output_size.
   void open(const Survey& survey);
   /// Waits for the case before.
   void write(const FieldStream& fields);
   /// Returns once the fields are written too.
   void write_report(const std::string& page);
-  /// What `finish` will do to the folder's earlier results, where the user must hear of it.
+  /// What the user must hear of the files, and of what `finish` will do to the folder's earlier results.
   [[nodiscard]] std::vector<std::string> notices(const Provenance& provenance, const Result& result) const;
   /// Returns the names of the files, but for the pieces.
   std::vector<std::string> finish(const Provenance& provenance, const Result& result,

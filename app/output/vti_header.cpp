@@ -112,4 +112,17 @@ std::string pvti_text(const std::string& name, const Image& image, const Partiti
   return text + "  </PImageData>\n</VTKFile>\n";
 }
 
+std::string vtm_text(const std::string& name, int ranks) {
+  std::string blocks;
+  for (int rank = 0; rank < ranks; ++rank)
+    blocks += fmt::format("    <DataSet index=\"{}\" file=\"{}\"/>\n", rank, piece_file(name, rank, ranks));
+  return fmt::format(R"(<?xml version="1.0"?>
+<VTKFile type="vtkMultiBlockDataSet" version="1.0" generator="{}">
+  <vtkMultiBlockDataSet>
+{}  </vtkMultiBlockDataSet>
+</VTKFile>
+)",
+                     generator_name, blocks);
+}
+
 }  // namespace feconv

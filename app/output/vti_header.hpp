@@ -23,4 +23,7 @@ inline constexpr std::string_view vti_footer = "\n  </AppendedData>\n</VTKFile>\
 std::string pvti_text(const std::string& name, const Image& image, const Partition& partition,
                       const std::vector<SlabArray>& arrays);
 
+/// All of the .vtm that has those pieces as its blocks.
+std::string vtm_text(const std::string& name, int ranks);
+
 }  // namespace feconv

@@ -85,10 +85,11 @@ class ArrayAppender {
 
 }  // namespace
 
-std::vector<std::string> vtk_files(const std::string& name, int ranks) {
+std::vector<std::string> vtk_files(const std::string& name, const Image& image, int ranks) {
   if (ranks == 1) return {name + ".vti"};
   std::vector<std::string> files(ranks + 1, name + ".pvti");
   for (int rank = 0; rank < ranks; ++rank) files[rank] = piece_file(name, rank, ranks);
+  if (needs_vtm(image, ranks)) files.push_back(name + ".vtm");
   return files;
 }
 
@@ -103,9 +104,11 @@ std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, c
   if (options.has_void) arrays.push_back(slab_array(ghost_array, *fields.outline.solid));
 
   const Communicator& ranks = partition.ranks;
-  const std::vector<std::string> files = vtk_files(fields.outline.name, ranks.count());
+  const std::vector<std::string> files = vtk_files(fields.outline.name, image, ranks.count());
   if (!ranks.alone() && ranks.first())
-    write_text_file(folder / files.back(), pvti_text(fields.outline.name, image, partition, arrays));
+    write_text_file(folder / files[ranks.count()], pvti_text(fields.outline.name, image, partition, arrays));
+  if (needs_vtm(image, ranks.count()) && ranks.first())
+    write_text_file(folder / files.back(), vtm_text(fields.outline.name, ranks.count()));
 
   const std::size_t part_bytes = blocks_a_part() * block_room;
   auto file = std::make_unique<BackgroundFile>(

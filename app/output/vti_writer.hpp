@@ -13,8 +13,12 @@
 
 namespace feconv {
 
-/// The files of the case `name`: a .vti, or each rank's piece and then the .pvti that lists them.
-std::vector<std::string> vtk_files(const std::string& name, int ranks);
+/// VTK drops the direction of a .pvti. So the pieces of a turned image are also listed in a .vtm, in which
+/// each keeps its own.
+inline bool needs_vtm(const Image& image, int ranks) { return ranks > 1 && image.direction != upright; }
+
+/// The files of the case `name`: a .vti, or each rank's piece and then those that list them.
+std::vector<std::string> vtk_files(const std::string& name, const Image& image, int ranks);
 
 /// The same on all ranks, whose files must have the same arrays.
 struct VtkOptions {

@@ -86,6 +86,8 @@ std::size_t available_host_bytes(int sharers) {
                    headroom_under(RLIMIT_AS, "VmSize:"), headroom_under(RLIMIT_DATA, "VmData:")});
 }
 
+std::size_t resident_host_bytes() { return 1024 * kernel_figure("/proc/self/status", "VmRSS:").value_or(0); }
+
 std::size_t peak_host_bytes() { return 1024 * kernel_figure("/proc/self/status", "VmHWM:").value_or(0); }
 
 void require_host_bytes(double bytes, std::string_view purpose) {

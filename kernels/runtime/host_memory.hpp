@@ -17,6 +17,7 @@ std::size_t available_host_bytes(int sharers = 1);
 /// through them. `root` is the folder that holds proc and sys.
 std::size_t control_group_headroom(const std::filesystem::path& root);
 
+std::size_t resident_host_bytes();
 std::size_t peak_host_bytes();
 
 /// Throws a ResourceError that gives both figures unless `bytes` more would fit. `purpose` is a noun

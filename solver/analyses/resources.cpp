@@ -86,6 +86,7 @@ void describe_device(const Device& device, const MemoryNeed& need, const Communi
   survey.case_field_bytes = ranks.sum(need.case_fields);
   survey.nonzero_field_bytes = ranks.sum(need.nonzero_fields);
   survey.host_bytes = ranks.max(need.host_taken + need.host_more);
+  survey.host_bytes_to_come = ranks.max(need.host_more);
 }
 
 }  // namespace

@@ -3,10 +3,12 @@
 #include <gtest/gtest.h>
 #include <hdf5.h>
 #include <vtkCellData.h>
+#include <vtkCompositeDataSet.h>
 #include <vtkDataArray.h>
 #include <vtkImageData.h>
 #include <vtkPointData.h>
 #include <vtkXMLImageDataReader.h>
+#include <vtkXMLMultiBlockDataReader.h>
 #include <vtkXMLPImageDataReader.h>
 
 #include <algorithm>
@@ -60,6 +62,15 @@ StoredGrid read_result_vti(const std::filesystem::path& file) {
   for (vtkIdType cell = 0; cell < image.GetNumberOfCells(); ++cell)
     grid.visible.push_back(image.IsCellVisible(cell) != 0);
   return grid;
+}
+
+std::array<double, 6> read_vtm_bounds(const std::filesystem::path& file) {
+  const vtkNew<vtkXMLMultiBlockDataReader> reader;
+  reader->SetFileName(file.c_str());
+  reader->Update();
+  std::array<double, 6> bounds{};
+  reader->GetOutput()->GetBounds(bounds.data());
+  return bounds;
 }
 
 StoredArray read_result_array(const std::filesystem::path& file, const std::string& dataset) {

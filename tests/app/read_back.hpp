@@ -35,6 +35,8 @@ struct StoredGrid {
 
 /// Or a .pvti.
 StoredGrid read_result_vti(const std::filesystem::path& file);
+/// The least and the greatest x, y and z.
+std::array<double, 6> read_vtm_bounds(const std::filesystem::path& file);
 StoredArray read_result_array(const std::filesystem::path& file, const std::string& dataset);
 std::string read_result_text(const std::filesystem::path& file, const std::string& dataset);
 

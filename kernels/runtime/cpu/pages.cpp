@@ -15,7 +15,7 @@ constexpr std::size_t huge_page_bytes = std::size_t{1} << 21;
 void* allocate_pages(std::size_t bytes) {
   const bool huge = bytes >= huge_page_bytes;
   // What the set-up has freed goes back to the system before the large vectors come.
-  if (bytes >= 16 * huge_page_bytes) malloc_trim(0);
+  if (bytes >= 2 * huge_page_bytes) malloc_trim(0);
   void* memory = nullptr;
   if (posix_memalign(&memory, huge ? huge_page_bytes : 64, bytes) != 0) return nullptr;
   // Only advice: a system that refuses it gives ordinary pages.

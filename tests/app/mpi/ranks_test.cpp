@@ -101,6 +101,18 @@ class Shared : public Program {
   }
 };
 
+TEST_F(Shared, ATurnedImageGetsAFileThatKeepsItsDirection) {
+  write("a.mhd",
+        "NDims = 3\nDimSize = 5 4 9\nElementType = MET_UCHAR\nOffset = 10 0 0\nTransformMatrix = -1 0 0 0 1 "
+        "0 0 0 1\nElementDataFile = a.raw\n");
+  solve_on_threads(2, "out", {"mesh={file: a.mhd}"});
+  EXPECT_THAT(read_vtm_bounds(path("out/solution.vtm")), ElementsAre(5.5, 10.5, -0.5, 3.5, -0.5, 8.5));
+  // It is one of the results, and is replaced with them.
+  solve_on_threads(1, "out", {"mesh={file: a.mhd}"});
+  EXPECT_FALSE(std::filesystem::exists(path("out/solution.vtm")) ||
+               std::filesystem::exists(path("out/earlier")));
+}
+
 TEST_F(Shared, SlabsAreCutByTheirSolid) {
   // Two full layers, and a thin post through the other seven. So much void is compressed too.
   std::string voxels(180, '\0');
