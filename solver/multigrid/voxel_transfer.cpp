@@ -9,17 +9,20 @@ template <class T>
 struct BrickNodes {
   const NodeMap& nodes;
   Brick first;
+  int rows;
   /// From one node to the next, in the brick's coordinates from 0 to 1.
   Triple<T> step;
 
   FECONV_INLINE BrickNodes(const NodeMap& map, const Agglomerate& agglomerate)
       : nodes(map),
         first(agglomerate.first),
+        rows(agglomerate.size[1]),
         step{T{1} / agglomerate.size[0], T{1} / agglomerate.size[1], T{1} / agglomerate.size[2]} {}
 
   [[nodiscard]] FECONV_INLINE Index plane_index(int z) const { return in_image(2, z) * nodes.plane_pitch(); }
+  /// A row past a small brick counts as its last, so that the map may be asked for it.
   [[nodiscard]] FECONV_INLINE int row_index(int y) const {
-    return in_image(1, y) * static_cast<int>(nodes.row_pitch());
+    return in_image(1, std::min(y, rows)) * static_cast<int>(nodes.row_pitch());
   }
   [[nodiscard]] FECONV_INLINE Index offset(Index plane, int x, int y) const {
     return nodes.offset_at_index(plane + (row_index(y) + in_image(0, x)));
