@@ -125,17 +125,17 @@ MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const P
   const std::size_t fields = field_bytes(problem, nodes, nodes, voxels);
   const std::size_t mask = fields > 0 ? voxels : 0;
   const bool holds_fields = delivery == FieldDelivery::whole && fields > 0;
-  // A cell's uniform strain displaces the void too.
-  const bool strains_void = std::holds_alternative<Homogenization>(problem.analysis);
-  return {
-      .device = device,
-      .host_taken = input_bytes(image, model),
-      .host_more = (backend == Backend::cpu ? device : 0) + (holds_fields ? fields : 0) + mask +
-                   pieces * host_bytes_a_piece + slice_bytes(model.size, workload) +
-                   solutions * sizeof(Vector3) + (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
-      .case_fields = fields,
-      .nonzero_fields = std::min(fields, field_bytes(problem, strains_void ? nodes : stored, stored, stored)),
-      .holds_fields = holds_fields};
+  // A cell's uniform strain displaces the void too. And its free motions are still to be found.
+  const bool is_cell = std::holds_alternative<Homogenization>(problem.analysis);
+  return {.device = device,
+          .host_taken = input_bytes(image, model),
+          .host_more = (backend == Backend::cpu ? device : 0) + (holds_fields ? fields : 0) + mask +
+                       pieces * host_bytes_a_piece + slice_bytes(model.size, workload) +
+                       solutions * sizeof(Vector3) +
+                       (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
+          .case_fields = fields,
+          .nonzero_fields = std::min(fields, field_bytes(problem, is_cell ? nodes : stored, stored, stored)),
+          .holds_fields = holds_fields};
 }
 
 std::string fit_in_memory(std::unique_ptr<Device>& device, const std::function<MemoryNeed(Backend)>& need_on,
