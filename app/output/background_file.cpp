@@ -33,9 +33,12 @@ void BackgroundFile::write_part(std::uint64_t position, Memory memory,
                                 std::vector<std::span<const std::byte>> pieces) {
   auto work = [this, position, memory = std::move(memory), pieces = std::move(pieces)]() mutable {
     std::uint64_t end = position;
-    for (const std::span<const std::byte> piece : pieces) {
-      write_now(end, piece);
-      end += piece.size();
+    {
+      const std::scoped_lock turn(writing_);
+      for (const std::span<const std::byte> piece : pieces) {
+        write_now(end, piece);
+        end += piece.size();
+      }
     }
     // Only a request that the disk begin now. What goes wrong shows in `finish`.
     static_cast<void>(sync_file_range(fileno(file_.get()), static_cast<off_t>(position),

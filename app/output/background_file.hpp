@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -42,6 +43,9 @@ class BackgroundFile {
   std::size_t part_bytes_;
   std::size_t most_parts_;
   std::unique_ptr<std::FILE, Close> file_;
+  /// A file takes one write at a time. Threads that wait for it here sleep, whereas in the kernel they would
+  /// spin.
+  std::mutex writing_;
   /// Last, so that their threads end before the file is closed.
   std::deque<std::future<Memory>> under_way_;
 };

@@ -22,7 +22,7 @@ bool compression_pays(const Partition& partition, const Survey& survey) {
 
 /// While more cases are to come, so much of one may wait for the disk.
 std::size_t backlog_bytes(const Partition& partition, const Survey& survey) {
-  constexpr std::size_t most = std::size_t{2} << 30;
+  constexpr std::size_t most = std::size_t{3} << 29;
   return survey.case_names.size() > 1 ? std::min(most, survey.nonzero_field_bytes / partition.ranks.count())
                                       : 0;
 }
@@ -88,12 +88,13 @@ std::optional<std::string> ResultWriter::find_obstacle(const Survey& survey) con
 }
 
 void ResultWriter::open(const Survey& survey) {
-  // A backlog only saves time, so it takes no more than half of the memory that the run leaves free.
+  // A backlog only saves time, so those of two cases take no more than half of the memory that the run leaves
+  // free.
   const std::size_t available = available_host_bytes(partition_.ranks.info().count_on_machine);
   vtk_ = {.has_void = survey.solid_voxels < product(partition_.size),
           .compressed = compression_pays(partition_, survey),
           .backlog_bytes = std::min(backlog_bytes(partition_, survey),
-                                    (available - std::min(available, survey.host_bytes_to_come)) / 2)};
+                                    (available - std::min(available, survey.host_bytes_to_come)) / 4)};
   cases_left_ = survey.case_names.size();
   names_ = file_names(survey);
   folder_->open(names_, output_size(image_, partition_, config_, survey).disk_bytes);
@@ -107,11 +108,11 @@ void ResultWriter::wait() {
 void ResultWriter::write(const FieldStream& fields) {
   if (config_.hdf5)
     add_hdf5_case(folder_->staging() / hdf5_file, partition_, fields, !std::exchange(hdf5_has_solid_, true));
-  wait();
   if (--cases_left_ == 0) vtk_.backlog_bytes = 0;
-  // Only the machine that wrote a file can sync it, and here that overlaps the next solve.
-  pending_ = std::async(std::launch::async, [file = write_vtk(folder_->staging(), image_, partition_, fields,
-                                                              vtk_)] { file->finish(); });
+  std::unique_ptr<BackgroundFile> file = write_vtk(folder_->staging(), image_, partition_, fields, vtk_);
+  wait();
+  // Only the machine that wrote a file can sync it, and here that overlaps the next case.
+  pending_ = std::async(std::launch::async, [file = std::move(file)] { file->finish(); });
 }
 
 void ResultWriter::write_report(const std::string& page) {

@@ -41,7 +41,7 @@ class ResultWriter {
 
   /// The survey's host_bytes_to_come include those of output_size.
   void open(const Survey& survey);
-  /// Waits for the case before.
+  /// Returns once the case before is on the disk, and this one is on its way.
   void write(const FieldStream& fields);
   /// Returns once the fields are written too.
   void write_report(const std::string& page);

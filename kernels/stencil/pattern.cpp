@@ -77,8 +77,9 @@ Buffer<std::uint8_t> find_patterns(Device& device, const NodeMap nodes,
   return buffer;
 }
 
-/// A thread applies each block to `together` load cases, to pay for loading it.
-template <class T, int together>
+/// A thread applies each block to `together` load cases, to pay for loading it. Knowing that the map has no
+/// table, the compiler keeps more loads in flight.
+template <class T, int together, bool has_table>
 struct PatternProduct {
   using StoredBlock = typename PatternStencil<T>::StoredBlock;
 
@@ -123,7 +124,7 @@ struct PatternProduct {
       const Index dz = neighbours[2][at[2]][neighbour / 9];
       if (neighbour == 13 || (dx | dy | dz) < 0) continue;
       const StoredBlock block = blocks[neighbour * 256 + pattern];
-      const Index other = nodes.offset_at_index(dx + dy + dz);
+      const Index other = has_table ? nodes.offset_at_index(dx + dy + dz) : dx + dy + dz;
       FECONV_UNROLL
       for (int k = 0; k < dofs * together; ++k) {
         const T difference = fields[k * nodes.stride() + other] - centre[k / dofs][k % dofs];
@@ -160,28 +161,29 @@ void PatternStencil<T>::apply(const Pass<T, dofs>& pass) const {
   const NodalVector<T, dofs> out = direct ? pass.out : product_;
   const int cases = std::min(cases_, pass.x.systems);
   const NodeRange rows = pass.rows.within(nodes_.count());
-  const auto multiply = [&]<int together>() {
+  const auto multiply = [&]<int together, bool has_table>() {
     if (rows.count() == 0) return;
     const ContiguousIndex<3> points({rows.count(), cases / together, pass.x.systems / cases});
-    for_each(
-        reduction_.device(), points.count(),
-        PatternProduct<T, together>{points,
-                                    nodes_,
-                                    cases,
-                                    blocks_.data(),
-                                    {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
-                                    patterns_.data(),
-                                    rows.begin,
-                                    pass.x.data,
-                                    out.data,
-                                    out.stride,
-                                    alone ? pass.rows.begin : 0});
+    for_each(reduction_.device(), points.count(),
+             PatternProduct<T, together, has_table>{
+                 points,
+                 nodes_,
+                 cases,
+                 blocks_.data(),
+                 {neighbours_[0].data(), neighbours_[1].data(), neighbours_[2].data()},
+                 patterns_.data(),
+                 rows.begin,
+                 pass.x.data,
+                 out.data,
+                 out.stride,
+                 alone ? pass.rows.begin : 0});
   };
-  if (cases % 6 == 0) {
-    multiply.template operator()<6>();
-  } else {
-    multiply.template operator()<1>();
-  }
+  const auto multiply_cases = [&]<bool has_table>() {
+    cases % 6 == 0 ? multiply.template operator()<6, has_table>()
+                   : multiply.template operator()<1, has_table>();
+  };
+  nodes_.groups() != nullptr ? multiply_cases.template operator()<true>()
+                             : multiply_cases.template operator()<false>();
   if (!direct) finish_pass(reduction_, pass, {out.data + pass.rows.begin, out.stride, pass.x.systems});
 }
 

@@ -125,12 +125,13 @@ MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const P
   const std::size_t fields = field_bytes(problem, nodes, nodes, voxels);
   const std::size_t mask = fields > 0 ? voxels : 0;
   const bool holds_fields = delivery == FieldDelivery::whole && fields > 0;
+  const std::size_t motions = pieces * host_bytes_a_piece;
   // A cell's uniform strain displaces the void too. And its free motions are still to be found.
   const bool is_cell = std::holds_alternative<Homogenization>(problem.analysis);
   return {.device = device,
-          .host_taken = input_bytes(image, model),
+          .host_taken = input_bytes(image, model) + (is_cell ? 0 : motions),
           .host_more = (backend == Backend::cpu ? device : 0) + (holds_fields ? fields : 0) + mask +
-                       pieces * host_bytes_a_piece + slice_bytes(model.size, workload) +
+                       (is_cell ? motions : 0) + slice_bytes(model.size, workload) +
                        solutions * sizeof(Vector3) +
                        (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
           .case_fields = fields,

@@ -20,7 +20,7 @@ std::unique_ptr<Device> open_device(Backend backend, const Communicator& ranks, 
 /// Of one rank.
 struct MemoryNeed {
   std::size_t device = 0;
-  /// The image and the model, which are in main memory already.
+  /// What is in main memory already, such as the image and the model.
   std::size_t host_taken = 0;
   /// On the CPU, this includes `device`.
   std::size_t host_more = 0;

@@ -67,7 +67,7 @@ Buffer<std::uint8_t> upload_stored(Device& device, const std::vector<T>& values,
     const Index planes = std::min(step, size[2] - z);
     const NodeRange range = voxels.planes(z, z + planes);
     part.assign(range.count(), 0);
-    cpu::run_ranges(planes * size[1], 64, [&](Index first, Index end) {
+    cpu::run_ranges(planes * size[1], divide_up(voxels_worth_a_thread, size[0]), [&](Index first, Index end) {
       for (Index row = first; row < end; ++row) {
         const Index3 start{0, row % size[1], z + row / size[1]};
         const T* from = &values[flat_index(start, size)];

@@ -47,7 +47,8 @@ class QuadMarks {
   void mark_matter(const Phase* phases, const Index3& voxels) {
     const Index3& nodes = box_.size();
     const Index rows = nodes[1] * nodes[2];
-    cpu::run_ranges(divide_up(rows, QuadGroup::quads), 16, [&](Index first, Index end) {
+    const Index grain = divide_up(voxels_worth_a_thread, QuadGroup::quads * nodes[0]);
+    cpu::run_ranges(divide_up(rows, QuadGroup::quads), grain, [&](Index first, Index end) {
       // Entry x + 1 is the voxel x, and entry 0 the one before the row.
       std::vector<std::uint8_t> matter(box_.row_pitch() + 1);
       cpu::vectorised([&] {

@@ -25,6 +25,9 @@ struct SlabNodes {
   }
 };
 
+/// The host goes through so many in less time than it takes to start a thread beside a GPU.
+inline constexpr Index voxels_worth_a_thread = Index{1} << 20;
+
 /// Owns the table of a NodeMap. Neighbouring ranks store the same quads of their interface, and an image with
 /// next to no void is stored whole, without a table.
 class StoredNodes {
