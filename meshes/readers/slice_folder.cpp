@@ -111,25 +111,30 @@ std::string_view unread_picture_format(const std::filesystem::path& file) {
   return {};
 }
 
+/// The previews of a scan that cannot be read must not pass for the scan.
+void refuse_unread_series(const std::vector<std::string>& names, const std::string& prefix) {
+  std::size_t count = 0;
+  for (const std::string& name : names) {
+    if (name.starts_with(prefix) && !unread_picture_format(name).empty() && ++count > most_previews)
+      refuse_unread_pictures(name);
+  }
+}
+
 SliceSeries find_slice_series(const MeshSource& source) {
   std::map<std::string, SliceSeries> groups;
   std::vector<std::string> names;
-  std::vector<std::string> unread;
   std::size_t longest = 0;
   for (const std::filesystem::path& path : visible_files(source.file)) {
     SliceFile file{path};
     names.push_back(file.name());
-    if (!file.name().starts_with(source.dataset)) continue;
-    if (!unread_picture_format(path).empty()) unread.push_back(file.name());
     const Format* const format = format_by_extension(path);
-    if (format == nullptr || !format->slices) continue;
+    if (format == nullptr || !format->slices || !file.name().starts_with(source.dataset)) continue;
     SliceSeries& group = groups[name_pattern(file).append(format->name)];
     group.format = format;
     group.files.push_back(std::move(file));
     longest = std::max(longest, group.files.size());
   }
-  // The previews of a scan that cannot be read must not pass for the scan.
-  if (unread.size() > most_previews && longest <= most_previews) refuse_unread_pictures(unread.front());
+  if (longest <= most_previews) refuse_unread_series(names, source.dataset);
   SliceSeries chosen;
   std::vector<std::string> series;
   std::vector<std::string> strays;

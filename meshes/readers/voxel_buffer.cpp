@@ -222,7 +222,8 @@ ImagePart read_box(const Index3& stored_size, const Crop& box, const Portion& po
 }
 
 ImagePart parse_voxels(std::string_view text, const VoxelLayout& layout, const Portion& portion) {
-  check_claim(layout.size, static_cast<double>(layout.bytes()) / static_cast<double>(bytes_per_voxel(layout.type)),
+  check_claim(layout.size,
+              static_cast<double>(layout.bytes()) / static_cast<double>(bytes_per_voxel(layout.type)),
               static_cast<double>(text.size()));
   ImagePart part = VoxelBuffer({layout.size, VoxelType::float64}, portion).finish();
   auto& values = std::get<std::vector<double>>(part.image.values);
