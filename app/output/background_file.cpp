@@ -5,9 +5,8 @@
 
 #include <cerrno>
 #include <chrono>
+#include <cstdio>
 #include <utility>
-
-#include "app/output/result_files.hpp"
 
 namespace feconv {
 

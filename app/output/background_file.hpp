@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <deque>
 #include <filesystem>
 #include <future>
@@ -11,6 +10,8 @@
 #include <mutex>
 #include <span>
 #include <vector>
+
+#include "app/output/result_files.hpp"
 
 namespace feconv {
 
@@ -21,8 +22,6 @@ class BackgroundFile {
 
   /// Up to `most_parts` of `part_bytes` each are in memory at once.
   BackgroundFile(std::filesystem::path path, std::size_t part_bytes, std::size_t most_parts);
-
-  [[nodiscard]] std::size_t part_bytes() const { return part_bytes_; }
 
   /// Room for one part. It waits for the disk if too many are under way.
   [[nodiscard]] Memory take_memory();
@@ -35,14 +34,10 @@ class BackgroundFile {
   void finish();
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  };
-
   std::filesystem::path path_;
   std::size_t part_bytes_;
   std::size_t most_parts_;
-  std::unique_ptr<std::FILE, Close> file_;
+  OpenFile file_;
   /// A file takes one write at a time. Threads that wait for it here sleep, whereas in the kernel they would
   /// spin.
   std::mutex writing_;

@@ -10,7 +10,6 @@
 #include <cstdio>
 #include <fstream>
 #include <map>
-#include <memory>
 
 #include "app/output/hdf5_writer.hpp"
 #include "kernels/errors.hpp"
@@ -50,11 +49,6 @@ std::vector<std::string> quoted_words(const fs::path& file) {
   }
   return words;
 }
-
-struct CloseSynced {
-  /// Nothing was written through it.
-  void operator()(std::FILE* file) const { std::ignore = std::fclose(file); }
-};
 
 }  // namespace
 
@@ -126,7 +120,7 @@ void write_text_file(const fs::path& file, const std::string& text) {
 }
 
 void sync_to_disk(const fs::path& path) {
-  const std::unique_ptr<std::FILE, CloseSynced> opened(std::fopen(path.c_str(), "re"));
+  const OpenFile opened(std::fopen(path.c_str(), "re"));
   // Some network file systems cannot sync a folder, and say so with EINVAL or ENOTSUP.
   if (!opened || (fsync(fileno(opened.get())) != 0 && errno != EINVAL && errno != ENOTSUP))
     fail_to_write(path, errno);

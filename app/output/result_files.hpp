@@ -1,7 +1,9 @@
 // The names of a run's files, and how a later run recognises them as feconv's.
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -33,6 +35,12 @@ std::vector<std::string> shared_pieces(const std::filesystem::path& folder);
 
 /// Throws the ResourceError for a write that failed with this errno.
 [[noreturn]] void fail_to_write(const std::filesystem::path& file, int error);
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+/// Closes without a check. Code that has written through it releases it, and checks the closing itself.
+using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
 
 void write_text_file(const std::filesystem::path& file, const std::string& text);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "kernels/runtime/portable.hpp"
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/dicom_file.hpp"
 #include "meshes/readers/format.hpp"
@@ -78,7 +79,7 @@ AxisVectors frame_axes(const DicomFrame& frame) {
   if (o.empty()) return upright;
   const Vector3 row{o[0], o[1], o[2]};
   const Vector3 column{o[3], o[4], o[5]};
-  return {row, column, cross_product(row, column)};
+  return {row, column, cross(row, column)};
 }
 
 double position_along(const DicomFrame& frame, const Vector3& axis) {

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "kernels/runtime/portable.hpp"
 #include "meshes/readers/text.hpp"
 #include "meshes/voxels/world.hpp"
 
@@ -111,7 +112,7 @@ void set_spacing(ImagePart& part, const Vector3& spacing, const std::array<std::
 }
 
 void set_direction(ImagePart& part, AxisVectors axes) {
-  if (axes[2] == Vector3{} && part.whole_size[2] == 1) axes[2] = cross_product(axes[0], axes[1]);
+  if (axes[2] == Vector3{} && part.whole_size[2] == 1) axes[2] = cross(axes[0], axes[1]);
   for (int axis = 0; axis < 3; ++axis) {
     const double length = norm_of(axes[axis]);
     if (!std::isnormal(length)) refuse_damaged(fmt::format("its axis {} has no direction", "xyz"[axis]));
@@ -139,10 +140,6 @@ void set_origin(ImagePart& part, const Vector3& point, Anchor anchor) {
   if (!std::isfinite(norm_of(point))) return;
   part.image.origin = point;
   part.placement.given = true;
-}
-
-Vector3 cross_product(const Vector3& a, const Vector3& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
 void settle_geometry(ImagePart& part, const std::optional<Vector3>& spacing_in_config) {

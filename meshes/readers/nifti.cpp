@@ -3,6 +3,7 @@
 // nifti_clib is of no use here. conda-forge lacks it, and it turns NaN into 0 and fills up a short file.
 #include <cmath>
 
+#include "kernels/runtime/portable.hpp"
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/geometry.hpp"
@@ -125,7 +126,7 @@ AxisVectors qform_axes(const NiftiHeader& header) {
   const double w = 1 - square > 1e-6 ? std::sqrt(1 - square) : 0;
   AxisVectors axes{};
   for (int axis = 0; axis < 3; ++axis) {
-    const Vector3 across = cross_product(v, upright[axis]);
+    const Vector3 across = cross(v, upright[axis]);
     const double sign = axis == 2 && header.pixdim(0) < 0 ? -1 : 1;
     for (int i = 0; i < 3; ++i)
       axes[axis][i] = sign * ((w * w - square) * upright[axis][i] + 2 * v[axis] * v[i] + 2 * w * across[i]);
