@@ -8,7 +8,7 @@ feconv_library(kernels
   stencil/factored.cpp stencil/cpu/sweep.cpp
   PORTABLE
     algorithms/gather_scatter.cpp algorithms/order_statistics.cpp algorithms/reduction.cpp algorithms/scan.cpp
-    algorithms/split.cpp algorithms/union_find.cpp
+    algorithms/sort_by_key.cpp algorithms/split.cpp algorithms/union_find.cpp
     linear/finish_pass.cpp
     stencil/pattern.cpp
   CUDA runtime/cuda/device.cu runtime/cuda/staging.cu stencil/cuda/sweep.cu)

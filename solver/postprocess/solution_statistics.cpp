@@ -1,6 +1,8 @@
-// Each material's statistics of stress and strain, on the device.
+// Each material's statistics of stress and strain, on the device. The voxels are sorted by material first,
+// so that a thread meets only one, and the work does not depend on how many there are.
 #include <algorithm>
 
+#include "kernels/algorithms/sort_by_key.hpp"
 #include "kernels/runtime/for_each.hpp"
 #include "kernels/runtime/trace.hpp"
 #include "solver/postprocess/quantiles.hpp"
@@ -45,7 +47,45 @@ struct Tally {
   }
 };
 
-/// What percentiles are taken of, one entry a stored voxel.
+struct FindKey {
+  SolutionView solution;
+  int key_of_void;
+  std::uint32_t* keys;
+
+  FECONV_HD void operator()(Index offset) const {
+    const Index3 voxel = solution.model.nodes.point(offset);
+    const std::uint32_t phase = solution.model.material(voxel).phase;
+    const int material =
+        phase == 0 ? solution.in_fluid(voxel).material : solution.model.traits[phase].material;
+    keys[offset] = material < 0 ? key_of_void : material;
+  }
+};
+
+/// The stored voxels, material by material, until the end of the scope. Those of the void come last.
+class SortedVoxels {
+ public:
+  explicit SortedVoxels(const SolvedState& state)
+      : offsets_(state.scratch, state.model.view().nodes.count()) {
+    Device& device = state.model.device();
+    const Index count = state.model.view().nodes.count();
+    const int materials = state.model.host().material_count;
+    const Lease<std::uint32_t> keys(state.scratch, count);
+    for_each(device, count, FindKey{state.view(), materials, keys.data()});
+    starts_ = sort_by_key(device, state.scratch, keys.data(), count, materials + 1, offsets_.data());
+    starts_.pop_back();
+  }
+
+  /// On the device.
+  [[nodiscard]] const std::uint32_t* offsets() const { return offsets_.data(); }
+  /// Where each material's begin, and the last one's end.
+  [[nodiscard]] const std::vector<Index>& starts() const { return starts_; }
+
+ private:
+  Lease<std::uint32_t> offsets_;
+  std::vector<Index> starts_;
+};
+
+/// What percentiles are taken of, one entry a sorted voxel.
 struct VoxelSamples {
   std::int32_t* materials;
   /// Von Mises stress, and equivalent strain.
@@ -65,64 +105,104 @@ class LeasedSamples : public VoxelSamples {
   Lease<float> values_;
 };
 
-/// Each lane has tallies of its own, so no sum depends on the threads' order.
-struct TallyVoxels {
-  SolutionView solution;
-  VoxelSamples samples;
-  /// A lane takes so many voxels in a row, and then skips those of the other lanes.
-  Index run;
-  Index lanes;
-  /// [material][lane].
+/// A lane is a thread's share of one material's voxels. Each has a tally of its own, so no sum depends on the
+/// threads' order.
+struct Lanes {
+  /// Where each material's lanes begin, and the last one's end.
+  const Index* starts;
+  Index materials;
   Tally* tallies;
 
-  FECONV_HD void operator()(Index lane) const {
-    const NodeMap& nodes = solution.model.nodes;
-    Tally tally{};
-    int material = 0;
-    for (Index first = lane * run; first < nodes.count(); first += lanes * run) {
-      for (Index voxel = first; voxel < std::min(first + run, nodes.count()); ++voxel) {
-        const VoxelState state = solution.at(nodes.point(voxel));
-        samples.materials[voxel] = state.material;
-        samples.values[0][voxel] = static_cast<float>(state.von_mises);
-        samples.values[1][voxel] = static_cast<float>(state.equivalent_strain);
-        if (state.material < 0) continue;
-        if (state.material != material) {
-          tallies[material * lanes + lane].add(tally);
-          tally = {};
-          material = state.material;
-        }
-        tally.add(Tally::of(state));
-      }
-    }
-    tallies[material * lanes + lane].add(tally);
+  struct Place {
+    int material;
+    /// The lane's number among its material's, and how many those are.
+    Index number;
+    Index count;
+  };
+
+  [[nodiscard]] FECONV_INLINE Place place(Index lane) const {
+    const Index material = count_below(starts, materials, lane + 1) - 1;
+    return {static_cast<int>(material), lane - starts[material], starts[material + 1] - starts[material]};
   }
 };
 
+struct TallyVoxels {
+  SolutionView solution;
+  const std::uint32_t* offsets;
+  const Index* voxel_starts;
+  VoxelSamples samples;
+  Lanes lanes;
+  /// A GPU's neighbouring lanes take neighbouring voxels. On the CPU, a lane takes one stretch of them.
+  bool interleaved;
+
+  FECONV_HD void operator()(Index lane) const {
+    const Lanes::Place place = lanes.place(lane);
+    Index first = voxel_starts[place.material];
+    Index end = voxel_starts[place.material + 1];
+    const Index stretch = divide_up(end - first, place.count);
+    first += place.number * (interleaved ? 1 : stretch);
+    if (!interleaved) end = std::min(end, first + stretch);
+    const Index step = interleaved ? place.count : 1;
+
+    Tally tally{};
+    std::uint32_t offset = first < end ? offsets[first] : 0;
+    for (Index k = first; k < end; k += step) {
+      const Index3 voxel = solution.model.nodes.point(offset);
+      // The next one's load is under way while this one is worked on.
+      if (k + step < end) offset = offsets[k + step];
+      const VoxelState state = solution.at(voxel);
+      samples.materials[k] = place.material;
+      samples.values[0][k] = static_cast<float>(state.von_mises);
+      samples.values[1][k] = static_cast<float>(state.equivalent_strain);
+      tally.add(Tally::of(state));
+    }
+    lanes.tallies[lane] = tally;
+  }
+};
+
+/// Adds up each material's lanes, in a tree. None has more than `most`, and all together have `count`.
+std::vector<Tally> add_lanes(Device& device, const Lanes lanes, Index count, Index most) {
+  constexpr Index branches = 8;
+  for (Index step = 1; step < most; step *= branches) {
+    for_each(device, count, [=] FECONV_HD(Index lane) {
+      const Lanes::Place place = lanes.place(lane);
+      if (place.number % (branches * step) != 0) return;
+      Tally sum = lanes.tallies[lane];
+      for (Index k = 1; k < branches && place.number + k * step < place.count; ++k)
+        sum.add(lanes.tallies[lane + k * step]);
+      lanes.tallies[lane] = sum;
+    });
+  }
+  const Buffer<Tally> buffer(device, lanes.materials);
+  Tally* totals = buffer.data();
+  for_each(device, lanes.materials,
+           [=] FECONV_HD(Index material) { totals[material] = lanes.tallies[lanes.starts[material]]; });
+  return buffer.download();
+}
+
 /// Also fills the samples.
-std::vector<Tally> tally_materials(const SolvedState& state, const VoxelSamples& samples) {
+std::vector<Tally> tally_materials(const SolvedState& state, const SortedVoxels& voxels,
+                                   const VoxelSamples& samples) {
   Device& device = state.model.device();
   const Index materials = state.model.host().material_count;
-  const Index voxels = state.model.view().nodes.stride();
-  const Index run = device.is_cuda() ? 1 : 256;
-  const Index wanted = std::min<Index>(divide_up(voxels, 32 * run), device.is_cuda() ? 32768 : 4096);
-  const Index lanes = std::clamp<Index>((Index{1} << 19) / materials, 1, wanted);
-  const auto buffer = Buffer<Tally>::zeros(device, materials * lanes);
-  Tally* tallies = buffer.data();
-  for_each(device, lanes, TallyVoxels{state.view(), samples, run, lanes, tallies});
-  for (Index left = lanes; left > 1;) {
-    const Index kept = divide_up(left, 8);
-    for_each(device, materials * kept, [=] FECONV_HD(Index k) {
-      Tally* row = tallies + k / kept * lanes;
-      Tally sum = row[k % kept];
-      for (Index lane = k % kept + kept; lane < left; lane += kept) sum.add(row[lane]);
-      row[k % kept] = sum;
-    });
-    left = kept;
+  const std::vector<Index>& starts = voxels.starts();
+  const Index per_lane = device.is_cuda() ? std::max<Index>(32, starts.back() >> 17)
+                                          : std::max<Index>(4096, starts.back() >> 12);
+  std::vector<Index> lane_starts{0};
+  Index most = 1;
+  for (Index material = 0; material < materials; ++material) {
+    const Index count = std::max<Index>(1, divide_up(starts[material + 1] - starts[material], per_lane));
+    lane_starts.push_back(lane_starts.back() + count);
+    most = std::max(most, count);
   }
-  const Buffer<Tally> totals(device, materials);
-  Tally* first = totals.data();
-  for_each(device, materials, [=] FECONV_HD(Index material) { first[material] = tallies[material * lanes]; });
-  std::vector<Tally> all = state.model.ranks().joined(totals.download());
+  const Buffer<Index> voxel_starts(device, starts);
+  const Buffer<Index> first_lanes(device, lane_starts);
+  const Buffer<Tally> tallies(device, lane_starts.back());
+  const Lanes lanes{first_lanes.data(), materials, tallies.data()};
+  for_each(
+      device, tallies.size(),
+      TallyVoxels{state.view(), voxels.offsets(), voxel_starts.data(), samples, lanes, device.is_cuda()});
+  std::vector<Tally> all = state.model.ranks().joined(add_lanes(device, lanes, tallies.size(), most));
   for (Index k = materials; k < std::ssize(all); ++k) all[k % materials].add(all[k]);
   all.resize(materials);
   return all;
@@ -132,9 +212,10 @@ std::vector<Tally> tally_materials(const SolvedState& state, const VoxelSamples&
 
 std::vector<MaterialStatistics> Solution::statistics() const {
   const Trace trace("statistics");
-  const Index voxels = state_.model.view().nodes.count();
+  const SortedVoxels sorted(state_);
+  const Index voxels = sorted.starts().back();
   const LeasedSamples samples(state_.scratch, voxels);
-  const std::vector<Tally> tallies = tally_materials(state_, samples);
+  const std::vector<Tally> tallies = tally_materials(state_, sorted, samples);
   std::vector<double> sizes;
   sizes.reserve(tallies.size());
   for (const Tally& tally : tallies) sizes.push_back(tally.voxels);

@@ -6,6 +6,7 @@
 #include "kernels/algorithms/gather_scatter.hpp"
 #include "kernels/algorithms/order_statistics.hpp"
 #include "kernels/algorithms/scan.hpp"
+#include "kernels/algorithms/sort_by_key.hpp"
 #include "kernels/algorithms/split.hpp"
 #include "tests/support/backends.hpp"
 
@@ -105,9 +106,31 @@ TEST_P(Kernels, SplitCutsTheMiddleAxisOfAnyElementType) {
   }
 }
 
+TEST_P(Kernels, SortsByKeyAsAStableSortDoes) {
+  for (const auto& [count, key_count] :
+       {std::pair{0, 2}, {1, 1}, {777, 5000}, {100'001, 3}, {100'001, 256}, {100'001, 700}}) {
+    const auto keys = random_integers<std::uint32_t>(count, 0, key_count - 1);
+    std::vector<std::uint32_t> expected(count);
+    std::iota(expected.begin(), expected.end(), 0);
+    std::ranges::stable_sort(expected, {}, [&](std::uint32_t number) { return keys[number]; });
+    std::vector<Index> starts(key_count + 1);
+    for (const std::uint32_t key : keys) ++starts[key + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+
+    const Buffer<std::uint32_t> on_keys(device(), keys);
+    const Buffer<std::uint32_t> order(device(), count);
+    const Buffer<std::uint64_t> room(device(), count);
+    Scratch scratch(device(), room.data(), count * sizeof(std::uint64_t));
+    EXPECT_EQ(sort_by_key(device(), scratch, on_keys.data(), count, key_count, order.data()), starts);
+    EXPECT_EQ(order.download(), expected);
+  }
+}
+
 TEST_P(Kernels, SelectsWhatSortingWouldPutAtEachPosition) {
   for (const int groups : {1, 3, 900}) {
-    const auto group_of = random_integers<std::int32_t>(60000, -1, groups - 1, 2);
+    auto group_of = random_integers<std::int32_t>(60003, -1, groups - 1, 2);
+    // Neighbours are of one group in the first half, and unrelated in the second.
+    std::sort(group_of.begin(), group_of.begin() + 30000);
     std::vector<float> values = random_integers<float>(group_of.size(), 0, 5000);
     std::vector<std::vector<float>> sorted(groups);
     for (std::size_t k = 0; k < values.size(); ++k) {
