@@ -17,41 +17,20 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from performance_page import Json, tables, write_page
-
-Measurement = tuple[str, Callable[[argparse.Namespace, Path], Json]]
+from performance_problems import HARD, MADE_CELLS, ONE_CASE, ROCK, SCANS, WATER, gyroid
 
 ROOT = Path(__file__).resolve().parent.parent
 GYROID_EDGES = (64, 128, 200, 225, 256, 400, 450, 512, 800, 900)
 
 
-def porous(label: int, young: float, poisson: float) -> list[Json]:
-    return [{"labels": 0, "void": True}, {"labels": label, "young": young, "poisson": poisson}]
-
-
-def problem(mesh: Json, materials: list[Json], analysis: Json) -> Json:
-    return {"mesh": mesh, "materials": materials, "analysis": analysis, "output": {"fields": []}}
-
-
-CELL = {"type": "homogenization"}
-ONE_CASE = {"type": "homogenization", "cases": ["xx"]}
-PLATES = {"type": "test", "strain": -0.01}
-ROCK = porous(255, 94.5, 0.074)
-WATER = {"labels": 0, "bulk": 2.2, "shear": 0}
-IRON = [{"labels": 87, "young": 39.7, "poisson": 0.2225}, {"labels": 182, "young": 210, "poisson": 0.3}]
-SCANS = {
-    "cast_iron": problem({"file": "ggg40_100.raw", "size": [100, 100, 100]}, IRON, CELL),
-    "trab1240": problem({"file": "trab1240.npy", "spacing": 0.0606985}, porous(1, 10000, 0.3), PLATES),
-    "lhdl_200": problem({"file": "lhdl_200.tif", "spacing": 0.0195}, porous(1, 18000, 0.3), PLATES),
-    "ketton": problem({"file": "ketton.zip"}, ROCK, CELL),
-    "berea": problem({"file": "berea.zip"}, ROCK, CELL),
-}
-
-
-def gyroid(edge: int) -> Json:
-    mesh = {"generate": {"shape": "gyroid", "size": edge, "volume_fraction": 0.3}}
-    return problem(mesh, porous(1, 1, 0.3), ONE_CASE)
+class Measurement(NamedTuple):
+    name: str
+    run: Callable[[argparse.Namespace, Path], Json]
+    group: str = ""  # A second name for --only, shared by the rows of one table.
+    image: str | None = None  # What performance_images.py must make for it.
 
 
 def plain_write_seconds(path: Path, size: int) -> float:
@@ -82,17 +61,35 @@ def run_bench(pattern: str, options: argparse.Namespace, folder: Path) -> Json:
     }
 
 
-def run_solve(
-    name: str, config: Json, flags: list[str], ranks: int, options: argparse.Namespace, folder: Path
-) -> Json:
-    if "file" in config["mesh"]:
-        scan = options.data.resolve() / "scans" / config["mesh"]["file"]
+def make_images(names: set[str], options: argparse.Namespace) -> None:
+    """Makes those that are not there yet. One that cannot be made fails only the runs that need it."""
+    if missing := sorted(name for name in names if not (options.images / f"{name}.json").exists()):
+        maker = ROOT / "scripts/performance_images.py"
+        start = time.perf_counter()
+        subprocess.run([sys.executable, maker, options.data / "scans", options.images, *missing], check=False)
+        print(f"The images took {time.perf_counter() - start:.1f} s", flush=True)
+
+
+def locate_image(config: Json, options: argparse.Namespace, folder: Path) -> Json:
+    """The config as the solver takes it, with its image's whole path."""
+    mesh = dict(config["mesh"])
+    if made := mesh.pop("made", None):
+        mesh["file"] = str(options.images.resolve() / f"{made}.npy")
+        config = config | json.loads((options.images / f"{made}.json").read_text())
+    elif "file" in mesh:
+        scan = options.data.resolve() / "scans" / mesh["file"]
         if scan.suffix == ".zip":
             with zipfile.ZipFile(scan) as archive:
                 scan = archive.extract(archive.namelist()[0], folder)
-        config = config | {"mesh": config["mesh"] | {"file": str(scan)}}
+        mesh["file"] = str(scan)
+    return config | {"mesh": mesh}
+
+
+def run_solve(
+    name: str, config: Json, flags: list[str], ranks: int, options: argparse.Namespace, folder: Path
+) -> Json:
     path, results = folder / "config.yaml", folder / "results"
-    path.write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
+    path.write_text(json.dumps(locate_image(config, options, folder), ensure_ascii=False), encoding="utf-8")
     backend = "cuda" if "gpu" in name.split("/") else "cpu"
     command = [str(options.solve), str(path), f"--output={results}", "--backend", backend, "--quiet", *flags]
     if ranks > 1:
@@ -119,25 +116,31 @@ def run_solve(
 
 
 def measurements() -> Iterator[Measurement]:
-    def solve(name: str, config: Json, *flags: str, ranks: int = 1) -> Measurement:
-        return name, partial(run_solve, name, config, list(flags), ranks)
+    def solve(name: str, config: Json, *flags: str, ranks: int = 1, group: str = "") -> Measurement:
+        run = partial(run_solve, name, config, list(flags), ranks)
+        return Measurement(name, run, group, config["mesh"].get("made"))
 
     for task in ("gpu/large", "gpu/gyroids", "gpu/sparse", "gpu/elements"):
-        yield task, partial(run_bench, task)
+        yield Measurement(task, partial(run_bench, task))
     for name, config in SCANS.items():
-        yield solve(f"gpu/{name}/default", config)
+        yield solve(f"gpu/{name}/default", config, group="peers" if name == "berea" else "")
         for element in ("bbar", "hybrid"):
             yield solve(f"gpu/{name}/{element}", config, f"--set=solver.element={element}")
+    yield solve("gpu/iron_400/default", MADE_CELLS["iron_400"], group="peers")
+    for name, config in MADE_CELLS.items():
+        yield solve(f"gpu/{name}/loose", config, "--set=solver.tolerance=1e-2", group="peers")
+    for name, config in HARD.items():
+        yield solve(f"gpu/hard/{name}", config, group="hard")
     yield solve("gpu/berea/saturated", SCANS["berea"] | {"materials": [WATER, ROCK[1]]})
     yield solve("gpu/berea/single", SCANS["berea"], "--set=solver.precision=single")
     yield solve("gpu/berea/fields", SCANS["berea"] | {"analysis": ONE_CASE, "output": {}})
     large_bone = SCANS["lhdl_200"] | {"mesh": {"file": "lhdl_200.tif", "refine": 4}, "output": {}}
     yield solve("gpu/lhdl_800/fields", large_bone)
     for edge in GYROID_EDGES:
-        yield solve(f"gpu/gyroid/{edge:03}", gyroid(edge))
+        yield solve(f"gpu/gyroid/{edge:03}", gyroid(edge), group="hard" if edge == 900 else "")
     for task in ("cpu/large", "cpu/sparse", "cpu/compression", "cpu/elements"):
-        yield task, partial(run_bench, task)
-    yield solve("cpu/lhdl_200/default", SCANS["lhdl_200"])
+        yield Measurement(task, partial(run_bench, task))
+    yield solve("cpu/lhdl_200/default", SCANS["lhdl_200"], group="peers")
     yield solve("cpu/lhdl_200/one_thread", SCANS["lhdl_200"], "--threads=1")
     yield solve("cpu/lhdl_200/jacobi", SCANS["lhdl_200"], "--set=solver.preconditioner=jacobi")
     for ranks in (1, 4):
@@ -154,11 +157,12 @@ def save(figures: Json, path: Path) -> None:
 
 def measure(figures: Json, options: argparse.Namespace) -> bool:
     """Returns whether all ran. One that fails loses its old figures, lest they pass for new."""
-    chosen = [(name, run) for name, run in measurements() if options.only.search(name)]
+    chosen = [one for one in measurements() if any(map(options.only.search, (one.name, one.group)))]
     if not chosen:
-        sys.exit("--only matches none of: " + " ".join(name for name, _ in measurements()))
+        sys.exit("--only matches none of: " + " ".join(one.name for one in measurements()))
+    make_images({one.image for one in chosen if one.image}, options)
     complete = True
-    for name, run in chosen:
+    for name, run, *_ in chosen:
         for old in [key for key in figures if key.startswith(name)]:
             del figures[old]
         start = time.perf_counter()
@@ -179,7 +183,13 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
-    add("--only", type=re.compile, default=".", metavar="REGEX", help="the measurements to run, such as ^gpu")
+    add(
+        "--only",
+        type=re.compile,
+        default=".",
+        metavar="REGEX",
+        help="the measurements to run, such as ^gpu, or peers|hard for the page's first two tables",
+    )
     add(
         "--merge",
         type=Path,
@@ -195,6 +205,7 @@ def main() -> int:
         default=os.environ.get("FECONV_DATA_DIR", "."),
         help="the folder that holds scans/",
     )
+    add("--images", type=Path, help="keep the images that it makes in this folder, and use them again")
     add("--figures", type=Path, default=ROOT / "docs/performance.json", help="read, and added to")
     add("--page", type=Path, default=ROOT / "docs/performance.md", help="its chart goes in images/ beside it")
     add("--mpirun", default="mpirun", help="the launcher, with any options but -n")
@@ -203,7 +214,9 @@ def main() -> int:
     options.solve, options.bench = options.solve.absolute(), options.bench.absolute()
 
     figures: Json = json.loads(options.figures.read_text()) if options.figures.exists() else {}
-    complete = options.merge is not None or measure(figures, options)
+    with tempfile.TemporaryDirectory() as scratch:
+        options.images = options.images or Path(scratch)
+        complete = options.merge is not None or measure(figures, options)
     for part in options.merge or []:
         figures |= json.loads(part.read_text())
     save(figures, options.figures)

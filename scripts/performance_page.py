@@ -1,6 +1,6 @@
 """Turns the figures of performance.py into tables and a chart, leaving out what was not measured."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,27 @@ BEGIN = "<!-- scripts/performance.py writes from here -->"
 END = "<!-- to here -->"
 CHART = "images/performance.svg"
 
+# The problem, feconv's runs of it, and the peers'. feconv's first run gives the answer that the others are
+# held against, and its last is as accurate as theirs.
+PEERS = [
+    (
+        f"{label}, 400³, GPU",
+        [f"gpu/{image}/default", f"gpu/{image}/loose"],
+        [f"peers/mugrid/{image}", f"peers/fft_floor/{image}"],
+    )
+    for image, label in (("berea", "Berea"), ("iron_400", "Cast iron"))
+] + [("`lhdl_200`, CPU", ["cpu/lhdl_200/default"], ["peers/parosol/lhdl_200"])]
+HARD = {
+    "gpu/hard/berea_mixed": "Berea, `boundary: mixed`",
+    "gpu/hard/berea_soft_pores": "Berea, its pores filled at 1e-6",
+    "gpu/hard/stiff_spheres": "Stiff spheres, at a contrast of 1e5",
+    "gpu/hard/flat_voxels": "`lhdl_200`, voxels of 4 : 1",
+    "gpu/hard/porous_10_1": "Porous cube, voxels of 10 : 1",
+    "gpu/hard/porous_1_10": "Porous cube, voxels of 1 : 10",
+    "gpu/hard/thin_bone_6": "`trab1240`, mirrored six times",
+    "gpu/hard/polycrystal": "Polycrystal, 2,000 grains",
+    "gpu/gyroid/900": "Gyroid",
+}
 # The task, what it is, feconv's way of doing it, and the baseline.
 PRODUCTS = [
     ("gpu/large_float", "GPU, 512³, float", "factored", "copy"),
@@ -62,18 +83,78 @@ def short(value: float) -> str:
 
 
 def work_seconds(run: Json) -> float:
-    return float(run["seconds"]["setup"] + run["seconds"]["solve"])
+    return float(run["seconds"].get("setup", 0) + run["seconds"]["solve"])
 
 
 def iterations(run: Json) -> str:
     low, high = min(run["iterations"]), max(run["iterations"])
     return (f"{low:,}" if low == high else f"{low:,}–{high:,}") + (
-        "" if run["converged"] else ", not converged"
+        "" if run.get("converged", True) else ", not converged"
     )
+
+
+def size_text(run: Json) -> str:
+    return f"{run['size'][0]}³" if len(set(run["size"])) == 1 else " × ".join(map(str, run["size"]))
 
 
 def memory_text(run: Json) -> str:
     return short(run["memory"]["peak_device_bytes"] / run["solid_voxels"])
+
+
+def extent(run: Json) -> Row:
+    """The columns Voxels, Cases and Iterations a case."""
+    return [size_text(run), str(len(run["iterations"])), iterations(run)]
+
+
+def answers(run: Json) -> list[float]:
+    return [value for row in run.get("stiffness") or [[run["answer"]]] for value in row if value is not None]
+
+
+def difference(run: Json, baseline: Json) -> str:
+    """The largest change in the force or in an entry of the stiffness, over the baseline's force or C11."""
+    largest = max(abs(a - b) for a, b in zip(answers(run), answers(baseline), strict=True))
+    return f"{largest / abs(baseline['answer']):.0e}"
+
+
+def solver_text(name: str, run: Json) -> str:
+    match name.split("/"):
+        case ["peers", "mugrid", _]:
+            return f"muGrid {run['version']}, to {run['tolerance']:g}"
+        case ["peers", "fft_floor", _]:
+            return f"The FFT floor, at {short(1000 * run['seconds']['six_transforms'])} ms an iteration"
+        case ["peers", "parosol", _]:
+            return f"ParOSol, {run['device']}"
+        case [*_, "loose"]:
+            return "feconv, `tolerance: 1e-2`"
+        case ["cpu", *_]:
+            return f"feconv, {run['device'].partition(',')[0]}"
+    return "feconv, default"
+
+
+def peer_rows(figures: Json) -> Iterator[Row]:
+    yield ["Problem", "Solver", "Iterations a case", "Time, s", "Over feconv's", "Differs by"]
+    for label, ours, theirs in PEERS:
+        runs = {name: figures[name] for name in ours + theirs if name in figures}
+        exact, equal = runs.get(ours[0]), runs.get(ours[-1])
+        for index, (name, run) in enumerate(runs.items() if len(runs) > 1 else []):
+            answered = run is not exact and ("answer" in run or "stiffness" in run)
+            yield [
+                "" if index else label,
+                solver_text(name, run),
+                iterations(run),
+                short(work_seconds(run)),
+                f"{short(work_seconds(run) / work_seconds(equal))} ×" if equal and name in theirs else "",
+                difference(run, exact) if exact and answered else "",
+            ]
+
+
+def hard_rows(figures: Json) -> Iterator[Row]:
+    times = ["Set-up and solve, s", "Set-up alone, s", "Statistics, s", "Process, s"]
+    yield ["Hard image, GPU", "Voxels", "Cases", "Iterations a case", *times]
+    for name, label in HARD.items():
+        if run := figures.get(name):
+            seconds = work_seconds(run), *(run["seconds"][part] for part in ("setup", "write", "process"))
+            yield [label, *extent(run), *map(short, seconds)]
 
 
 def rates(figures: Json) -> Iterator[tuple[str, float, str, float]]:
@@ -102,9 +183,8 @@ def scan_rows(figures: Json) -> Iterator[Row]:
     ]
     for name, label in SCANS.items():
         if run := figures.get(name):
-            size = f"{run['size'][0]}³" if len(set(run["size"])) == 1 else " × ".join(map(str, run["size"]))
             times = short(work_seconds(run)), short(run["seconds"]["process"])
-            yield [label, size, str(len(run["iterations"])), iterations(run), *times, memory_text(run)]
+            yield [label, *extent(run), *times, memory_text(run)]
 
 
 def element_rows(figures: Json) -> Iterator[Row]:
@@ -159,23 +239,18 @@ def comparison_rows(figures: Json) -> Iterator[Row]:
             yield row("`lhdl_200`, CPU", work_seconds(ours), baseline, work_seconds(theirs))
 
 
-def answers(run: Json) -> list[float]:
-    return [value for row in run.get("stiffness") or [[run["answer"]]] for value in row if value is not None]
-
-
 def rank_rows(figures: Json) -> Iterator[Row]:
     yield ["Across ranks", "Iterations a case", "On one", "Time", "Largest rank's memory", "Differs by"]
     for name, label, baseline in RANKS:
         if (run := figures.get(name)) and (one := figures.get(baseline)):
             memory = run["memory"]["peak_host_bytes"] / one["memory"]["peak_host_bytes"]
-            difference = max(abs(a - b) for a, b in zip(answers(run), answers(one), strict=True))
             yield [
                 label,
                 iterations(run),
                 iterations(one),
                 f"{work_seconds(run) / work_seconds(one):.2f} ×",
                 f"{100 * memory:.0f} %",
-                f"{difference / abs(one['answer']):.0e}",
+                difference(run, one),
             ]
 
 
@@ -185,8 +260,11 @@ def table(rows: Iterator[Row]) -> str:
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
-def tables(figures: Json) -> str:
-    kinds = (product_rows, scan_rows, element_rows, gyroid_rows, comparison_rows, rank_rows)
+OPENING = (peer_rows, hard_rows)
+REST = (product_rows, scan_rows, element_rows, gyroid_rows, comparison_rows, rank_rows)
+
+
+def tables(figures: Json, kinds: Iterable[Callable[[Json], Iterator[Row]]] = OPENING + REST) -> str:
     texts = (table(rows(figures)) for rows in kinds)
     return "\n\n".join(filter(None, texts))
 
@@ -228,7 +306,8 @@ def write_page(figures: Json, page: Path) -> None:
     if BEGIN not in text or END not in text:
         raise SystemExit(f"{page} needs the lines {BEGIN} and {END}")
     picture = f"![The operator's speed beside its baselines]({CHART})"
-    body = "\n\n".join([BEGIN, devices(figures), picture, tables(figures), END])
+    parts = [BEGIN, tables(figures, OPENING), devices(figures), picture, tables(figures, REST), END]
+    body = "\n\n".join(filter(None, parts))
     (page.parent / CHART).parent.mkdir(exist_ok=True)
     (page.parent / CHART).write_text(chart(figures), encoding="utf-8")
     page.write_text(text.partition(BEGIN)[0] + body + text.partition(END)[2], encoding="utf-8")
