@@ -31,6 +31,7 @@ feconv_library(app
   output/changeover.cpp
   output/chunks.cpp
   output/hdf5_writer.cpp
+  output/json_writer.cpp
   output/provenance.cpp
   output/result_files.cpp
   output/result_folder.cpp
@@ -64,7 +65,8 @@ target_link_libraries(feconv-solve PRIVATE feconv::mpi)
 
 # This code waits for the disk or runs for a moment, while its headers take long to parse and to optimise.
 target_compile_options(feconv_config PRIVATE -O1)
-target_compile_options(feconv-solve PRIVATE -O0)
 target_compile_options(feconv_app PRIVATE -O1)
+# No lower: the linker gives every library the program's own copy of templates such as std::string.
+target_compile_options(feconv-solve PRIVATE -O1)
 # But every value of a field passes through this.
 set_source_files_properties(output/vtk_tuples.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -2,252 +2,257 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "app/output/json_writer.hpp"
 #include "app/version.hpp"
 
 namespace feconv {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// A part appears only where it applies.
-template <typename T>
-void put_if(Json& object, const char* key, const std::optional<T>& value) {
-  if (value) object[key] = *value;
-}
-
-Json config_json(const Setting& setting) {
-  Json json = setting.is_map() ? Json::object() : Json::array();
+void add_setting(JsonWriter& json, const Setting& setting) {
   switch (setting.kind) {
     case Setting::Kind::empty:
-      return nullptr;
+      return json.add_null();
     case Setting::Kind::text:
-      return setting.spelling;
+      return json.add(setting.spelling);
     case Setting::Kind::flag:
-      return setting.value != 0;
+      return json.add(setting.value != 0);
     case Setting::Kind::number:
       // JSON has no infinity, and the parser takes YAML's word for it in quotes too.
-      if (std::isinf(setting.value)) return setting.value > 0 ? ".inf" : "-.inf";
+      if (std::isinf(setting.value)) return json.add(setting.value > 0 ? ".inf" : "-.inf");
       if (setting.value != std::floor(setting.value) || std::abs(setting.value) > 0x1p53)
-        return setting.value;
-      return static_cast<Index>(setting.value);
+        return json.add(setting.value);
+      return json.add(static_cast<Index>(setting.value));
     case Setting::Kind::list:
-      for (const Setting& child : setting.children) json.push_back(config_json(child));
-      break;
+      return json.add_list(setting.children, [&](const Setting& child) { add_setting(json, child); });
     case Setting::Kind::map:
-      for (const Setting& child : setting.children) json[child.key] = config_json(child);
-      break;
+      return json.add([&] {
+        for (const Setting& child : setting.children) add_setting(json.key(child.key), child);
+      });
   }
-  return json;
 }
 
-/// Adds a key that is known to be new, without the search that makes thousands of materials slow.
-void append(Json& object, const std::string& key, Json value) {
-  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
-}
+// Each put_ function writes members of the object that is open.
 
-Json mesh_json(const Plan& plan) {
+void put_mesh(JsonWriter& json, const Plan& plan) {
   constexpr std::array spacing_sources{"config", "file", "default", "default"};
-  Json json;
-  json["size"] = plan.image.size;
-  json["spacing"] = plan.image.spacing;
-  json["spacing_source"] = spacing_sources.at(static_cast<std::size_t>(plan.image.spacing_source));
-  json["unit"] = plan.image.unit.empty() ? Json() : Json(plan.image.unit);
-  json["origin"] = plan.image.origin;
-  json["direction"] = plan.image.direction;
-  json["solid_voxels"] = plan.survey.solid_voxels;
-  json["removed_voxels"] = plan.survey.removed_voxels;
-  json["kept_pieces"] = plan.survey.kept_pieces;
-  json["removed_pieces"] = plan.survey.removed_pieces;
-  put_if(json, "density", plan.survey.density);
-  put_if(json, "mask_fraction", plan.survey.mask_fraction);
-  return json;
+  json.put("size", plan.image.size);
+  json.put("spacing", plan.image.spacing);
+  json.put("spacing_source", spacing_sources.at(static_cast<std::size_t>(plan.image.spacing_source)));
+  json.put("unit", plan.image.unit.empty() ? std::nullopt : std::optional(plan.image.unit));
+  json.put("origin", plan.image.origin);
+  json.put("direction", plan.image.direction);
+  json.put("solid_voxels", plan.survey.solid_voxels);
+  json.put("removed_voxels", plan.survey.removed_voxels);
+  json.put("kept_pieces", plan.survey.kept_pieces);
+  json.put("removed_pieces", plan.survey.removed_pieces);
+  json.put_if("density", plan.survey.density);
+  json.put_if("mask_fraction", plan.survey.mask_fraction);
 }
 
-Json distribution_json(const Distribution& distribution) {
-  Json json;
-  json["mean"] = distribution.mean;
-  json["deviation"] = distribution.deviation;
-  json["max"] = distribution.max;
-  for (std::size_t i = 0; i < percentile_levels.size(); ++i) {
-    json["percentiles"][fmt::format("{}", percentile_levels[i])] = distribution.percentiles[i];
-  }
-  return json;
+void put_distribution(JsonWriter& json, const Distribution& distribution) {
+  static const auto names = [] {
+    std::array<std::string, percentile_levels.size()> texts;
+    std::ranges::transform(percentile_levels, texts.begin(),
+                           [](double level) { return fmt::to_string(level); });
+    return texts;
+  }();
+  json.put("mean", distribution.mean);
+  json.put("deviation", distribution.deviation);
+  json.put("max", distribution.max);
+  json.put("percentiles", [&] {
+    for (std::size_t i = 0; i < percentile_levels.size(); ++i)
+      json.put(names[i], distribution.percentiles[i]);
+  });
 }
 
-Json statistics_json(const MaterialStatistics& statistics) {
-  Json json;
-  json["voxels"] = statistics.voxels;
-  json["mean_strain"] = statistics.mean_strain;
-  json["mean_stress"] = statistics.mean_stress;
-  json["strain_deviation"] = statistics.strain_deviation;
-  json["stress_deviation"] = statistics.stress_deviation;
-  json["von_mises"] = distribution_json(statistics.von_mises);
-  json["equivalent_strain"] = distribution_json(statistics.equivalent_strain);
-  return json;
+void put_statistics(JsonWriter& json, const CaseResult& result, std::size_t material) {
+  const MaterialStatistics& statistics = result.materials[material];
+  json.put("voxels", statistics.voxels);
+  json.put("mean_strain", statistics.mean_strain);
+  json.put("mean_stress", statistics.mean_stress);
+  json.put("strain_deviation", statistics.strain_deviation);
+  json.put("stress_deviation", statistics.stress_deviation);
+  json.put("von_mises", [&] { put_distribution(json, statistics.von_mises); });
+  json.put("equivalent_strain", [&] { put_distribution(json, statistics.equivalent_strain); });
+  if (result.load_shares.empty()) return;
+  json.put("load_share", [&] {
+    json.put("lower", result.load_shares[material].lower);
+    json.put("upper", result.load_shares[material].upper);
+  });
 }
 
-Json case_json(const CaseResult& result, const Problem& problem) {
-  const std::vector<Material>& materials = problem.materials;
+void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem) {
   const Convergence& convergence = result.convergence;
-  Json json;
-  json["name"] = result.name;
-  json["converged"] = convergence.converged;
-  if (!convergence.converged) json["reason"] = convergence.reason;
-  json["iterations"] = convergence.iterations;
-  json["residual"] = convergence.residual;
-  if (convergence.promoted) json["finished_in_double"] = true;
-  json["mean_strain"] = result.mean_strain;
-  json["mean_strain_over"] = std::holds_alternative<Homogenization>(problem.analysis) ? "box" : "solid";
-  json["mean_stress"] = result.mean_stress;
-  for (const auto& [name, force] : result.reactions) json["reactions"][name] = force;
-  Json& by_material = json["materials"] = Json::object();
-  for (std::size_t m = 0; m < result.materials.size(); ++m) {
-    if (result.materials[m].voxels == 0) continue;
-    Json entry = statistics_json(result.materials[m]);
-    if (!result.load_shares.empty()) {
-      entry["load_share"]["lower"] = result.load_shares[m].lower;
-      entry["load_share"]["upper"] = result.load_shares[m].upper;
+  json.put("name", result.name);
+  json.put("converged", convergence.converged);
+  if (!convergence.converged) json.put("reason", convergence.reason);
+  json.put("iterations", convergence.iterations);
+  json.put("residual", convergence.residual);
+  if (convergence.promoted) json.put("finished_in_double", true);
+  json.put("mean_strain", result.mean_strain);
+  json.put("mean_strain_over", std::holds_alternative<Homogenization>(problem.analysis) ? "box" : "solid");
+  json.put("mean_stress", result.mean_stress);
+  if (!result.reactions.empty()) {
+    json.put("reactions", [&] {
+      for (const auto& [name, force] : result.reactions) json.put(name, force);
+    });
+  }
+  json.put("materials", [&] {
+    for (std::size_t m = 0; m < result.materials.size(); ++m) {
+      if (result.materials[m].voxels > 0)
+        json.put(problem.materials[m].name, [&] { put_statistics(json, result, m); });
     }
-    append(by_material, materials[m].name, std::move(entry));
-  }
-  return json;
+  });
 }
 
-Json materials_json(const Plan& plan) {
-  Json json = Json::object();
-  for (std::size_t m = 0; m < plan.survey.volume_fractions.size(); ++m) {
-    Json entry;
-    entry["volume_fraction"] = plan.survey.volume_fractions[m];
-    if (plan.survey.mask_fraction)
-      entry["volume_fraction_in_mask"] = plan.survey.volume_fractions[m] / *plan.survey.mask_fraction;
-    append(json, plan.config.problem.materials[m].name, std::move(entry));
+void put_materials(JsonWriter& json, const Plan& plan) {
+  const Survey& survey = plan.survey;
+  for (std::size_t m = 0; m < survey.volume_fractions.size(); ++m) {
+    json.put(plan.config.problem.materials[m].name, [&] {
+      json.put("volume_fraction", survey.volume_fractions[m]);
+      if (survey.mask_fraction)
+        json.put("volume_fraction_in_mask", survey.volume_fractions[m] / *survey.mask_fraction);
+    });
   }
-  return json;
 }
 
-Json stiffness_json(const Result& result) {
-  Json rows;
-  for (std::size_t i = 0; i < 6; ++i) {
-    for (const auto& column : result.stiffness_columns)
-      rows[i].push_back(column ? Json((*column)[i]) : Json());
+/// A column that was not solved has no values.
+std::array<std::array<std::optional<double>, 6>, 6> stiffness_rows(const Result& result) {
+  std::array<std::array<std::optional<double>, 6>, 6> rows{};
+  for (std::size_t j = 0; j < 6; ++j) {
+    const std::optional<Vector6>& column = result.stiffness_columns[j];
+    for (std::size_t i = 0; i < 6 && column; ++i) rows[i][j] = (*column)[i];
   }
   return rows;
 }
 
-Json averages_json(const ModulusAverages& averages) {
-  Json json;
-  json["voigt"] = averages.voigt;
-  json["reuss"] = averages.reuss;
-  json["hill"] = averages.hill;
-  return json;
+void put_averages(JsonWriter& json, const ModulusAverages& averages) {
+  json.put("voigt", averages.voigt);
+  json.put("reuss", averages.reuss);
+  json.put("hill", averages.hill);
 }
 
-Json constants_json(const ElasticConstants& constants) {
+void put_constants(JsonWriter& json, const ElasticConstants& constants) {
   constexpr std::string_view axes = "xyz";
-  Json json;
-  json["young"] = constants.young;
-  json["shear_moduli"]["yz"] = constants.shear_moduli[0];
-  json["shear_moduli"]["xz"] = constants.shear_moduli[1];
-  json["shear_moduli"]["xy"] = constants.shear_moduli[2];
-  for (std::size_t i = 0; i < 3; ++i) {
-    for (std::size_t j = 0; j < 3; ++j) {
-      const std::optional<double>& ratio = constants.poisson[i][j];
-      if (i != j) json["poisson"][std::string{axes[i], axes[j]}] = ratio ? Json(*ratio) : Json();
+  json.put("young", constants.young);
+  json.put("shear_moduli", [&] {
+    json.put("yz", constants.shear_moduli[0]);
+    json.put("xz", constants.shear_moduli[1]);
+    json.put("xy", constants.shear_moduli[2]);
+  });
+  json.put("poisson", [&] {
+    for (std::size_t i = 0; i < 3; ++i) {
+      for (std::size_t j = 0; j < 3; ++j) {
+        if (i != j) json.put(std::string{axes[i], axes[j]}, constants.poisson[i][j]);
+      }
     }
-  }
-  json["bulk"] = averages_json(constants.bulk);
-  json["shear"] = averages_json(constants.shear);
-  put_if(json, "anisotropy", constants.anisotropy);
-  json["orthotropic_axes"] = constants.orthotropic_axes;
-  json["orthotropic_misfit"] = constants.orthotropic_misfit;
-  put_if(json, "vp", constants.vp);
-  put_if(json, "vs", constants.vs);
-  put_if(json, "compliance", constants.compliance);
-  if (!constants.soft_strains.empty()) json["soft_strains"] = constants.soft_strains;
-  return json;
+  });
+  json.put("bulk", [&] { put_averages(json, constants.bulk); });
+  json.put("shear", [&] { put_averages(json, constants.shear); });
+  json.put_if("anisotropy", constants.anisotropy);
+  json.put("orthotropic_axes", constants.orthotropic_axes);
+  json.put("orthotropic_misfit", constants.orthotropic_misfit);
+  json.put_if("vp", constants.vp);
+  json.put_if("vs", constants.vs);
+  json.put_if("compliance", constants.compliance);
+  if (!constants.soft_strains.empty()) json.put("soft_strains", constants.soft_strains);
 }
 
-Json test_json(const TestResult& test) {
-  Json json;
-  put_if(json, "force", test.force);
-  put_if(json, "displacement", test.displacement);
-  put_if(json, "strain", test.strain);
-  put_if(json, "moment", test.moment);
-  put_if(json, "angle", test.angle);
-  json["stiffness"] = test.stiffness;
-  put_if(json, "apparent_modulus", test.apparent_modulus);
-  put_if(json, "failure_load", test.failure_load);
-  put_if(json, "failure_moment", test.failure_moment);
-  json["length"] = test.length;
-  json["area"] = test.area;
-  Json& criterion = json["failure_criterion"];
-  criterion["name"] = "Pistoia";
-  criterion["made_for"] = "bone";
-  criterion["critical_strain"] = test.failure_criterion.critical_strain;
-  criterion["critical_volume"] = test.failure_criterion.critical_volume;
-  criterion["materials"] = test.failure_criterion.materials;
-  return json;
+void put_test(JsonWriter& json, const TestResult& test) {
+  json.put_if("force", test.force);
+  json.put_if("displacement", test.displacement);
+  json.put_if("strain", test.strain);
+  json.put_if("moment", test.moment);
+  json.put_if("angle", test.angle);
+  json.put("stiffness", test.stiffness);
+  json.put_if("apparent_modulus", test.apparent_modulus);
+  json.put_if("failure_load", test.failure_load);
+  json.put_if("failure_moment", test.failure_moment);
+  json.put("length", test.length);
+  json.put("area", test.area);
+  json.put("failure_criterion", [&] {
+    json.put("name", "Pistoia");
+    json.put("made_for", "bone");
+    json.put("critical_strain", test.failure_criterion.critical_strain);
+    json.put("critical_volume", test.failure_criterion.critical_volume);
+    json.put("materials", test.failure_criterion.materials);
+  });
 }
 
-void put_answers(Json& json, const Problem& problem, const Result& result) {
-  if (std::holds_alternative<Homogenization>(problem.analysis)) json["stiffness"] = stiffness_json(result);
-  if (result.constants) json["constants"] = constants_json(*result.constants);
-  put_if(json, "expansion", result.expansion);
-  put_if(json, "biot", result.biot);
-  if (result.test) json["test"] = test_json(*result.test);
+void put_answers(JsonWriter& json, const Problem& problem, const Result& result) {
+  if (std::holds_alternative<Homogenization>(problem.analysis)) json.put("stiffness", stiffness_rows(result));
+  if (result.constants)
+    json.put("constants", [&, &constants = *result.constants] { put_constants(json, constants); });
+  json.put_if("expansion", result.expansion);
+  json.put_if("biot", result.biot);
+  if (result.test) json.put("test", [&, &test = *result.test] { put_test(json, test); });
   if (result.validation) {
-    json["validation"]["passed"] = result.validation->passed;
-    json["validation"]["relative_error"] = result.validation->relative_error;
-    json["validation"]["method"] = result.validation->method;
+    json.put("validation", [&, &validation = *result.validation] {
+      json.put("passed", validation.passed);
+      json.put("relative_error", validation.relative_error);
+      json.put("method", validation.method);
+    });
   }
-  json["cases"] = Json::array();
-  for (const CaseResult& solved : result.cases) json["cases"].push_back(case_json(solved, problem));
+  json.key("cases").add_list(
+      result.cases, [&](const CaseResult& solved) { json.add([&] { put_case(json, solved, problem); }); });
 }
 
-void put_costs(Json& json, const Outcome& outcome) {
-  json["seconds"]["read"] = outcome.seconds.read;
-  json["seconds"]["start"] = outcome.result.start_seconds;
-  json["seconds"]["setup"] = outcome.result.setup_seconds;
-  json["seconds"]["solve"] = outcome.result.solve_seconds;
-  json["seconds"]["write"] = outcome.seconds.write;
-  json["seconds"]["total"] = outcome.seconds.total;
-  json["memory"]["peak_device_bytes"] = outcome.result.peak_device_bytes;
-  json["memory"]["peak_host_bytes"] = outcome.peak_host_bytes;
+void put_costs(JsonWriter& json, const Outcome& outcome) {
+  json.put("seconds", [&] {
+    json.put("read", outcome.seconds.read);
+    json.put("start", outcome.result.start_seconds);
+    json.put("setup", outcome.result.setup_seconds);
+    json.put("solve", outcome.result.solve_seconds);
+    json.put("write", outcome.seconds.write);
+    json.put("total", outcome.seconds.total);
+  });
+  json.put("memory", [&] {
+    json.put("peak_device_bytes", outcome.result.peak_device_bytes);
+    json.put("peak_host_bytes", outcome.peak_host_bytes);
+  });
+}
+
+void put_summary(JsonWriter& json, const Outcome& outcome) {
+  const Plan& plan = outcome.plan;
+  json.put("format_version", 1);
+  json.put("generator", generator_name);
+  json.put("version", version);
+  json.put("converged", outcome.result.converged);
+  json.put("backend", plan.survey.backend == Backend::cuda ? "cuda" : "cpu");
+  if (!plan.survey.backend_reason.empty()) json.put("backend_reason", plan.survey.backend_reason);
+  json.put("device", plan.survey.device);
+  json.put("ranks", plan.ranks);
+  json.put("element", name_of(plan.survey.element));
+  if (!plan.survey.element_reason.empty()) json.put("element_reason", plan.survey.element_reason);
+  if (plan.survey.boundary) json.put("boundary", name_of(*plan.survey.boundary));
+  if (!plan.survey.boundary_reason.empty()) json.put("boundary_reason", plan.survey.boundary_reason);
+  json.put("mesh", [&] { put_mesh(json, plan); });
+  json.put("materials", [&] { put_materials(json, plan); });
+  put_answers(json, plan.config.problem, outcome.result);
+  json.put("warnings", outcome.result.warnings);
+  put_costs(json, outcome);
+  if (plan.config.directory) {
+    json.put("provenance", [&] {
+      json.put("config", outcome.provenance.config);
+      json.put("image", outcome.provenance.image);
+      json.put("image_checksum", outcome.provenance.image_checksum);
+    });
+  }
+  add_setting(json.key("config"), plan.config.complete);
 }
 
 }  // namespace
 
 std::string summary_json(const Outcome& outcome) {
-  const Plan& plan = outcome.plan;
-  Json json;
-  json["format_version"] = 1;
-  json["generator"] = generator_name;
-  json["version"] = version;
-  json["converged"] = outcome.result.converged;
-  json["backend"] = plan.survey.backend == Backend::cuda ? "cuda" : "cpu";
-  if (!plan.survey.backend_reason.empty()) json["backend_reason"] = plan.survey.backend_reason;
-  json["device"] = plan.survey.device;
-  json["ranks"] = plan.ranks;
-  json["element"] = name_of(plan.survey.element);
-  if (!plan.survey.element_reason.empty()) json["element_reason"] = plan.survey.element_reason;
-  if (plan.survey.boundary) json["boundary"] = name_of(*plan.survey.boundary);
-  if (!plan.survey.boundary_reason.empty()) json["boundary_reason"] = plan.survey.boundary_reason;
-  json["mesh"] = mesh_json(plan);
-  json["materials"] = materials_json(plan);
-  put_answers(json, plan.config.problem, outcome.result);
-  json["warnings"] = outcome.result.warnings;
-  put_costs(json, outcome);
-  if (plan.config.directory) {
-    json["provenance"]["config"] = outcome.provenance.config;
-    json["provenance"]["image"] = outcome.provenance.image;
-    json["provenance"]["image_checksum"] = outcome.provenance.image_checksum;
-  }
-  json["config"] = config_json(plan.config.complete);
-  // A path or a name need not be UTF-8, and must not cost the run its results.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  // A material takes about so much in each case, and once more in the config.
+  constexpr std::size_t material_bytes = 2200;
+  JsonWriter json(material_bytes * outcome.plan.config.problem.materials.size() *
+                  (outcome.result.cases.size() + 1));
+  json.add([&] { put_summary(json, outcome); });
+  return std::move(json).finish();
 }
 
 }  // namespace feconv
