@@ -54,13 +54,42 @@ std::string whatever_the_ranks(const std::string& file) {
   return file.ends_with("vti") || file.ends_with(".vtm") ? file.substr(0, file.find('.')) + ".vti" : file;
 }
 
-/// Throws if the summary lacks a key.
-std::optional<std::string> compare_with_summary(const nlohmann::ordered_json& summary,
-                                                const std::vector<std::string>& files, const RunRecord& run) {
-  const auto recorded = [&](const char* key) { return summary.at("provenance").at(key).get<std::string>(); };
+/// Skips what is said of each material, which is nearly all of a large summary.
+std::optional<RunRecord> read_record(const std::filesystem::path& file) {
+  using Json = nlohmann::ordered_json;
+  const auto is_wanted = [](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+    return event != Json::parse_event_t::key || parsed.get_ref<const std::string&>() != "materials";
+  };
+  try {
+    const Json summary = Json::parse(std::ifstream(file), is_wanted);
+    const auto recorded = [&](const char* key) {
+      return summary.at("provenance").at(key).get<std::string>();
+    };
+    RunRecord record;
+    record.provenance.config = recorded("config");
+    record.provenance.image = recorded("image");
+    record.provenance.image_checksum = recorded("image_checksum");
+    for (const Json& solved : summary.at("cases"))
+      record.cases.push_back(solved.at("name").get<std::string>());
+    for (const Json& field : summary.at("config").at("output").at("fields"))
+      record.fields.push_back(field.get<std::string>());
+    return record;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+/// The earliest of times if there is no such file.
+std::filesystem::file_time_type time_written(const std::filesystem::path& file) {
+  std::error_code absent;
+  return std::filesystem::last_write_time(file, absent);
+}
+
+std::optional<std::string> compare_with_record(const RunRecord& earlier,
+                                               const std::vector<std::string>& files, const RunRecord& run) {
   const Provenance& own = run.provenance;
-  if (recorded("config") != own.config) return "they are of another config";
-  if (recorded("image") != own.image || recorded("image_checksum") != own.image_checksum)
+  if (earlier.provenance.config != own.config) return "they are of another config";
+  if (earlier.provenance.image != own.image || earlier.provenance.image_checksum != own.image_checksum)
     return "they are of another image";
   if (!run.converged) return "this run did not converge";
   if (run.failed_validation) return "this run failed validation";
@@ -69,12 +98,10 @@ std::optional<std::string> compare_with_summary(const nlohmann::ordered_json& su
     if (std::ranges::count(run.files, whatever_the_ranks(file), whatever_the_ranks) == 0)
       return "this run has no " + whatever_the_ranks(file);
   }
-  for (const auto& solved : summary.at("cases")) {
-    const auto name = solved.at("name").get<std::string>();
+  for (const std::string& name : earlier.cases) {
     if (std::ranges::count(run.cases, name) == 0) return "this run has no case " + name;
   }
-  for (const auto& field : summary.at("config").at("output").at("fields")) {
-    const auto name = field.get<std::string>();
+  for (const std::string& name : earlier.fields) {
     if (std::ranges::count(run.fields, name) == 0) return "this run has no field " + name;
   }
   return std::nullopt;
@@ -92,15 +119,21 @@ Provenance trace_provenance(const ConfigInput& input, const MeshSource& source, 
           .image_checksum = image_checksum(loaded.image, loaded.partition)};
 }
 
-std::optional<std::string> reason_to_keep(const std::filesystem::path& folder,
-                                          const std::vector<std::string>& files, const RunRecord& run) {
+EarlierSummary::EarlierSummary(const std::filesystem::path& folder)
+    : file_(folder / summary_file), written_(time_written(file_)) {
+  std::error_code absent;
+  // Opening a pipe of that name would never return.
+  if (std::filesystem::is_regular_file(file_, absent))
+    record_ = std::async(std::launch::async, read_record, file_);
+}
+
+std::optional<std::string> EarlierSummary::reason_to_keep(const std::vector<std::string>& files,
+                                                          const RunRecord& run) const {
   if (std::ranges::count(files, summary_file) == 0) return "they have no summary";
-  try {
-    return compare_with_summary(nlohmann::ordered_json::parse(std::ifstream(folder / summary_file)), files,
-                                run);
-  } catch (const nlohmann::ordered_json::exception&) {
-    return "their summary does not say which config and image they are of";
-  }
+  const std::optional<RunRecord> earlier =
+      record_.valid() && time_written(file_) == written_ ? record_.get() : read_record(file_);
+  if (!earlier) return "their summary does not say which config and image they are of";
+  return compare_with_record(*earlier, files, run);
 }
 
 }  // namespace feconv

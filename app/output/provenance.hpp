@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,9 +35,22 @@ struct RunRecord {
   std::vector<std::string> files{};
 };
 
-/// Why the results that are these files of a folder must be kept, to follow "because". No value if `run`
-/// supersedes them.
-std::optional<std::string> reason_to_keep(const std::filesystem::path& folder,
-                                          const std::vector<std::string>& files, const RunRecord& run);
+/// The summary of the results that a folder holds. One of many materials is large, so it is read on another
+/// thread while the run goes on, and again only if the file changes.
+class EarlierSummary {
+ public:
+  explicit EarlierSummary(const std::filesystem::path& folder);
+
+  /// Why the results that are these files of the folder must be kept, to follow "because". No value if `run`
+  /// supersedes them.
+  [[nodiscard]] std::optional<std::string> reason_to_keep(const std::vector<std::string>& files,
+                                                          const RunRecord& run) const;
+
+ private:
+  std::filesystem::path file_;
+  std::filesystem::file_time_type written_;
+  /// Its provenance, cases and fields, if it gives them.
+  std::shared_future<std::optional<RunRecord>> record_;
+};
 
 }  // namespace feconv

@@ -140,6 +140,7 @@ void ResultFolder::open(const std::vector<std::string>& names, double bytes) {
     exclusively([&] {
       create_and_lock();
       check(names, bytes);
+      earlier_ = std::make_unique<EarlierSummary>(directory_);
     });
   }
   const int created = ranks_.max(created_);
@@ -158,7 +159,7 @@ std::vector<std::string> ResultFolder::notices(const RunRecord& run) {
   exclusively([&] {
     const std::vector<std::string> files = movable_results(directory_);
     if (files.empty()) return;
-    if (const std::optional<std::string> reason = reason_to_keep(directory_, files, run)) {
+    if (const std::optional<std::string> reason = earlier_->reason_to_keep(files, run)) {
       lines.push_back(fmt::format("The folder's earlier results were moved to {}, because {}",
                                   next_earlier_folder(directory_).string(), *reason));
     }
@@ -174,7 +175,7 @@ void ResultFolder::commit(const RunRecord& run) {
   for (const std::string& name : run.files) sync_to_disk(staging_ / name);
   exclusively([&] {
     require_nothing_in_the_way(run.files);
-    const bool superseded = !reason_to_keep(directory_, movable_results(directory_), run);
+    const bool superseded = !earlier_->reason_to_keep(movable_results(directory_), run);
     const std::optional<fs::path> earlier = change_over(directory_);
     if (earlier && superseded) delete_superseded(directory_, *earlier);
     // The name of a new folder is held by the one above it, which a user may be unable to read.

@@ -68,6 +68,8 @@ class ResultFolder {
   /// Whether what is staged is this run's.
   bool staged_ = false;
   bool resumed_ = false;
+  /// Only the first rank has it, once the folder is open.
+  std::unique_ptr<EarlierSummary> earlier_;
   std::mutex mutex_;
   bool ended_ = false;
 };

@@ -76,6 +76,19 @@ TEST_F(Rerun, ReplacesWhatItSupersedes) {
               ElementsAre("report.html", "results.h5", "summary.json", "xx.vti", "xy.vti", "zz.vti"));
 }
 
+TEST_F(Rerun, JudgesByTheSummaryAsItIsAtTheEnd) {
+  const RunRecord same{.provenance = run(input({"output.fields=[]"})).provenance,
+                       .converged = true,
+                       .cases = {"xx", "zz"},
+                       .files = {"summary.json"}};
+  const EarlierSummary earlier(path("out"));
+  EXPECT_EQ(earlier.reason_to_keep(same.files, same), std::nullopt);
+  const auto written = std::filesystem::last_write_time(path("out/summary.json"));
+  write("out/summary.json", "{}");
+  std::filesystem::last_write_time(path("out/summary.json"), written + std::chrono::seconds(1));
+  EXPECT_THAT(earlier.reason_to_keep(same.files, same), testing::Optional(HasSubstr("does not say")));
+}
+
 TEST_F(Rerun, KeepsWhatItLacks) {
   run(input({"output.hdf5=true"}));
   expect_kept(input(), "no results.h5");
@@ -83,7 +96,8 @@ TEST_F(Rerun, KeepsWhatItLacks) {
   expect_replaced(input());
   const RunRecord invalid{
       .provenance = run(input()).provenance, .converged = true, .failed_validation = true};
-  EXPECT_EQ(reason_to_keep(path("out"), {"summary.json"}, invalid), "this run failed validation");
+  EXPECT_EQ(EarlierSummary(path("out")).reason_to_keep({"summary.json"}, invalid),
+            "this run failed validation");
   expect_kept(input({"output.fields=[stress, strain]"}), "no field displacement");
   expect_kept(input({"output.fields=[]"}), "no xx.vti");
   expect_kept(input({"output.fields=[]", "analysis.cases=xx"}), "no case zz");
