@@ -21,9 +21,19 @@
 namespace feconv {
 namespace {
 
-/// The GPU's driver takes as long to start as a large image to read, so the two go side by side.
-std::future<bool> start_gpu_driver(const Problem& problem, const Communicator& ranks) {
-  if (problem.solver.backend == Backend::cpu || problem.materials.empty()) return {};
+bool may_use_gpu(const Problem& problem) {
+  return problem.solver.backend != Backend::cpu && !problem.materials.empty();
+}
+
+/// Whether the input may ask for the CPU, as far as can be told without parsing it.
+bool names_cpu(const ConfigInput& input) {
+  const auto names = [](const std::string& text) { return text.find("cpu") != std::string::npos; };
+  return input.backend ? names(*input.backend)
+                       : names(input.text) || std::ranges::any_of(input.overrides, names);
+}
+
+/// The GPU's driver takes as long to start as a large image or config to read, so they go side by side.
+std::future<bool> start_gpu_driver(const Communicator& ranks) {
   return std::async(std::launch::async, [place = ranks.info()] {
     // Or the driver would take memory on another rank's GPU.
     if (place.count > 1) Device::choose_gpu(place.on_machine);
@@ -106,9 +116,11 @@ std::string describe_exchanged_axes(const Matrix3& direction) {
 Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallbacks& callbacks,
             const Communicator& ranks) {
   const Stopwatch clock;
+  std::future<bool> driver;
+  if (!names_cpu(input)) driver = start_gpu_driver(ranks);
   Outcome outcome{.plan = {.config = parse_config(input, {.mesh = !image}), .ranks = ranks.count()}};
   Plan& plan = outcome.plan;
-  const std::future<bool> driver = start_gpu_driver(plan.config.problem, ranks);
+  if (!driver.valid() && may_use_gpu(plan.config.problem)) driver = start_gpu_driver(ranks);
   LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
   balance_by_solid(plan.config.problem, loaded.image, loaded.partition);
   outcome.seconds.read = clock.seconds();
@@ -152,7 +164,7 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
 
 Plan check(const ConfigInput& input, std::optional<Image> image, const Communicator& ranks) {
   Plan plan{.config = parse_config(input, {.mesh = !image, .materials = false}), .ranks = ranks.count()};
-  const std::future<bool> driver = start_gpu_driver(plan.config.problem, ranks);
+  const auto driver = may_use_gpu(plan.config.problem) ? start_gpu_driver(ranks) : std::future<bool>();
   LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
   if (plan.config.problem.materials.empty()) {
     plan.values = list_values(loaded.image, loaded.partition);

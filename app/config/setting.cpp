@@ -27,6 +27,13 @@ std::string describe_setting(const Setting& setting) {
   return setting.kind == Setting::Kind::empty ? "nothing" : fmt::format("'{}'", setting.spelling);
 }
 
+/// Gives the child at this index its path, and a source if it has none.
+void adopt(const Setting& parent, Setting& child, std::size_t index) {
+  if (child.source.empty()) child.source = parent.source;
+  child.assign_paths(parent.is_list() ? parent.path + '[' + std::to_string(index) + ']'
+                                      : parent.path + (parent.path.empty() ? "" : ".") + child.key);
+}
+
 constexpr std::string_view comma_remedy =
     "write decimals with a point (0.3), and thousands with no separator";
 
@@ -49,11 +56,7 @@ void Setting::fail(std::string_view message) const { throw InputError(locate(mes
 void Setting::assign_paths(std::string own_path) {
   path = std::move(own_path);
   std::size_t index = 0;
-  for (Setting& child : children) {
-    if (child.source.empty()) child.source = source;
-    child.assign_paths(is_list() ? fmt::format("{}[{}]", path, index++)
-                                 : fmt::format("{}{}{}", path, path.empty() ? "" : ".", child.key));
-  }
+  for (Setting& child : children) adopt(*this, child, index++);
 }
 
 void Setting::allow(std::initializer_list<std::string_view> keys) {
@@ -104,7 +107,7 @@ Setting& Setting::get(std::string_view name, Setting fallback) {
   if (find(name) == nullptr) {
     fallback.key = name;
     children.push_back(std::move(fallback));
-    assign_paths(path);
+    adopt(*this, children.back(), children.size() - 1);
   }
   return require(name);
 }
