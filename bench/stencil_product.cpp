@@ -65,7 +65,7 @@ class StencilProduct {
   static std::vector<std::uint8_t> joined_phases(std::span<const Model> images) {
     std::vector<std::uint8_t> joined;
     for (const Model& image : images) {
-      const auto& phases = std::get<std::vector<std::uint8_t>>(image.phase_of_voxel);
+      const auto& phases = std::get<0>(image.phase_of_voxel);
       joined.insert(joined.end(), phases.begin(), phases.end());
     }
     return joined;

@@ -79,21 +79,29 @@ std::vector<Index> nodes_in_plain_box(const VoxelRuns& voxels, const Index3& fro
 }
 
 /// A percolating piece has a great many hinges with its own periodic copies. Only their periods matter, so
-/// this keeps one hinge for each piece and period.
-void drop_repeated_periods(const Grouping& pieces, std::vector<Hinge>& hinges) {
-  std::set<std::pair<Index, decltype(CellShift::steps)>> seen;
-  std::erase_if(hinges, [&](const Hinge& hinge) {
-    const Index piece = pieces.group[hinge.a.section];
-    const CellShift period = shift_in_group(pieces, hinge.a) - shift_in_group(pieces, hinge.b);
-    return piece == pieces.group[hinge.b.section] && !seen.insert({piece, period.steps}).second;
-  });
-}
+/// this list takes one hinge for each piece and period.
+class HingeList {
+ public:
+  HingeList(const Grouping& pieces, std::vector<Hinge>& hinges) : pieces_(&pieces), hinges_(&hinges) {}
+
+  void add(const Hinge& hinge) {
+    const Index piece = pieces_->group[hinge.a.section];
+    const CellShift period = shift_in_group(*pieces_, hinge.a) - shift_in_group(*pieces_, hinge.b);
+    if (piece != pieces_->group[hinge.b.section] || seen_.insert({piece, period.steps}).second)
+      hinges_->push_back(hinge);
+  }
+
+ private:
+  const Grouping* pieces_;
+  std::vector<Hinge>* hinges_;
+  std::set<std::pair<Index, decltype(CellShift::steps)>> seen_;
+};
 
 /// Merges a row's sorted spans where they overlap, and records a hinge where the two are of different pieces
 /// or periodic copies. Each span is compared only with the one that reaches furthest so far, which is enough
 /// to connect all that meet at a node.
 void join_row(const std::vector<NodeSpan>& spans, const Grouping& pieces, std::vector<NodeSpan>& joined,
-              std::vector<Hinge>& hinges) {
+              HingeList& hinges) {
   const NodeSpan* furthest = nullptr;
   for (const NodeSpan& span : spans) {
     if (furthest == nullptr || span.first_node >= furthest->end_node()) {
@@ -105,14 +113,28 @@ void join_row(const std::vector<NodeSpan>& spans, const Grouping& pieces, std::v
         pieces.shift[span.section] + span.wrap != pieces.shift[furthest->section] + furthest->wrap) {
       const auto length =
           static_cast<std::int32_t>(std::min(span.end_node(), furthest->end_node()) - span.first_node);
-      hinges.push_back({{span.first_node, furthest->section, length, furthest->wrap},
-                        {span.first_node, span.section, length, span.wrap}});
+      hinges.add({{span.first_node, furthest->section, length, furthest->wrap},
+                  {span.first_node, span.section, length, span.wrap}});
     }
     if (span.end_node() > furthest->end_node()) {
       furthest = &span;
       joined.back().length = static_cast<std::int32_t>(span.end_node() - joined.back().first_node);
     }
   }
+}
+
+/// Flags the rows of the plane z of nodes that touch one of the `wanted` pieces.
+std::vector<bool> rows_touching(const VoxelRuns& voxels, const Grouping& pieces,
+                                const std::vector<bool>& wanted, Index z) {
+  const Index3 nodes = voxels.nodes();
+  const auto is_wanted = [&](const VoxelRun& run) -> bool { return wanted[pieces.group[run.section]]; };
+  std::vector<bool> rows(nodes[1]);
+  for (const Index layer : {(z + nodes[2] - 1) % nodes[2], z}) {
+    for (Index y = 0; y < voxels.size()[1] && layer < voxels.size()[2]; ++y) {
+      if (std::ranges::any_of(voxels.row(y, layer), is_wanted)) rows[y] = rows[(y + 1) % nodes[1]] = true;
+    }
+  }
+  return rows;
 }
 
 }  // namespace
@@ -136,10 +158,10 @@ std::vector<Index> nodes_in_box(const VoxelRuns& voxels, const Index3& from, con
   return nodes_in_plain_box(voxels, from, to);
 }
 
-std::vector<NodeContact> find_contacts(const VoxelRuns& voxels, std::span<const Index> nodes) {
+Contacts find_contacts(const VoxelRuns& voxels, std::span<const Index> nodes) {
   constexpr Index block = 4096;
   const Index3 counts = voxels.nodes();
-  return collect<NodeContact>((std::ssize(nodes) + block - 1) / block, [&](Index i, auto& contacts) {
+  return fill_lists<NodeContact>((std::ssize(nodes) + block - 1) / block, [&](Index i, auto& contacts) {
     const Index stop = std::min(std::ssize(nodes), (i + 1) * block);
     RowSpans spans(voxels);
     for (Index entry = i * block; entry < stop;) {
@@ -155,18 +177,19 @@ std::vector<NodeContact> find_contacts(const VoxelRuns& voxels, std::span<const 
   });
 }
 
-NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces) {
+NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces, const std::vector<bool>& wanted) {
   const Index3 nodes = voxels.nodes();
   NodeCover cover;
   cover.planes.resize(nodes[2]);
-  cover.hinges = collect<Hinge>(nodes[2], [&](Index z, std::vector<Hinge>& hinges) {
+  cover.hinges = collect<Hinge>(nodes[2], [&](Index z, std::vector<Hinge>& list) {
     if (!voxels.slab().holds(std::min(z, voxels.size()[2] - 1))) return;
     RowSpans spans(voxels);
     std::vector<NodeSpan> joined;
+    HingeList hinges(pieces, list);
+    const std::vector<bool> rows = rows_touching(voxels, pieces, wanted, z);
     for (Index y = 0; y < nodes[1]; ++y) {
-      join_row(spans.find({0, y, z}, nodes[0] - 1), pieces, joined, hinges);
+      if (rows[y]) join_row(spans.find({0, y, z}, nodes[0] - 1), pieces, joined, hinges);
     }
-    drop_repeated_periods(pieces, hinges);
     cover.planes[z] = std::move(joined);
   });
   return cover;

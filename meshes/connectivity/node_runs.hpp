@@ -51,9 +51,12 @@ struct NodeContact {
   Index entry = 0;
 };
 
+/// In the nodes' order. They stay in the lists that threads made them in: std::views::join goes through all.
+using Contacts = std::vector<std::vector<NodeContact>>;
+
 /// Finds the sections that the nodes touch. A node is in one contact for each run of voxels that it is a
 /// corner of. The nodes must ascend, without repeats.
-std::vector<NodeContact> find_contacts(const VoxelRuns& voxels, std::span<const Index> nodes);
+Contacts find_contacts(const VoxelRuns& voxels, std::span<const Index> nodes);
 
 /// Nodes at which two pieces, or a piece and its own periodic copy, meet by an edge or a corner only.
 struct Hinge {
@@ -63,13 +66,14 @@ struct Hinge {
 };
 
 struct NodeCover {
-  /// Every node of the solid once, ascending, in a list for each plane. An interface is listed by the rank
+  /// Each node once, ascending, in a list for each plane. An interface is listed by the rank
   /// above it. A span may run over several sections: it names the one that touches its first node.
   std::vector<std::vector<NodeSpan>> planes{};
   /// Hinges between a piece and the same periodic copy of itself are listed only once for each plane.
   std::vector<Hinge> hinges{};
 };
 
-NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces);
+/// Covers only the rows of nodes that touch one of the `wanted` pieces.
+NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces, const std::vector<bool>& wanted);
 
 }  // namespace feconv

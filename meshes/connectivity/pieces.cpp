@@ -53,10 +53,13 @@ bool parallel_shifts(const CellShift& first, const CellShift& second) {
 void add_face_joints(const VoxelRuns& voxels, Index z, std::vector<Joint>& joints) {
   const Index3& size = voxels.size();
   const Periodic& periodic = voxels.periodic();
-  const auto joiner = [&joints](CellShift shift) {
-    return [&joints, shift](const VoxelRun& a, const VoxelRun& b) {
+  // Two sections mostly touch in many rows, and one joint says all.
+  const Index first_section = voxels.first_section(z);
+  std::vector<Joint> latest(voxels.first_section(z + 1) - first_section, Joint{.a = -1});
+  const auto joiner = [&](CellShift shift) {
+    return [&, shift](const VoxelRun& a, const VoxelRun& b) {
       const Joint joint{a.section, b.section, shift};
-      if (joints.empty() || joints.back() != joint) joints.push_back(joint);
+      if (std::exchange(latest[a.section - first_section], joint) != joint) joints.push_back(joint);
     };
   };
   const bool last = z + 1 == size[2];

@@ -41,7 +41,7 @@ Model read_model(Device& device, const ImageBatch& batch, Reals<const void> on_d
     largest = std::max(largest, young[i]);
   }
   std::vector<float> moduli(count);
-  std::vector<std::uint8_t> phases(count);
+  UnfilledVector<std::uint8_t> phases(count, 0);
   for (Index i = 0; i < count && largest > 0; ++i) {
     moduli[i] = static_cast<float>(young[i] / largest);
     phases[i] = moduli[i] > 0 ? 1 : 0;

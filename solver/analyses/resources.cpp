@@ -17,8 +17,8 @@ namespace {
 constexpr std::size_t host_bytes_a_piece = 1500;
 constexpr std::size_t device_bytes_a_piece = 300;
 
-template <class Value>
-std::size_t bytes_in(const std::vector<Value>& values) {
+template <class Value, class Allocator>
+std::size_t bytes_in(const std::vector<Value, Allocator>& values) {
   return values.size() * sizeof(Value);
 }
 

@@ -8,14 +8,14 @@ namespace feconv::analyses {
 namespace {
 
 /// The ranks' lists, one after the other, on the first rank. The others get nothing.
-template <class List, class Value = typename List::value_type>
-std::vector<Value> gather_on_first(const Communicator& ranks, const List& own) {
+template <class List, class Value = typename List::value_type, class Whole = std::vector<Value>>
+Whole gather_on_first(const Communicator& ranks, const List& own) {
   const std::vector<Index> lengths = ranks.each<Index>(std::ssize(own));
   if (!ranks.first()) {
     ranks.send<Value>(0, own);
     return {};
   }
-  std::vector<Value> all(std::reduce(lengths.begin(), lengths.end()));
+  Whole all(std::reduce(lengths.begin(), lengths.end()));
   auto next = std::ranges::copy(own, all.begin()).out;
   for (int rank = 1; rank < ranks.count(); next += lengths[rank++]) {
     ranks.receive<Value>(rank, {next, next + lengths[rank]});
@@ -29,7 +29,8 @@ Model gather_model(const Model& model) {
   const Communicator& ranks = model.ranks;
   const std::vector<std::size_t> table_sizes = ranks.each(model.phases.size() - 1);
   const std::size_t phases_before = std::reduce(table_sizes.begin(), table_sizes.begin() + ranks.rank());
-  std::vector<std::uint32_t> renumbered;
+  using Numbers = UnfilledVector<std::uint32_t>;
+  Numbers renumbered;
   std::visit(
       [&](const auto& phases) {
         renumbered.reserve(phases.size());
@@ -41,7 +42,7 @@ Model gather_model(const Model& model) {
           .origin = model.origin,
           .periodic = model.periodic,
           .phases = gather_on_first(ranks, std::span(model.phases).subspan(ranks.first() ? 0 : 1)),
-          .phase_of_voxel = gather_on_first(ranks, renumbered),
+          .phase_of_voxel = gather_on_first<Numbers, std::uint32_t, Numbers>(ranks, renumbered),
           .modulus_of_voxel = gather_on_first(ranks, model.modulus_of_voxel),
           .material_count = model.material_count,
           .formulation = model.formulation};

@@ -1,8 +1,10 @@
 #include "solver/discretization/device_model.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
+#include "kernels/runtime/cpu/pages.hpp"
 #include "kernels/runtime/for_each.hpp"
 #include "solver/discretization/voxel_interface.hpp"
 #include "solver/elasticity.hpp"
@@ -55,28 +57,39 @@ std::vector<double> constants_table(const Model& model, const ElementKind& kind,
   return table;
 }
 
+constexpr Index upload_bytes = Index{1} << 24;
+
 /// Copies the values of the stored voxels, from the slab's dense array. It goes a few planes at a time, so
 /// that neither the host nor the device needs room for a second copy.
 template <class T>
-Buffer<std::uint8_t> upload_stored(Device& device, const std::vector<T>& values, const GridMap& voxels) {
+Buffer<std::uint8_t> upload_stored(Device& device, std::span<const T> values, const GridMap& voxels) {
   auto stored = Buffer<std::uint8_t>::zeros(device, voxels.stride() * sizeof(T));
   const Index3& size = voxels.size();
-  const Index step = std::max<Index>(1, (Index{1} << 24) / voxels.plane_pitch());
-  std::vector<T> part;
-  for (Index z = 0; z < size[2]; z += step) {
-    const Index planes = std::min(step, size[2] - z);
-    const NodeRange range = voxels.planes(z, z + planes);
-    part.assign(range.count(), 0);
-    cpu::run_ranges(planes * size[1], divide_up(voxels_worth_a_thread, size[0]), [&](Index first, Index end) {
+  const Index room =
+      std::min(voxels.count(), std::max(upload_bytes / Index{sizeof(T)}, voxels.plane_pitch()));
+  UnfilledVector<T> part(room);
+  for (Index z = 0, end_z = 1; z < size[2]; z = end_z++) {
+    while (end_z < size[2] && voxels.planes(z, end_z + 1).count() <= room) ++end_z;
+    const NodeRange range = voxels.planes(z, end_z);
+    cpu::fill_pages(part.data(), 0, range.count() * sizeof(T));
+    const auto copy_rows = [&](Index first, Index end) {
       for (Index row = first; row < end; ++row) {
         const Index3 start{0, row % size[1], z + row / size[1]};
         const T* from = &values[flat_index(start, size)];
-        voxels.for_each_stored(voxels.index(start), size[0], [&](Index x, Index offset, Index count) {
-          std::copy_n(from + x, std::min(count, size[0] - x), &part[offset - range.begin]);
-        });
+        voxels.for_each_stored(voxels.index(start), size[0],
+                               [=, to = part.data(), length = size[0]](Index x, Index offset, Index count) {
+                                 // A copy of a known length is one instruction, and any other a call.
+                                 if (count == quad_width && x + quad_width <= length) {
+                                   std::memcpy(to + (offset - range.begin), from + x, quad_width * sizeof(T));
+                                 } else {
+                                   std::copy_n(from + x, std::min(count, length - x),
+                                               to + (offset - range.begin));
+                                 }
+                               });
       }
-    });
-    device.copy(stored.data() + range.begin * sizeof(T), part.data(), part.size() * sizeof(T));
+    };
+    cpu::run_ranges((end_z - z) * size[1], divide_up(voxels_worth_a_thread, size[0]), copy_rows);
+    device.copy(stored.data() + range.begin * sizeof(T), part.data(), range.count() * sizeof(T));
   }
   return stored;
 }
@@ -233,14 +246,14 @@ void DeviceModel::upload_voxels() {
   const GridMap voxels = host_nodes().cropped(model_.slab_size());
   std::visit(
       [&](const auto& phases) {
-        phases_ = upload_stored(device_, phases, voxels);
+        phases_ = upload_stored(device_, std::span(phases), voxels);
         materials.phase_bytes = sizeof(phases[0]);
       },
       model_.phase_of_voxel);
   materials.phases = phases_.data();
   clear_fluid(device_, pores_.fluid(), materials, phases_.data());
   if (model_.modulus_of_voxel.empty()) return;
-  moduli_ = upload_stored(device_, model_.modulus_of_voxel, voxels);
+  moduli_ = upload_stored(device_, std::span(model_.modulus_of_voxel), voxels);
   materials.moduli = moduli_.data();
   materials.modulus_bytes = sizeof(float);
 }

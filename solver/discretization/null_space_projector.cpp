@@ -1,7 +1,6 @@
 #include "solver/discretization/null_space_projector.hpp"
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
 
 #include "kernels/runtime/for_each.hpp"
@@ -75,9 +74,8 @@ NullSpaceProjector::NullSpaceProjector(const DeviceModel& model, std::span<const
   starts.push_back(run_count);
   group_starts_ = Buffer<Index>(model.device(), starts);
 
-  // A porous image has millions of runs, and one thread would be slow even to clear their memory.
   const SlabNodes points(model.host());
-  const auto runs = std::make_unique_for_overwrite<Run[]>(run_count);
+  UnfilledVector<Run> runs(run_count);
 #pragma omp parallel for
   for (Index group = 0; group < std::ssize(groups); ++group) {
     std::ranges::transform(groups[group], &runs[starts[group]], [&](const NodeRun& run) {
@@ -85,7 +83,7 @@ NullSpaceProjector::NullSpaceProjector(const DeviceModel& model, std::span<const
                  static_cast<std::int32_t>(run.length), static_cast<std::int32_t>(group)};
     });
   }
-  runs_ = Buffer<Run>(model.device(), std::span(runs.get(), run_count));
+  runs_ = Buffer<Run>(model.device(), runs);
 }
 
 void NullSpaceProjector::remove_from(NodalVector<double, dofs> vector) {

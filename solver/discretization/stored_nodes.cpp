@@ -1,8 +1,8 @@
 #include "solver/discretization/stored_nodes.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
-#include <numeric>
 
 #include "kernels/runtime/for_each.hpp"
 
@@ -12,62 +12,36 @@ namespace {
 /// Past this share of the box, the look-ups cost more than leaving out the rest saves.
 constexpr double share_to_store_whole = 0.9;
 
-/// A bit for each quad of the padded box.
-class QuadMarks {
+/// Finds the quads of a block of 32 rows of nodes that are corners of a voxel that is not void. So many rows
+/// fill whole QuadGroups.
+template <class Phase>
+class BlockMarks {
  public:
-  explicit QuadMarks(const Model& model)
-      : box_(GridMap::padded(model.slab_nodes())), words_(divide_up(box_.count(), QuadGroup::points)) {
-    std::visit([&](const auto& phases) { mark_matter(phases.data(), model.slab_size()); },
-               model.phase_of_voxel);
-  }
+  BlockMarks(const Phase* phases, const Index3& voxels, const GridMap& box)
+      : phases_(phases), voxels_(voxels), box_(box), matter_(box.row_pitch() + 1) {}
 
-  [[nodiscard]] const GridMap& box() const { return box_; }
-  [[nodiscard]] const std::vector<std::uint32_t>& words() const { return words_; }
-
-  void mark(Index index) { words_[index / QuadGroup::points] |= 1U << QuadGroup::bit(index); }
-
-  /// The indices, within the plane z, of its marked quads.
-  [[nodiscard]] std::vector<Index> in_plane(Index z) const {
-    std::vector<Index> marked;
-    for (Index in_plane = 0; in_plane < box_.plane_pitch(); in_plane += quad_width) {
-      const Index index = z * box_.plane_pitch() + in_plane;
-      if ((words_[index / QuadGroup::points] >> QuadGroup::bit(index) & 1) != 0) marked.push_back(in_plane);
+  /// QuadGroup::stored for each of the block's groups. The last block may have fewer.
+  const std::vector<std::uint32_t>& find(Index block) {
+    constexpr Index rows = QuadGroup::quads;
+    const Index3& nodes = box_.size();
+    const Index count = std::min(rows, nodes[1] * nodes[2] - block * rows);
+    words_.assign(divide_up(count * box_.row_pitch(), QuadGroup::points), 0);
+    for (Index k = 0; k < count; ++k) {
+      const Index row = block * rows + k;
+      std::ranges::fill(matter_, 0);
+      for (int side = 0; side < 4; ++side) {
+        const Index y = wrap(row % nodes[1] - side % 2, nodes[1]);
+        const Index z = wrap(row / nodes[1] - side / 2, nodes[2]);
+        if (y < voxels_[1] && z < voxels_[2])
+          add_matter(phases_ + flat_index({0, y, z}, voxels_), voxels_[0], &matter_[1]);
+      }
+      matter_[0] = matter_[nodes[0]];
+      if (std::memchr(matter_.data(), 1, matter_.size()) != nullptr) mark_row(k, matter_.data());
     }
-    return marked;
-  }
-
-  [[nodiscard]] Index marked_nodes() const {
-    return quad_width *
-           std::transform_reduce(words_.begin(), words_.end(), Index{0}, std::plus<>(), count_bits);
+    return words_;
   }
 
  private:
-  /// Marks the corners of every voxel that is not void. A task takes 32 rows, which fill whole words.
-  template <class Phase>
-  void mark_matter(const Phase* phases, const Index3& voxels) {
-    const Index3& nodes = box_.size();
-    const Index rows = nodes[1] * nodes[2];
-    const Index grain = divide_up(voxels_worth_a_thread, QuadGroup::quads * nodes[0]);
-    cpu::run_ranges(divide_up(rows, QuadGroup::quads), grain, [&](Index first, Index end) {
-      // Entry x + 1 is the voxel x, and entry 0 the one before the row.
-      std::vector<std::uint8_t> matter(box_.row_pitch() + 1);
-      cpu::vectorised([&] {
-        for (Index row = first * QuadGroup::quads; row < std::min(rows, end * QuadGroup::quads); ++row) {
-          std::ranges::fill(matter, 0);
-          for (int side = 0; side < 4; ++side) {
-            const Index y = wrap(row % nodes[1] - side % 2, nodes[1]);
-            const Index z = wrap(row / nodes[1] - side / 2, nodes[2]);
-            if (y < voxels[1] && z < voxels[2])
-              add_matter(phases + flat_index({0, y, z}, voxels), voxels[0], &matter[1]);
-          }
-          matter[0] = matter[nodes[0]];
-          if (std::memchr(matter.data(), 1, matter.size()) != nullptr) mark_row(row, matter.data());
-        }
-      });
-    });
-  }
-
-  template <class Phase>
   static void add_matter(const Phase* phases, Index count, std::uint8_t* matter) {
     FECONV_INDEPENDENT
     for (Index x = 0; x < count; ++x) matter[x] |= phases[x] != 0 ? 1 : 0;
@@ -93,23 +67,63 @@ class QuadMarks {
     }
   }
 
+  const Phase* phases_;
+  Index3 voxels_;
   GridMap box_;
+  /// Entry x + 1 is the voxel x, and entry 0 the one before the row.
+  std::vector<std::uint8_t> matter_;
   std::vector<std::uint32_t> words_;
 };
 
-void unite_on_interfaces(const Model& model, QuadMarks& marks) {
+/// Returns how many nodes lie in quads that touch matter. It also marks those quads in `groups`, unless that
+/// is null.
+Index mark_matter(const Model& model, const GridMap& box, QuadGroup* groups) {
+  std::atomic<Index> total = 0;
+  const auto mark_all = [&](const auto& phases) {
+    const Index3& nodes = box.size();
+    const Index grain = divide_up(voxels_worth_a_thread, QuadGroup::quads * nodes[0]);
+    cpu::run_ranges(divide_up(nodes[1] * nodes[2], QuadGroup::quads), grain, [&](Index first, Index end) {
+      BlockMarks marks(phases.data(), model.slab_size(), box);
+      Index quads = 0;
+      cpu::vectorised([&] {
+        for (Index block = first; block < end; ++block) {
+          Index group = block * box.row_pitch() / quad_width;
+          for (const std::uint32_t word : marks.find(block)) {
+            quads += count_bits(word);
+            if (groups != nullptr) groups[group++] = {word, 0};
+          }
+        }
+      });
+      total += quad_width * quads;
+    });
+  };
+  std::visit(mark_all, model.phase_of_voxel);
+  return total;
+}
+
+void mark_quad(std::span<QuadGroup> groups, Index index) {
+  groups[index / QuadGroup::points].stored |= 1U << QuadGroup::bit(index);
+}
+
+void unite_on_interfaces(const Model& model, const GridMap& box, std::span<QuadGroup> groups) {
   if (model.ranks.alone()) return;
-  const Sides<Index> planes{0, marks.box().size()[2] - 1};
-  const auto theirs =
-      model.ranks.exchange<Index>(model.periodic[2], {marks.in_plane(planes[0]), marks.in_plane(planes[1])});
+  const Sides<Index> starts{0, (box.size()[2] - 1) * box.plane_pitch()};
+  // The indices, within their plane, of the marked quads.
+  Sides<std::vector<Index>> own;
   for (int side = 0; side < 2; ++side) {
-    for (const Index in_plane : theirs[side]) marks.mark(planes[side] * marks.box().plane_pitch() + in_plane);
+    for (Index in_plane = 0; in_plane < box.plane_pitch(); in_plane += quad_width) {
+      const Index index = starts[side] + in_plane;
+      if (groups[index / QuadGroup::points].stores(index)) own[side].push_back(in_plane);
+    }
+  }
+  const auto theirs = model.ranks.exchange(model.periodic[2], own);
+  for (int side = 0; side < 2; ++side) {
+    for (const Index in_plane : theirs[side]) mark_quad(groups, starts[side] + in_plane);
   }
 }
 
-bool is_nearly_full(const QuadMarks& marks) {
-  return static_cast<double>(marks.marked_nodes()) >
-         share_to_store_whole * static_cast<double>(marks.box().count());
+bool is_nearly_full(const GridMap& box, Index marked_nodes) {
+  return static_cast<double>(marked_nodes) > share_to_store_whole * static_cast<double>(box.count());
 }
 
 /// As in QuadTable::indices.
@@ -131,20 +145,24 @@ Buffer<std::uint32_t> list_quads(Device& device, const Buffer<QuadGroup>& group_
 }  // namespace
 
 StoredNodes::StoredNodes(Device& device, const Model& model, std::span<const Index> held) {
-  QuadMarks marks(model);
-  const GridMap& box = marks.box();
+  const GridMap box = GridMap::padded(model.slab_nodes());
   on_host_ = on_device_ = NodeMap(box);
-  if (model.ranks.all(is_nearly_full(marks))) return;
+  UnfilledVector<QuadGroup> groups(divide_up(box.count(), QuadGroup::points));
+  if (model.ranks.all(is_nearly_full(box, mark_matter(model, box, groups.data())))) return;
+  groups_ = std::move(groups);
   const SlabNodes points(model);
-  for (const Index node : held) marks.mark(box.index(points(node)));
-  unite_on_interfaces(model, marks);
+  for (const Index node : held) mark_quad(groups_, box.index(points(node)));
+  unite_on_interfaces(model, box, groups_);
 
-  groups_.reserve(marks.words().size());
   std::uint32_t count = 0;
-  for (const std::uint32_t word : marks.words()) {
-    groups_.push_back({word, count});
-    count += quad_width * count_bits(word);
-  }
+  cpu::vectorised([&] {
+    std::uint32_t before = 0;
+    for (QuadGroup& group : groups_) {
+      group.first = before;
+      before += quad_width * count_bits(group.stored);
+    }
+    count = before;
+  });
   for (Index index = 0; index < box.count(); index += box.plane_pitch())
     plane_starts_.push_back(groups_[index / QuadGroup::points].quad_start(index));
   plane_starts_.push_back(count);
@@ -156,8 +174,9 @@ StoredNodes::StoredNodes(Device& device, const Model& model, std::span<const Ind
 }
 
 Index count_stored_nodes(const Model& model) {
-  const QuadMarks marks(model);
-  return is_nearly_full(marks) ? marks.box().count() : marks.marked_nodes();
+  const GridMap box = GridMap::padded(model.slab_nodes());
+  const Index marked = mark_matter(model, box, nullptr);
+  return is_nearly_full(box, marked) ? box.count() : marked;
 }
 
 }  // namespace feconv

@@ -7,6 +7,7 @@
 #include "kernels/runtime/buffer.hpp"
 #include "kernels/stencil/node_map.hpp"
 #include "solver/model/model.hpp"
+#include "solver/model/unfilled_vector.hpp"
 
 namespace feconv {
 
@@ -41,7 +42,7 @@ class StoredNodes {
 
  private:
   std::vector<Index> plane_starts_;
-  std::vector<QuadGroup> groups_;
+  UnfilledVector<QuadGroup> groups_;
   Buffer<QuadGroup> device_groups_;
   Buffer<std::uint32_t> device_indices_;
   NodeMap on_host_;

@@ -61,8 +61,15 @@ class KindReader {
         Number* to = out.data();
         const Index count = std::ssize(out);
 #pragma omp parallel for firstprivate(table, from, mask, to)
-        for (Index voxel = 0; voxel < count; ++voxel)
-          to[voxel] = mask == nullptr || mask[voxel] != 0 ? table[table_slot(from[voxel])] : 0;
+        for (Index first = 0; first < count; first += voxel_block) {
+          const Index end = std::min(count, first + voxel_block);
+          if (mask == nullptr && is_uniform_block(from + first, end - first)) {
+            std::fill_n(to + first, voxel_block, table[table_slot(from[first])]);
+            continue;
+          }
+          for (Index voxel = first; voxel < end; ++voxel)
+            to[voxel] = mask == nullptr || mask[voxel] != 0 ? table[table_slot(from[voxel])] : 0;
+        }
       }
       return TabulatedValue<Value>;
     };
@@ -198,19 +205,19 @@ void append_phases(const Material& material, int index, const PhaseBlock& block,
 
 /// Empty, and of the narrowest type that can number so many phases.
 PhaseImage narrowest_image(std::size_t phases) {
-  if (phases <= table_size<std::uint8_t>) return std::vector<std::uint8_t>{};
-  if (phases <= table_size<std::uint16_t>) return std::vector<std::uint16_t>{};
-  return std::vector<std::uint32_t>{};
+  if (phases <= table_size<std::uint8_t>) return UnfilledVector<std::uint8_t>{};
+  if (phases <= table_size<std::uint16_t>) return UnfilledVector<std::uint16_t>{};
+  return UnfilledVector<std::uint32_t>{};
 }
 
 /// `blocks` starts with the void's, so that Claim::none needs no branch.
 template <class Number>
 void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, bool graded,
-                 std::vector<Number>& phase_of_voxel, Model& model) {
+                 UnfilledVector<Number>& phase_of_voxel, Model& model) {
   const Index voxels = product(model.slab_size());
   require_host_bytes(static_cast<double>(voxels * (sizeof(Number) + (graded ? sizeof(float) : 0))),
                      "giving each voxel its material");
-  phase_of_voxel = large_vector<Number>(voxels);
+  phase_of_voxel.resize(voxels);
   if (graded) model.modulus_of_voxel = large_vector<float>(voxels);
   if (!graded &&
       std::ranges::none_of(blocks, [](const PhaseBlock& block) { return block.orientation != nullptr; })) {

@@ -25,11 +25,21 @@ constexpr std::size_t table_slot(Value value) {
   return static_cast<std::make_unsigned_t<Value>>(value);
 }
 
+/// Most blocks of so many voxels of a segmented image hold one value, and are dealt with at once.
+inline constexpr Index voxel_block = 32;
+
+/// Whether these are a whole block, all with the same bits. A compiler spells out a comparison of known
+/// length.
+template <class Value>
+bool is_uniform_block(const Value* values, Index count) {
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): floats that differ only in their bits may count as
+  // two.
+  return count == voxel_block && std::memcmp(values, values + 1, (voxel_block - 1) * sizeof(Value)) == 0;
+}
+
 /// Has each thread `add` its unmasked voxels to a copy of `empty`, and merges the copies in no fixed order.
 template <class Value, class Tally, class Add>
 Tally tally_in_parallel(const std::vector<Value>& values, const Image& image, const Tally& empty, Add add) {
-  // Most blocks of a segmented image hold one value, and are added at once.
-  constexpr Index block = 32;
   const Index count = std::ssize(values);
   const bool masked = !image.mask.empty();
   Tally total = empty;
@@ -37,13 +47,11 @@ Tally tally_in_parallel(const std::vector<Value>& values, const Image& image, co
   {
     Tally own = empty;
 #pragma omp for nowait
-    for (Index first = 0; first < count; first += block) {
-      const Index length = std::min(block, count - first);
-      const auto is_uniform = [&](const auto* block_values) {
-        return std::memcmp(block_values, block_values + 1, (length - 1) * sizeof(*block_values)) == 0;
-      };
-      const Index together =
-          is_uniform(&values[first]) && (!masked || is_uniform(&image.mask[first])) ? length : 1;
+    for (Index first = 0; first < count; first += voxel_block) {
+      const Index length = std::min(voxel_block, count - first);
+      const bool uniform = is_uniform_block(&values[first], length) &&
+                           (!masked || is_uniform_block(&image.mask[first], length));
+      const Index together = uniform ? length : 1;
       for (Index voxel = first; voxel < first + length; voxel += together) {
         if (!masked || image.mask[voxel] != 0) add(own, values[voxel], together);
       }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/types.hpp"
+#include "solver/model/unfilled_vector.hpp"
 
 namespace feconv {
 
@@ -60,7 +61,7 @@ struct NodeRun {
 /// A body (pieces joined by hinges) that is free to move, and its part of the stiffness matrix's null space.
 struct FreeBody {
   /// Each node of the body once, on one of the ranks that have it.
-  std::vector<NodeRun> runs{};
+  UnfilledVector<NodeRun> runs{};
   /// Each is {t, w}, the displacement t + w x position. They are orthonormal over the body's nodes.
   std::vector<Vector6> motions{};
   /// Whether several ranks see the body. Shared bodies come first, in the same order on all ranks. The others

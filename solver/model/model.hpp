@@ -7,6 +7,7 @@
 
 #include "kernels/distributed/communicator.hpp"
 #include "solver/model/pores.hpp"
+#include "solver/model/unfilled_vector.hpp"
 
 namespace feconv {
 
@@ -32,7 +33,7 @@ struct Phase {
 
 /// Each voxel's index in Model::phases, [z][y][x], in the narrowest type that can hold it.
 using PhaseImage =
-    std::variant<std::vector<std::uint8_t>, std::vector<std::uint16_t>, std::vector<std::uint32_t>>;
+    std::variant<UnfilledVector<std::uint8_t>, UnfilledVector<std::uint16_t>, UnfilledVector<std::uint32_t>>;
 
 /// Sizes, positions and the numbers of nodes are those of the whole image. The arrays hold this rank's slab.
 struct Model {

@@ -66,11 +66,11 @@ inline Model random_model(const ModelRecipe& recipe) {
     model.modulus_of_voxel.push_back(static_cast<float>(between(0.1, 5)));
   }
   if (recipe.solids < 256) {
-    model.phase_of_voxel = std::vector<std::uint8_t>(phases.begin(), phases.end());
+    model.phase_of_voxel = UnfilledVector<std::uint8_t>(phases.begin(), phases.end());
   } else if (recipe.solids < 500) {
-    model.phase_of_voxel = std::vector<std::uint16_t>(phases.begin(), phases.end());
+    model.phase_of_voxel = UnfilledVector<std::uint16_t>(phases.begin(), phases.end());
   } else {
-    model.phase_of_voxel = phases;
+    model.phase_of_voxel = UnfilledVector<std::uint32_t>(phases.begin(), phases.end());
   }
   return model;
 }

@@ -32,7 +32,7 @@ Supports face_supports(const VoxelRuns& voxels, CellBoundary boundary, int compo
     faces.push_back(
         {{}, nodes_on_face(voxels, {side / 2, side % 2 == 1}), held_on_faces(boundary, side / 2, component)});
   }
-  return SupportSet(std::move(faces)).supports();
+  return merge_supports(faces);
 }
 
 }  // namespace

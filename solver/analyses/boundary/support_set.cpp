@@ -1,27 +1,50 @@
 #include "solver/analyses/boundary/support_set.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 namespace feconv::analyses {
+namespace {
 
-SupportSet::SupportSet(std::vector<NamedSupport> named) : named_(std::move(named)) {
-  for (const NamedSupport& support : named_) {
-    std::vector<Index> merged;
-    merged.reserve(supports_.nodes.size() + support.nodes.size());
-    std::ranges::set_union(supports_.nodes, support.nodes, std::back_inserter(merged));
-    supports_.nodes = std::move(merged);
+/// Calls `visit` with the index in Supports::nodes of each of the support's nodes.
+template <class Visit>
+void for_each_entry(const Supports& supports, const NamedSupport& support, const Visit& visit) {
+  Index entry = 0;
+  for (const Index node : support.nodes) {
+    while (supports.nodes[entry] != node) ++entry;
+    visit(entry);
   }
-  supports_.held.resize(supports_.nodes.size());
+}
+
+}  // namespace
+
+Supports merge_supports(std::span<const NamedSupport> named) {
+  Supports supports;
+  std::size_t most = 0;
+  for (const NamedSupport& support : named) most += support.nodes.size();
+  supports.nodes.reserve(most);
+  for (const NamedSupport& support : named) {
+    const auto middle =
+        supports.nodes.insert(supports.nodes.end(), support.nodes.begin(), support.nodes.end());
+    std::inplace_merge(supports.nodes.begin(), middle, supports.nodes.end());
+  }
+  supports.nodes.erase(std::unique(supports.nodes.begin(), supports.nodes.end()), supports.nodes.end());
+  supports.held.resize(supports.nodes.size());
+  for (const NamedSupport& support : named) {
+    for_each_entry(supports, support, [&](Index entry) { supports.held[entry] |= support.components; });
+  }
+  return supports;
+}
+
+SupportSet::SupportSet(std::vector<NamedSupport> named)
+    : named_(std::move(named)), supports_(merge_supports(named_)) {
+  std::vector<std::uint8_t> held(supports_.nodes.size());
   for (const NamedSupport& support : named_) {
     std::vector<SupportedNode>& nodes = nodes_of_.emplace_back();
     nodes.reserve(support.nodes.size());
-    Index entry = 0;
-    for (const Index node : support.nodes) {
-      while (supports_.nodes[entry] != node) ++entry;
-      nodes.push_back({entry, static_cast<std::uint8_t>(support.components & ~supports_.held[entry])});
-      supports_.held[entry] |= support.components;
-    }
+    for_each_entry(supports_, support, [&](Index entry) {
+      nodes.push_back({entry, static_cast<std::uint8_t>(support.components & ~held[entry])});
+      held[entry] |= support.components;
+    });
   }
 }
 

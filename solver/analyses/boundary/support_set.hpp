@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,9 @@ struct NamedSupport {
   std::uint8_t components = all_components;
 };
 
+Supports merge_supports(std::span<const NamedSupport> named);
+
+/// The merged list, with what each named support has of it.
 class SupportSet {
  public:
   /// One node of a named support.

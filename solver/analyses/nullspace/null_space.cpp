@@ -1,6 +1,7 @@
 #include "solver/analyses/nullspace/null_space.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "meshes/connectivity/node_runs.hpp"
 #include "solver/analyses/nullspace/free_bodies.hpp"
@@ -53,15 +54,14 @@ class GroupConstraints {
 
 /// The rigid motions of each group that its Dirichlet conditions and its periods leave free.
 std::vector<MotionSpace> supported_motions(const VoxelRuns& solid, const Grouping& groups,
-                                           const Supports& supports,
-                                           const std::vector<NodeContact>& contacts) {
+                                           const Supports& supports, const Contacts& contacts) {
   std::vector<MotionSpace> spaces(groups.count());
   for (Index group = 0; group < groups.count(); ++group) {
     for (const CellShift& period : groups.periods[group])
       spaces[group].repeat(period.moved({}, solid.size()));
   }
   GroupConstraints constraints(groups, spaces);
-  for (const auto& [span, entry] : contacts) {
+  for (const auto& [span, entry] : std::views::join(contacts)) {
     const Index group = groups.group[span.section];
     if (spaces[group].empty()) continue;
     const Index3 start = unwrapped_start(solid, groups, span);
@@ -143,11 +143,14 @@ bool none_can_move(const Communicator& ranks, const std::vector<MotionSpace>& sp
 
 NullSpace find_null_space(const Specimen& specimen, const Supports& supports) {
   const VoxelRuns& solid = specimen.solid();
-  const std::vector<NodeContact> contacts = find_contacts(solid, supports.nodes);
+  const Contacts contacts = find_contacts(solid, supports.nodes);
   NullSpace null_space{.supported_motions = supported_motions(solid, specimen.pieces(), supports, contacts)};
   if (none_can_move(specimen.ranks(), null_space.supported_motions)) return {};
 
-  const NodeCover cover = cover_nodes(solid, specimen.pieces());
+  // A piece that cannot move holds its whole body still, so a hinge between two such pieces changes nothing.
+  std::vector<bool> movable;
+  for (const MotionSpace& space : null_space.supported_motions) movable.push_back(!space.empty());
+  const NodeCover cover = cover_nodes(solid, specimen.pieces(), movable);
   null_space.hinges = cover.hinges;
   null_space.piece_motions = null_space.supported_motions;
   pin_hinges(solid, specimen.pieces(), cover.hinges, null_space.piece_motions);

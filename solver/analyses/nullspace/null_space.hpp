@@ -22,10 +22,11 @@ namespace feconv::analyses {
 
 /// Every list is empty if each piece is held by supports of its own.
 struct NullSpace {
-  /// The rigid motions of each piece that its own supports and periods leave, and the hinges between pieces.
+  /// The rigid motions of each piece that its own supports and periods leave.
   std::vector<MotionSpace> supported_motions{};
+  /// Those between two pieces that cannot move may be missing.
   std::vector<Hinge> hinges{};
-  /// The sections, grouped into bodies: pieces that are joined by hinges.
+  /// The sections, grouped into bodies: pieces that are joined by those hinges.
   Grouping bodies{};
   /// The free rigid motions of each body as a whole, with positions as `bodies` unwraps them.
   std::vector<MotionSpace> body_motions{};

@@ -23,7 +23,9 @@ void add_nodal_forces(const Specimen& specimen, const Load& load, std::vector<Re
     sum = sum + load.forces[i];
   }
   const Model& model = specimen.model();
-  std::vector<NodeContact> contacts = find_contacts(specimen.solid(), nodes);
+  std::vector<NodeContact> contacts;
+  for (const auto& list : find_contacts(specimen.solid(), nodes))
+    contacts.insert(contacts.end(), list.begin(), list.end());
   std::ranges::stable_sort(contacts, {}, [](const NodeContact& contact) { return contact.span.section; });
   for (const auto& [span, entry] : contacts) {
     for (Index i = entry; i < entry + span.length; ++i) {

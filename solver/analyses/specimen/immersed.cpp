@@ -89,7 +89,7 @@ std::vector<GrainSurvey> survey_grains(const Model& model, const ConnectedVoxels
 }  // namespace
 
 bool merge_immersed_grains(Model& model, const ConnectedVoxels& solid, std::span<const Index> held) {
-  const auto merge = [&]<class Number>(std::vector<Number>& phase_of_voxel) {
+  const auto merge = [&]<class Number>(UnfilledVector<Number>& phase_of_voxel) {
     // Each phase may get a twin.
     if (model.ranks.any(2 * model.phases.size() > std::numeric_limits<Number>::max())) return false;
     const std::vector<GrainSurvey> grains = survey_grains(model, solid, held);

@@ -1,6 +1,7 @@
 #include "solver/analyses/specimen/voxel_sets.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include "meshes/connectivity/node_runs.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
@@ -30,7 +31,8 @@ VoxelRuns voxels_with_phase(const Model& model, const std::function<bool(const P
 
 std::vector<bool> pieces_touching(const ConnectedVoxels& set, std::span<const Index> nodes) {
   std::vector<bool> touching(set.pieces.count());
-  for (const NodeContact& contact : find_contacts(set.voxels, nodes))
+  const Contacts contacts = find_contacts(set.voxels, nodes);
+  for (const NodeContact& contact : std::views::join(contacts))
     touching[set.pieces.group[contact.span.section]] = true;
   set.pieces.shared.add_up(touching, std::logical_or<>());
   return touching;
@@ -45,7 +47,8 @@ bool joins(const ConnectedVoxels& set, std::span<const Index> first, std::span<c
 
 std::vector<bool> are_corners(const VoxelRuns& voxels, std::span<const Index> nodes) {
   std::vector<bool> found(nodes.size());
-  for (const NodeContact& contact : find_contacts(voxels, nodes))
+  const Contacts contacts = find_contacts(voxels, nodes);
+  for (const NodeContact& contact : std::views::join(contacts))
     std::fill_n(found.begin() + contact.entry, contact.span.length, true);
   return found;
 }

@@ -258,7 +258,7 @@ TEST_P(Stencil, TakesABatchOfImagesInUnpaddedArrays) {
     Model model = random_model({.size = size, .periodic = {false, true, false}, .solids = 1, .seed = image});
     model.phases[1].stiffness = stiffness_from_young(3, 0.2);
     bench = std::make_unique<StencilBench>(device(), model, 3);
-    const auto& own = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
+    const auto& own = std::get<0>(model.phase_of_voxel);
     phases.insert(phases.end(), own.begin(), own.end());
     const VectorXd part = random_vector(3 * bench->matrix.rows(), image);
     x = (VectorXd(x.size() + part.size()) << x, part).finished();

@@ -176,7 +176,7 @@ TEST_P(SharedEngine, ReachesTheSameAnswerFromAnyStartAndSoonerFromANearOne) {
 Model hanging_grains() {
   Model model = random_model({.size = {16, 64, 72}, .periodic = {false, true, false}, .porosity = 0});
   auto& phases = std::get<0>(model.phase_of_voxel);
-  const std::vector<std::uint8_t> solid = std::exchange(phases, std::vector<std::uint8_t>(phases.size()));
+  const auto solid = std::exchange(phases, UnfilledVector<std::uint8_t>(phases.size(), 0));
   const auto fill = [&](const Index3& first, const Index3& size) {
     const ContiguousIndex<3> box(size);
     for (Index k = 0; k < box.count(); ++k) {
@@ -210,7 +210,7 @@ Convergence stretch_layered_bar(Device& device, const Communicator& ranks, doubl
   Model model{.size = {4, 4, 12}, .spacing = {1, 1, 1}, .phases = {Phase{}}, .material_count = 1};
   for (const double young : {1.0, 1e8})
     model.phases.push_back({.stiffness = stiffness_from_young(young, 0), .young = young, .material = 0});
-  std::vector<std::uint8_t> phases(product(model.size));
+  UnfilledVector<std::uint8_t> phases(product(model.size), 0);
   for (std::size_t k = 0; k < phases.size(); ++k) phases[k] = k / 16 % 3 == 1 ? 2 : 1;
   model.phase_of_voxel = phases;
   model = slab_of_model(model, ranks);

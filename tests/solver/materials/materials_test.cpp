@@ -106,7 +106,7 @@ TEST(Materials, ThousandsOfGrainsKeepTheirOwnOrientation) {
   Image image = row_image(labels);
   image.size = {5, 20, 30};
   const Model model = assigned(image, grains).model;
-  EXPECT_TRUE(std::holds_alternative<std::vector<std::uint16_t>>(model.phase_of_voxel));
+  EXPECT_TRUE(std::holds_alternative<UnfilledVector<std::uint16_t>>(model.phase_of_voxel));
   for (int voxel = 0; voxel < 3000; voxel += 271) {
     expect_matrix_near(phase_of(model, voxel).stiffness,
                        tensor_rotation(copper, bunge_rotation({0.1 * (2999 - voxel), 20, 30})), 1e-12);

@@ -176,7 +176,7 @@ TEST_P(Multigrid, TheLastLevelIsSolvedEvenIfSingular) {
 TEST_P(Multigrid, OnlySpecksLoseTheirCoarseElements) {
   // A strut through four bricks, and beside it two voxels that straddle the middle two.
   Model model = random_model({.size = {4, 4, 16}, .porosity = 0});
-  auto& phases = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
+  auto& phases = std::get<0>(model.phase_of_voxel);
   for (Index voxel = 0; voxel < std::ssize(phases); ++voxel)
     phases[voxel] = voxel % 16 == 0 || voxel == 7 * 16 + 2 || voxel == 8 * 16 + 2 ? 1 : 0;
   const Supports none;
@@ -204,7 +204,7 @@ TEST_P(Multigrid, OnlySpecksOfVoxelsHaveNoAgglomerates) {
                                             {{{0, 2, 2}}, 1, 8},
                                             {{{2, 2, 7}}, 1, 8}}) {
     Model model = random_model({.size = {8, 8, 8}, .porosity = 0});
-    auto& phases = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
+    auto& phases = std::get<0>(model.phase_of_voxel);
     std::ranges::fill(phases, 0);
     for (const Index3& voxel : body.voxels) phases[flat_index(voxel, model.size)] = 1;
     const Supports none;
@@ -220,7 +220,7 @@ TEST_P(Multigrid, OnlySpecksOfVoxelsHaveNoAgglomerates) {
 
 TEST_P(Multigrid, StrutsThatShareABrickStayApart) {
   Model model = random_model({.size = {4, 4, 12}, .porosity = 0});
-  auto& phases = std::get<std::vector<std::uint8_t>>(model.phase_of_voxel);
+  auto& phases = std::get<0>(model.phase_of_voxel);
   for (Index voxel = 0; voxel < std::ssize(phases); ++voxel)
     phases[voxel] = voxel % 16 == 0 || voxel % 16 == 2 ? 1 : 0;
   const Supports none;

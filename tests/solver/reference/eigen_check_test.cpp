@@ -23,7 +23,7 @@ Model voxel_model(const Index3& size, const Periodic& periodic, const std::vecto
                   const std::function<int(const Index3&)>& phase_at) {
   Model model{.size = size, .spacing = {0.5, 0.75, 1.25}, .periodic = periodic, .phases = {Phase{}}};
   for (const Matrix6& stiffness : solids) model.phases.push_back({.stiffness = stiffness});
-  std::vector<std::uint8_t> phases(product(size));
+  UnfilledVector<std::uint8_t> phases(product(size), 0);
   for (Index voxel = 0; voxel < product(size); ++voxel) phases[voxel] = phase_at(position_of(voxel, size));
   model.phase_of_voxel = phases;
   return model;
@@ -267,7 +267,7 @@ TEST(EigenCheck, ItsOwnLackOfConvergenceIsNeitherAPassNorAFailure) {
 
 TEST(EigenCheck, RefusesALargeImageAtOnce) {
   Model model{.size = {129, 128, 128}};
-  model.phase_of_voxel = std::vector<std::uint8_t>(product(model.size), 1);
+  model.phase_of_voxel = UnfilledVector<std::uint8_t>(product(model.size), 1);
   EXPECT_THAT(refusal_of([&] { require_eigen_check_fits(model); }), testing::HasSubstr("mesh.crop"));
 }
 
