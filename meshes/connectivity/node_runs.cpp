@@ -161,7 +161,7 @@ std::vector<Index> nodes_in_box(const VoxelRuns& voxels, const Index3& from, con
 Contacts find_contacts(const VoxelRuns& voxels, std::span<const Index> nodes) {
   constexpr Index block = 4096;
   const Index3 counts = voxels.nodes();
-  return fill_lists<NodeContact>((std::ssize(nodes) + block - 1) / block, [&](Index i, auto& contacts) {
+  const auto find_in_block = [&](Index i, std::vector<NodeContact>& contacts) {
     const Index stop = std::min(std::ssize(nodes), (i + 1) * block);
     RowSpans spans(voxels);
     for (Index entry = i * block; entry < stop;) {
@@ -174,7 +174,8 @@ Contacts find_contacts(const VoxelRuns& voxels, std::span<const Index> nodes) {
       }
       entry += length;
     }
-  });
+  };
+  return {fill_lists<NodeContact>((std::ssize(nodes) + block - 1) / block, find_in_block)};
 }
 
 NodeCover cover_nodes(const VoxelRuns& voxels, const Grouping& pieces, const std::vector<bool>& wanted) {

@@ -51,8 +51,18 @@ struct NodeContact {
   Index entry = 0;
 };
 
-/// In the nodes' order. They stay in the lists that threads made them in: std::views::join goes through all.
-using Contacts = std::vector<std::vector<NodeContact>>;
+/// In the nodes' order. They stay in the lists that threads made them in, since one list would cost a copy.
+struct Contacts {
+  std::vector<std::vector<NodeContact>> lists{};
+
+  /// Calls visit(span, entry) for each.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const std::vector<NodeContact>& list : lists) {
+      for (const NodeContact& contact : list) visit(contact.span, contact.entry);
+    }
+  }
+};
 
 /// Finds the sections that the nodes touch. A node is in one contact for each run of voxels that it is a
 /// corner of. The nodes must ascend, without repeats.

@@ -27,7 +27,7 @@ struct Tally {
       sums[k] += other.sums[k];
       squares[k] += other.squares[k];
     }
-    largest = {fmax(largest[0], other.largest[0]), fmax(largest[1], other.largest[1])};
+    largest = {std::max(largest[0], other.largest[0]), std::max(largest[1], other.largest[1])};
     voxels += other.voxels;
   }
 

@@ -1,7 +1,6 @@
 #include "solver/analyses/nullspace/null_space.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "meshes/connectivity/node_runs.hpp"
 #include "solver/analyses/nullspace/free_bodies.hpp"
@@ -61,9 +60,9 @@ std::vector<MotionSpace> supported_motions(const VoxelRuns& solid, const Groupin
       spaces[group].repeat(period.moved({}, solid.size()));
   }
   GroupConstraints constraints(groups, spaces);
-  for (const auto& [span, entry] : std::views::join(contacts)) {
+  contacts.for_each([&](const NodeSpan& span, Index entry) {
     const Index group = groups.group[span.section];
-    if (spaces[group].empty()) continue;
+    if (spaces[group].empty()) return;
     const Index3 start = unwrapped_start(solid, groups, span);
     const std::uint8_t* held = &supports.held[entry];
     for (Index i = 0; i < span.length; ++i) {
@@ -71,7 +70,7 @@ std::vector<MotionSpace> supported_motions(const VoxelRuns& solid, const Groupin
       const bool implied = i > 0 && i + 1 < span.length && held[i - 1] == held[i] && held[i + 1] == held[i];
       if (!implied) constraints.hold(group, {start[0] + i, start[1], start[2]}, held[i]);
     }
-  }
+  });
   constraints.agree_with_other_ranks();
   return spaces;
 }

@@ -24,8 +24,9 @@ void add_nodal_forces(const Specimen& specimen, const Load& load, std::vector<Re
   }
   const Model& model = specimen.model();
   std::vector<NodeContact> contacts;
-  for (const auto& list : find_contacts(specimen.solid(), nodes))
-    contacts.insert(contacts.end(), list.begin(), list.end());
+  find_contacts(specimen.solid(), nodes).for_each([&](const NodeSpan& span, Index entry) {
+    contacts.push_back({span, entry});
+  });
   std::ranges::stable_sort(contacts, {}, [](const NodeContact& contact) { return contact.span.section; });
   for (const auto& [span, entry] : contacts) {
     for (Index i = entry; i < entry + span.length; ++i) {

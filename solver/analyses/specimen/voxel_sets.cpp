@@ -1,7 +1,6 @@
 #include "solver/analyses/specimen/voxel_sets.hpp"
 
 #include <numeric>
-#include <ranges>
 
 #include "meshes/connectivity/node_runs.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
@@ -31,9 +30,9 @@ VoxelRuns voxels_with_phase(const Model& model, const std::function<bool(const P
 
 std::vector<bool> pieces_touching(const ConnectedVoxels& set, std::span<const Index> nodes) {
   std::vector<bool> touching(set.pieces.count());
-  const Contacts contacts = find_contacts(set.voxels, nodes);
-  for (const NodeContact& contact : std::views::join(contacts))
-    touching[set.pieces.group[contact.span.section]] = true;
+  find_contacts(set.voxels, nodes).for_each([&](const NodeSpan& span, Index) {
+    touching[set.pieces.group[span.section]] = true;
+  });
   set.pieces.shared.add_up(touching, std::logical_or<>());
   return touching;
 }
@@ -47,9 +46,9 @@ bool joins(const ConnectedVoxels& set, std::span<const Index> first, std::span<c
 
 std::vector<bool> are_corners(const VoxelRuns& voxels, std::span<const Index> nodes) {
   std::vector<bool> found(nodes.size());
-  const Contacts contacts = find_contacts(voxels, nodes);
-  for (const NodeContact& contact : std::views::join(contacts))
-    std::fill_n(found.begin() + contact.entry, contact.span.length, true);
+  find_contacts(voxels, nodes).for_each([&](const NodeSpan& span, Index entry) {
+    std::fill_n(found.begin() + entry, span.length, true);
+  });
   return found;
 }
 
