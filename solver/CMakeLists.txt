@@ -17,16 +17,18 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
     postprocess/solution_statistics.cpp postprocess/field_reader.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
+find_package(Threads REQUIRED)
 feconv_library(multigrid
   multigrid/cpu_block_product.cpp multigrid/dense_inverse.cpp multigrid/gathering.cpp multigrid/level_size.cpp
+  multigrid/multigrid.cpp
   PORTABLE
     multigrid/schwarz/deflation_space.cpp multigrid/schwarz/schwarz.cpp multigrid/schwarz/subdomain_matrix.cpp
     multigrid/schwarz/subdomain_mesh.cpp multigrid/schwarz/subdomain_parts.cpp
     multigrid/agglomerates.cpp multigrid/block_matrix.cpp multigrid/coarse_interface.cpp multigrid/coarsening.cpp
-    multigrid/multigrid.cpp multigrid/node_transfer.cpp multigrid/voxel_galerkin.cpp multigrid/voxel_transfer.cpp)
-target_link_libraries(feconv_multigrid PUBLIC feconv::equations PRIVATE feconv::connectivity)
+    multigrid/levels.cpp multigrid/node_transfer.cpp multigrid/specks.cpp multigrid/stiff_set.cpp
+    multigrid/voxel_galerkin.cpp multigrid/voxel_transfer.cpp)
+target_link_libraries(feconv_multigrid PUBLIC feconv::equations PRIVATE feconv::connectivity Threads::Threads)
 
-find_package(Threads REQUIRED)
 feconv_library(solver
   drivers/equilibrium.cpp drivers/planning.cpp
   analyses/specimen/fillers.cpp analyses/specimen/fluids.cpp analyses/specimen/gauge.cpp

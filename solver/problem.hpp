@@ -192,6 +192,8 @@ struct FieldChoice {
   bool stress = false;
   bool von_mises = false;
   bool energy_density = false;
+
+  friend bool operator==(const FieldChoice&, const FieldChoice&) = default;
 };
 
 struct Problem {

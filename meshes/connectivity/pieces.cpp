@@ -130,4 +130,14 @@ Grouping find_pieces(const VoxelRuns& voxels) {
   return join_across_ranks(voxels, group_members(voxels.section_count(), joints));
 }
 
+std::vector<Index> count_piece_voxels(const VoxelRuns& voxels, const Grouping& pieces) {
+  std::vector<Index> counts(pieces.count());
+  for (Index section = voxels.first_section(voxels.slab().begin);
+       section < voxels.first_section(voxels.slab().end); ++section) {
+    counts[pieces.group[section]] += voxels.section_voxels()[section];
+  }
+  pieces.shared.add_up(counts, std::plus<>());
+  return counts;
+}
+
 }  // namespace feconv

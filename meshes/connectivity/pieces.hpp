@@ -76,4 +76,7 @@ Grouping join_across_ranks(const VoxelRuns& voxels, Grouping sections);
 /// Groups the sections into pieces: the face-connected components of the voxels. Collective.
 Grouping find_pieces(const VoxelRuns& voxels);
 
+/// The voxels of each piece, on all ranks together. Collective.
+std::vector<Index> count_piece_voxels(const VoxelRuns& voxels, const Grouping& pieces);
+
 }  // namespace feconv

@@ -66,8 +66,10 @@ void CaseRunner::support(Supports supports, std::span<const FreeBody> free_bodie
   validator_.reset();
   equilibrium_.reset();
   supports_ = std::move(supports);
-  equilibrium_ = std::make_unique<Equilibrium>(*device_, specimen_->model(), supports_, free_bodies,
-                                               problem_->solver, load_count);
+  const bool writes_fields = callbacks_->field_stream && problem_->fields != FieldChoice{};
+  equilibrium_ = std::make_unique<Equilibrium>(
+      *device_, specimen_->model(), supports_, free_bodies, problem_->solver, load_count,
+      writes_fields ? SpareMemory::for_levels : SpareMemory::for_levels_and_batches);
   device_->synchronize();
   result_->setup_seconds += watch.seconds();
 }

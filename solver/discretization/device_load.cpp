@@ -103,7 +103,8 @@ DeviceLoad::DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpace
     : reduction_(reduction),
       model_(model),
       projector_(projector),
-      strain_{load.strain, load.temperature_change} {
+      strain_{load.strain, load.temperature_change},
+      has_held_values_(model.ranks().any(!load.displacements.empty())) {
   const bool weighs = load.body_force != Vector3{} || load.gravity != Vector3{};
   external_ = weighs || model.ranks().any(!load.loaded_nodes.empty());
   if (weighs || load.strain != Vector6{} || load.temperature_change != 0) {

@@ -50,6 +50,7 @@ class DeviceLoad final : public RightHandSide<dofs> {
   DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpaceProjector& projector, const Load& load);
 
   [[nodiscard]] double assemble(NodalVector<double, dofs> forces) const override;
+  [[nodiscard]] bool has_held_values() const override { return has_held_values_; }
   void add_held_values(NodalVector<double, dofs> u) const override;
   /// With the imposed strain. It is summed from each voxel's strain, so nothing cancels.
   [[nodiscard]] double twice_energy(ConstVector<double, dofs> u) const override;
@@ -63,6 +64,7 @@ class DeviceLoad final : public RightHandSide<dofs> {
   ImposedStrain strain_;
   /// Whether any force comes from outside the solid, on any rank.
   bool external_ = false;
+  bool has_held_values_;
   Buffer<PhaseLoad> phase_loads_;
   Buffer<Vector3> held_values_;
   std::optional<PackList> loaded_nodes_;

@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/cpu/pages.hpp"
 #include "kernels/runtime/for_each.hpp"
+#include "kernels/runtime/staging.hpp"
 #include "solver/discretization/voxel_interface.hpp"
 #include "solver/elasticity.hpp"
 
@@ -18,10 +19,8 @@ ModulusRange slab_modulus_range(const Model& model) {
   double least = std::numeric_limits<double>::max();
   double most = 0;
   for (std::size_t phase = 0; phase < of_phase.size(); ++phase) {
-    if (!model.phases[phase].is_solid()) continue;
-    for (int i = 0; i < 6; ++i)
-      of_phase[phase] = std::max(of_phase[phase], model.phases[phase].stiffness[i][i]);
-    if (!model.modulus_of_voxel.empty()) continue;
+    of_phase[phase] = model.phases[phase].largest_modulus();
+    if (of_phase[phase] == 0 || !model.modulus_of_voxel.empty()) continue;
     least = std::min(least, of_phase[phase]);
     most = std::max(most, of_phase[phase]);
   }
@@ -67,17 +66,21 @@ Buffer<std::uint8_t> upload_stored(Device& device, std::span<const T> values, co
   const Index3& size = voxels.size();
   const Index room =
       std::min(voxels.count(), std::max(upload_bytes / Index{sizeof(T)}, voxels.plane_pitch()));
-  UnfilledVector<T> part(room);
+  // A GPU reads pinned memory many times faster, which pays for pinning it if it is used again.
+  const std::unique_ptr<Staging> staging =
+      room < voxels.count() ? Staging::open(device, room * sizeof(T)) : nullptr;
+  UnfilledVector<T> pageable(staging ? 0 : room);
+  T* part = staging ? reinterpret_cast<T*>(staging->pinned()) : pageable.data();
   for (Index z = 0, end_z = 1; z < size[2]; z = end_z++) {
     while (end_z < size[2] && voxels.planes(z, end_z + 1).count() <= room) ++end_z;
     const NodeRange range = voxels.planes(z, end_z);
-    cpu::fill_pages(part.data(), 0, range.count() * sizeof(T));
+    cpu::fill_pages(part, 0, range.count() * sizeof(T));
     const auto copy_rows = [&](Index first, Index end) {
       for (Index row = first; row < end; ++row) {
         const Index3 start{0, row % size[1], z + row / size[1]};
         const T* from = &values[flat_index(start, size)];
         voxels.for_each_stored(voxels.index(start), size[0],
-                               [=, to = part.data(), length = size[0]](Index x, Index offset, Index count) {
+                               [=, to = part, length = size[0]](Index x, Index offset, Index count) {
                                  // A copy of a known length is one instruction, and any other a call.
                                  if (count == quad_width && x + quad_width <= length) {
                                    std::memcpy(to + (offset - range.begin), from + x, quad_width * sizeof(T));
@@ -89,7 +92,7 @@ Buffer<std::uint8_t> upload_stored(Device& device, std::span<const T> values, co
       }
     };
     cpu::run_ranges((end_z - z) * size[1], divide_up(voxels_worth_a_thread, size[0]), copy_rows);
-    device.copy(stored.data() + range.begin * sizeof(T), part.data(), range.count() * sizeof(T));
+    device.copy(stored.data() + range.begin * sizeof(T), part, range.count() * sizeof(T));
   }
   return stored;
 }
@@ -233,7 +236,8 @@ void DeviceModel::upload_phases() {
   std::vector<PhaseTraits> traits;
   traits.reserve(model_.phases.size());
   for (const Phase& phase : model_.phases) {
-    traits.push_back({phase.expansion, phase.density, phase.young, phase.material});
+    traits.push_back({phase.expansion, phase.density, phase.young,
+                      phase.largest_modulus() / view_.stress_unit, phase.material});
   }
   traits_ = Buffer<PhaseTraits>(device_, traits);
   view_.traits = traits_.data();

@@ -15,6 +15,8 @@ struct PhaseTraits {
   Vector6 expansion;
   double density;
   double young;
+  /// Phase::largest_modulus, in `stress_unit`s.
+  double stiffness;
   int material;
 };
 
@@ -46,6 +48,11 @@ struct ModelView {
     if (!materials.voxels.contains(voxel)) return {0, 0};
     const Index offset = materials.voxels.offset(voxel);
     return {materials.phase(offset), materials.modulus(offset)};
+  }
+
+  /// Over that of the stiffest voxel.
+  [[nodiscard]] FECONV_INLINE double stiffness(const VoxelMaterial& of) const {
+    return of.modulus * traits[of.phase].stiffness;
   }
 
   // The element policy, for a voxel of that material.

@@ -10,20 +10,24 @@ namespace {
 
 constexpr std::size_t runs_per_group = 32;
 
+/// So many threads share a run, so that a GPU's accesses lie side by side.
+int lanes_on(const Device& device) { return device.is_cuda() ? 8 : 1; }
+
 struct RunValues {
   const NullSpaceProjector::Run* runs;
   NodalVector<double, dofs> vector;
   double spacing;
+  int lanes;
   Vector6* resultants;
 };
 
 /// The resultant and the moment of each group of runs, with the values taken as forces.
 struct SumResultants : RunValues {
   [[nodiscard]] FECONV_HD Vector6 term(int /*system*/, Index /*group*/, Index entry) const {
-    const NullSpaceProjector::Run run = runs[entry];
+    const NullSpaceProjector::Run run = runs[entry / lanes];
     Vector3 sum{};
     Vector3 along{};
-    for (int i = 0; i < run.length; ++i) {
+    for (int i = static_cast<int>(entry % lanes); i < run.length; i += lanes) {
       for (int c = 0; c < dofs; ++c) {
         const double value = vector(c, run.offset + i);
         sum[c] += value;
@@ -38,15 +42,15 @@ struct SumResultants : RunValues {
 };
 
 struct SubtractMotion : RunValues {
-  static constexpr int lanes = 4;
-
   FECONV_HD void operator()(Index thread) const {
     const NullSpaceProjector::Run run = runs[thread / lanes];
     const Vector6 motion = resultants[run.group];
     const Vector3 spin{motion[3], motion[4], motion[5]};
     for (int i = static_cast<int>(thread % lanes); i < run.length; i += lanes) {
       const Vector3 turn = cross(spin, {run.position[0] + i * spacing, run.position[1], run.position[2]});
-      for (int c = 0; c < dofs; ++c) vector(c, run.offset + i) -= motion[c] + turn[c];
+      NodeValues<double> values = vector.at(run.offset + i);
+      for (int c = 0; c < dofs; ++c) values[c] -= motion[c] + turn[c];
+      vector.store(run.offset + i, values);
     }
   }
 };
@@ -72,7 +76,9 @@ NullSpaceProjector::NullSpaceProjector(const DeviceModel& model, std::span<const
   host_resultants_.resize(groups.size());
   resultants_ = Buffer<Vector6>(model.device(), std::ssize(groups));
   starts.push_back(run_count);
-  group_starts_ = Buffer<Index>(model.device(), starts);
+  std::vector<Index> lane_starts = starts;
+  for (Index& start : lane_starts) start *= lanes_on(model.device());
+  group_starts_ = Buffer<Index>(model.device(), lane_starts);
 
   const SlabNodes points(model.host());
   UnfilledVector<Run> runs(run_count);
@@ -89,7 +95,7 @@ NullSpaceProjector::NullSpaceProjector(const DeviceModel& model, std::span<const
 void NullSpaceProjector::remove_from(NodalVector<double, dofs> vector) {
   if (bodies_.empty()) return;
   const ModelView& view = model_.view();
-  const RunValues runs{runs_.data(), vector, view.spacing[0], resultants_.data()};
+  const RunValues runs{runs_.data(), vector, view.spacing[0], lanes_on(model_.device()), resultants_.data()};
   sum_rows(model_.device(), 1, resultants_.size(), group_starts_.data(), SumResultants{runs});
   resultants_.download(host_resultants_);
   std::vector<double> totals(6 * bodies_.size());
@@ -111,7 +117,7 @@ void NullSpaceProjector::remove_from(NodalVector<double, dofs> vector) {
   }
   resultants_.upload(host_resultants_);
   if (shared_ > 0) model_.interface().make_additive(vector);
-  for_each(model_.device(), runs_.size() * SubtractMotion::lanes, SubtractMotion{runs});
+  for_each(model_.device(), runs_.size() * runs.lanes, SubtractMotion{runs});
   if (shared_ > 0) model_.interface().accumulate(vector);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <stdexcept>
 
+#include "kernels/errors.hpp"
 #include "solver/discretization/voxel_operator.hpp"
 #include "solver/drivers/planning.hpp"
 #include "solver/multigrid/multigrid.hpp"
@@ -16,12 +17,13 @@ namespace {
 class StiffnessSystem final : public SystemMatrix<dofs> {
  public:
   StiffnessSystem(Device& device, const Model& model, const Supports& supports,
-                  std::span<const FreeBody> bodies, const SolverOptions& options, std::size_t load_count)
+                  std::span<const FreeBody> bodies, const SolverOptions& options, std::size_t load_count,
+                  SpareMemory spare)
       : options_(options),
-        batch_(batch_size(device.is_cuda() ? Backend::cuda : Backend::cpu, model, load_count)),
-        reduction_(device, batch_, model.ranks),
         model_(device, model, supports),
-        space_(model_.space(reduction_, batch_)),
+        plan_(plan_solves(model_, options, load_count, spare)),
+        reduction_(device, plan_.batch, model.ranks),
+        space_(model_.space(reduction_, plan_.batch)),
         projector_(model_, bodies),
         exact_(model_.pores().add_to(voxel_operator<double>(reduction_, model_, OperatorForm::factored, 1),
                                      reduction_, 1)) {}
@@ -36,7 +38,7 @@ class StiffnessSystem final : public SystemMatrix<dofs> {
     return stall_patience(model_.host(), options_, in_double);
   }
   [[nodiscard]] std::size_t bytes_in_double() const override {
-    return promotion_bytes(model_.host(), options_, batch_);
+    return promotion_bytes(model_, options_, plan_);
   }
 
   [[nodiscard]] const DeviceModel& model() const { return model_; }
@@ -45,23 +47,24 @@ class StiffnessSystem final : public SystemMatrix<dofs> {
  private:
   template <class T>
   PreconditionedMatrix<T, dofs> prepare() {
-    PreconditionedMatrix<T, dofs> prepared{voxel_operator<T>(reduction_, model_, options_.form, batch_), {}};
+    PreconditionedMatrix<T, dofs> prepared{voxel_operator<T>(reduction_, model_, options_.form, plan_.batch),
+                                           {}};
     if (options_.preconditioner == Preconditioning::multigrid) {
-      prepared.preconditioner = multigrid_preconditioner(model_, *prepared.matrix, space_);
+      prepared.preconditioner = multigrid_preconditioner(model_, *prepared.matrix, space_, plan_.brick);
     } else if (options_.preconditioner == Preconditioning::jacobi) {
       prepared.preconditioner = std::make_unique<Jacobi<T, dofs>>(space_);
     } else {
       prepared.preconditioner = std::make_unique<Identity<T, dofs>>(model_.device());
     }
     // The preconditioner knows only the solid. CG makes up for the pores.
-    prepared.matrix = model_.pores().add_to(std::move(prepared.matrix), reduction_, batch_);
+    prepared.matrix = model_.pores().add_to(std::move(prepared.matrix), reduction_, plan_.batch);
     return prepared;
   }
 
   SolverOptions options_;
-  int batch_;
-  Reduction reduction_;
   DeviceModel model_;
+  Plan plan_;
+  Reduction reduction_;
   VectorSpace<dofs> space_;
   NullSpaceProjector projector_;
   std::unique_ptr<LinearOperator<double, dofs>> exact_;
@@ -74,9 +77,10 @@ class Equilibrium::Implementation {
 
  public:
   Implementation(Device& device, const Model& model, const Supports& supports,
-                 std::span<const FreeBody> bodies, const SolverOptions& options, std::size_t load_count)
+                 std::span<const FreeBody> bodies, const SolverOptions& options, std::size_t load_count,
+                 SpareMemory spare)
       : precision_(options.precision),
-        matrix_(device, model, supports, bodies, options, load_count),
+        matrix_(device, model, supports, bodies, options, load_count, spare),
         system_(matrix_, options) {}
 
   void solve(std::span<const Load> loads, std::span<const double> start, const IterationMonitor& monitor,
@@ -137,9 +141,18 @@ class Equilibrium::Implementation {
 
 Equilibrium::Equilibrium(Device& device, const Model& model, const Supports& supports,
                          std::span<const FreeBody> bodies, const SolverOptions& options,
-                         std::size_t load_count) {
+                         std::size_t load_count, SpareMemory spare) {
   check_options(model, options);
-  implementation_ = std::make_unique<Implementation>(device, model, supports, bodies, options, load_count);
+  try {
+    implementation_ =
+        std::make_unique<Implementation>(device, model, supports, bodies, options, load_count, spare);
+  } catch (const ResourceError&) {
+    // Another program may have taken the spare memory first. Other ranks would be waiting in the middle of
+    // their set-up.
+    if (spare == SpareMemory::unused || !model.ranks.alone()) throw;
+    implementation_ = std::make_unique<Implementation>(device, model, supports, bodies, options, load_count,
+                                                       SpareMemory::unused);
+  }
 }
 
 Equilibrium::~Equilibrium() = default;

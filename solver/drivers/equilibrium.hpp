@@ -23,12 +23,22 @@ using IterationMonitor =
 /// Is handed each load's solution in turn, which lasts until it returns.
 using SolutionSink = std::function<void(std::size_t load, const Convergence&, Solution&)>;
 
+/// What memory that is free, but that the solves do not need, may be taken for at the start.
+enum class SpareMemory {
+  unused,
+  /// Smaller bricks, where voxels are flat or long.
+  for_levels,
+  /// Larger batches too. They delay the first solutions, and so the writing of their fields.
+  for_levels_and_batches
+};
+
 class Equilibrium {
  public:
   /// Copies the model to the device and sets the preconditioner up for `load_count` loads. The device, the
   /// model and the supports must outlast it. Throws InputError if the options do not suit the model.
   Equilibrium(Device& device, const Model& model, const Supports& supports, std::span<const FreeBody> bodies,
-              const SolverOptions& options, std::size_t load_count);
+              const SolverOptions& options, std::size_t load_count,
+              SpareMemory spare = SpareMemory::for_levels);
   ~Equilibrium();
   Equilibrium(const Equilibrium&) = delete;
   Equilibrium& operator=(const Equilibrium&) = delete;

@@ -31,12 +31,15 @@ template <class T, int n>
 struct SumLanczosStep : LanczosVectors<T, n> {
   FECONV_HD Sums operator()(int /*system*/, Index node) const {
     const InverseDiagonal inverse = this->diagonal[node];
+    // Loads that wait for no test are in flight together.
+    const std::array<T, n> v = this->current.at(node);
+    const std::array<T, n> kv = this->product.at(node);
     T v_kv = 0;
     T v_dv = 0;
-    for (int c = 0; c < n && inverse.bits != 0; ++c) {
-      const T v = this->current(c, node);
-      v_kv += v * this->product(c, node);
-      v_dv += inverse.is_free(c) ? v * v / inverse[c] : 0;
+    FECONV_UNROLL
+    for (int c = 0; c < n; ++c) {
+      v_kv += v[c] * kv[c];
+      v_dv += v[c] * v[c] / (inverse.is_free(c) ? inverse[c] : 1);
     }
     return {v_kv, v_dv};
   }
@@ -106,13 +109,15 @@ double largest_eigenvalue(const LinearOperator<T, n>& matrix, const VectorSpace<
 }  // namespace
 
 template <class T, int n>
-ChebyshevSmoother<T, n>::ChebyshevSmoother(const LinearOperator<T, n>& matrix, const VectorSpace<n>& space,
-                                           const ChebyshevPolynomial& polynomial)
-    : matrix_(matrix), space_(space) {
-  const double high = eigenvalue_margin * largest_eigenvalue(matrix, space);
+ChebyshevSmoother<T, n>::ChebyshevSmoother(const LinearOperator<T, n>& matrix, const VectorSpace<n>& space)
+    : matrix_(matrix), space_(space), largest_eigenvalue_(largest_eigenvalue(matrix, space)) {}
+
+template <class T, int n>
+void ChebyshevSmoother<T, n>::use(const ChebyshevPolynomial& polynomial) {
+  const double high = eigenvalue_margin * largest_eigenvalue_;
   const double centre = (high + high / polynomial.reach) / 2;
   const double radius = high - centre;
-  steps_.push_back({0, static_cast<T>(1 / centre)});
+  steps_ = {{0, static_cast<T>(1 / centre)}};
   for (double ratio = radius / centre; std::ssize(steps_) < polynomial.degree;) {
     const double next = 1 / (2 * centre / radius - ratio);
     steps_.push_back({static_cast<T>(next * ratio), static_cast<T>(2 * next / radius)});

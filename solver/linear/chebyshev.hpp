@@ -8,8 +8,8 @@ namespace feconv {
 /// The degree must be even. The polynomial damps the eigenvalues from the largest over `reach` up: a short
 /// reach suits dense images, and a long one thin struts.
 struct ChebyshevPolynomial {
-  int degree = 4;
-  double reach = 40;
+  int degree;
+  double reach;
 };
 
 template <class T, int n>
@@ -18,8 +18,10 @@ class ChebyshevSmoother {
   using Vector = NodalVector<T, n>;
 
   /// Estimates the largest eigenvalue by Lanczos's method. The matrix must outlast it.
-  ChebyshevSmoother(const LinearOperator<T, n>& matrix, const VectorSpace<n>& space,
-                    const ChebyshevPolynomial& polynomial = {});
+  ChebyshevSmoother(const LinearOperator<T, n>& matrix, const VectorSpace<n>& space);
+
+  /// It must be called before the first smoothing.
+  void use(const ChebyshevPolynomial& polynomial);
 
   /// Starts from x = 0, and leaves rhs - K x in `work`.
   void presmooth(ConstVector<T, n> rhs, Vector x, Vector work) const;
@@ -37,6 +39,7 @@ class ChebyshevSmoother {
   };
   const LinearOperator<T, n>& matrix_;
   VectorSpace<n> space_;
+  double largest_eigenvalue_;
   std::vector<Step> steps_;
 };
 

@@ -76,6 +76,15 @@ struct Advance {
   }
 };
 
+/// Neighbouring systems of a batch.
+struct SystemRange {
+  int first;
+  int count;
+};
+
+/// Recording a step anew takes a GPU about as long as a step on so many nodes.
+constexpr Index nodes_worth_a_recording = Index{1} << 24;
+
 template <class T, class Solved, int n>
 class ConjugateGradients final : public KrylovSolver<n> {
   using Vector = NodalVector<T, n>;
@@ -99,11 +108,12 @@ class ConjugateGradients final : public KrylovSolver<n> {
         residuals_(Buffer<Sums>::zeros(space.device(), space.systems)),
         steps_(space.device(), space.systems),
         alphas_(space.device(), space.systems),
-        outcomes_(space.device(), space.systems),
+        outcomes_(Buffer<StepOutcome>::zeros(space.device(), space.systems)),
         scales_(Buffer<double>::zeros(space.device(), space.systems)),
         host_outcomes_(space.systems),
         host_scales_(space.systems),
         reports_(space.systems),
+        running_{0, space.systems},
         launch_(record_step()) {}
 
   Scratch& scratch() override { return scratch_; }
@@ -129,16 +139,17 @@ class ConjugateGradients final : public KrylovSolver<n> {
     residuals_.zero();
   }
 
-  bool adapt(int system) override {
+  Adaptation adapt(const Pace& pace) override {
     scratch_.reclaim();
-    const bool changed = preconditioner_->adapt(p_.system(system), work_);
-    if (changed) launch_ = record_step();
-    return changed;
+    const Adaptation outcome = preconditioner_->adapt(pace, running(p_), work_);
+    if (outcome == Adaptation::changed) launch_ = record_step();
+    return outcome;
   }
 
   std::span<const StepReport> step() override {
     const Trace trace("iteration");
     scratch_.reclaim();
+    choose_running();
     launch_();
     outcomes_.download(host_outcomes_);
     for (int system = 0; system < space_.systems; ++system) {
@@ -152,6 +163,24 @@ class ConjugateGradients final : public KrylovSolver<n> {
 
  private:
   [[nodiscard]] Vector batch(Index k) const { return vectors_.system(k * space_.systems, space_.systems); }
+
+  template <class Value>
+  [[nodiscard]] NodalVector<Value, n> running(const NodalVector<Value, n>& batch) const {
+    return batch.system(running_.first, running_.count);
+  }
+
+  /// Leaves out the systems at rest at either end of the batch, where that pays.
+  void choose_running() {
+    int first = 0;
+    int end = space_.systems;
+    while (first + 1 < end && host_scales_[first] == 0) ++first;
+    while (first + 1 < end && host_scales_[end - 1] == 0) --end;
+    const bool covered = running_.first <= first && end <= running_.first + running_.count;
+    const Index spared = (running_.count - (end - first)) * space_.stride;
+    if (covered && spared < (space_.device().is_cuda() ? nodes_worth_a_recording : 1)) return;
+    running_ = {first, end - first};
+    launch_ = record_step();
+  }
 
   void set_scale(int system, double scale) {
     host_scales_[system] = scale;
@@ -167,26 +196,32 @@ class ConjugateGradients final : public KrylovSolver<n> {
   /// K p is never stored. One sweep finds all the step's scalars from K z, and another updates the residual.
   void queue_step() {
     const Device& device = space_.device();
-    preconditioner_->apply(r_, z_, work_);
+    const auto [first, count] = running_;
+    const Vector r = running(r_);
+    const Vector p = running(p_);
+    const Vector z = running(z_);
+    const double* scales = scales_.data() + first;
+    Sums* residuals = residuals_.data() + first;
+    preconditioner_->apply(r, z, work_.system(0, count));
     matrix_->apply({.kind = PassKind::probe,
-                    .x = z_,
-                    .rhs = r_,
-                    .other = p_,
+                    .x = z,
+                    .rhs = r,
+                    .other = p,
                     .diagonal = space_.diagonal,
                     .sums = probes_.data()});
-    for_each(device, space_.systems,
-             ChooseSteps{scales_.data(), probes_.data(), residuals_.data(),
-                         8 * std::numeric_limits<T>::epsilon(), steps_.data(), alphas_.data()});
-    for_each_in_batch(device, space_.systems, space_.stride,
-                      Advance<T, Solved, n>{space_.diagonal, scales_.data(), steps_.data(), z_, p_, u_});
+    for_each(device, count,
+             ChooseSteps{scales, probes_.data(), residuals, 8 * std::numeric_limits<T>::epsilon(),
+                         steps_.data(), alphas_.data()});
+    for_each_in_batch(device, count, space_.stride,
+                      Advance<T, Solved, n>{space_.diagonal, scales, steps_.data(), z, p, running(u_)});
     matrix_->apply({.kind = PassKind::residual,
-                    .x = p_,
-                    .rhs = r_,
-                    .out = r_,
+                    .x = p,
+                    .rhs = r,
+                    .out = r,
                     .diagonal = space_.diagonal,
                     .steps = alphas_.data(),
-                    .sums = residuals_.data()});
-    for_each(device, space_.systems, CollectOutcomes{residuals_.data(), steps_.data(), outcomes_.data()});
+                    .sums = residuals});
+    for_each(device, count, CollectOutcomes{residuals, steps_.data(), outcomes_.data() + first});
   }
 
   VectorSpace<n> space_;
@@ -208,6 +243,8 @@ class ConjugateGradients final : public KrylovSolver<n> {
   std::vector<StepOutcome> host_outcomes_;
   std::vector<double> host_scales_;
   std::vector<StepReport> reports_;
+  /// It takes in all that are not at rest.
+  SystemRange running_;
   std::function<void()> launch_;
 };
 

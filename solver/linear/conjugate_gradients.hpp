@@ -38,9 +38,9 @@ class KrylovSolver {
   virtual void rest(int system) = 0;
   /// Forgets the search directions.
   virtual void restart() = 0;
-  /// Lets the preconditioner learn from the system's last direction. Returns whether it has changed.
-  virtual bool adapt(int system) = 0;
-  /// One step for every system.
+  /// Lets the preconditioner learn from the pace and the last directions.
+  virtual Adaptation adapt(const Pace& pace) = 0;
+  /// One step for every system. The reports of those at rest mean nothing.
   virtual std::span<const StepReport> step() = 0;
 };
 

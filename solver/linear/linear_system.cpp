@@ -23,8 +23,17 @@ struct LinearSystem<n>::Case {
   bool resting = false;
   /// The relative residual when it was last projected off the null space.
   double projected_at = 1;
-  /// The preconditioner gets one chance to learn from each case.
-  bool may_adapt = true;
+};
+
+/// When, in the iterations of one batch, the preconditioner is asked to adapt.
+template <int n>
+struct LinearSystem<n>::Schedule {
+  /// A pace is judged from two steps at least. The first after a change removes what the old preconditioner
+  /// left.
+  static constexpr int settling_steps = 3;
+
+  int last_change = 0;
+  int next_question = settling_steps;
 };
 
 /// Where a system's solution is in double. Under single precision that is CG's spare memory, with undefined
@@ -132,7 +141,9 @@ ResidualNorms LinearSystem<n>::begin_at(const Task& task, int system) {
   std::optional<Iterate> u(std::in_place, *this, system);
   write_start(task, *u);
   const LeasedVector<double, n> r(solver_->scratch(), space_.stride);
-  const ResidualNorms norms = residual(task, *u, r);
+  const bool at_zero = !task.guess && !task.rhs->has_held_values();
+  const ResidualNorms norms =
+      at_zero ? residual_at_zero(space_, *u, task.rhs->assemble(r), r) : residual(task, *u, r);
   u.reset();  // It may lie where CG keeps its residual.
   solver_->set_residual(system, r, norms.norm);
   return norms;
@@ -164,6 +175,7 @@ typename LinearSystem<n>::Case LinearSystem<n>::start_case(const Task& task, int
 template <int n>
 void LinearSystem<n>::iterate(std::deque<Case>& cases, const Monitor& monitor) {
   const auto active = [](const Case& of) { return !of.resting; };
+  Schedule schedule;
   for (int iteration = 1; std::ranges::any_of(cases, active) || promote(cases); ++iteration) {
     const std::span<const StepReport> reports = solver_->step();
     double worst = 0;
@@ -171,7 +183,7 @@ void LinearSystem<n>::iterate(std::deque<Case>& cases, const Monitor& monitor) {
       if (!of.resting) follow_step(of, reports[of.system]);
       worst = std::max(worst, of.stopping.residual());
     }
-    adapt_if_slow(cases);
+    if (iteration >= schedule.next_question) adapt(cases, iteration, schedule);
     if (monitor) monitor(iteration, worst);
   }
   for (Case& of : cases) {
@@ -220,15 +232,18 @@ void LinearSystem<n>::project_residual(Case& of) {
   solver_->set_residual(of.system, r, of.scale);
 }
 
-/// Each case shows its error once. After a change, the other cases' errors are out of date.
+/// The pace is that of the case with the longest way to go.
 template <int n>
-void LinearSystem<n>::adapt_if_slow(std::deque<Case>& cases) {
-  for (Case& of : cases) {
-    if (of.resting || !of.may_adapt || !of.stopping.is_slow()) continue;
-    of.may_adapt = false;
-    if (!solver_->adapt(of.system)) continue;
-    for (Case& other : cases) other.may_adapt = false;
+void LinearSystem<n>::adapt(const std::deque<Case>& cases, int iteration, Schedule& schedule) {
+  Pace slowest;
+  for (const Case& of : cases) {
+    const Pace pace = of.resting ? Pace{} : of.stopping.pace(iteration - schedule.last_change);
+    if (pace.steps_left > slowest.steps_left) slowest = pace;
   }
+  const Adaptation outcome = solver_->adapt(slowest);
+  if (outcome == Adaptation::changed) schedule = {iteration, iteration + Schedule::settling_steps};
+  // A search costs about half an iteration, so searches that fail grow rarer.
+  if (outcome == Adaptation::failed) schedule.next_question = iteration + iteration / 2 + 1;
 }
 
 /// Starts CG in double if every rank has room for it, and says whether it did.

@@ -49,6 +49,8 @@ class RightHandSide {
   /// Writes b, which must be orthogonal to the null space, at the held unknowns too. Returns the norm that b
   /// would have if nothing in it cancelled.
   [[nodiscard]] virtual double assemble(NodalVector<double, n> b) const = 0;
+  /// Whether any Dirichlet value, on any rank, may be other than zero.
+  [[nodiscard]] virtual bool has_held_values() const = 0;
   /// Adds the Dirichlet values to the held unknowns.
   virtual void add_held_values(NodalVector<double, n> u) const = 0;
   /// Twice the energy of a solution, which errors are measured against.
@@ -82,6 +84,7 @@ class LinearSystem {
 
  private:
   struct Case;
+  struct Schedule;
   class Iterate;
 
   [[nodiscard]] bool single() const { return options_.precision == Precision::single_precision; }
@@ -98,7 +101,7 @@ class LinearSystem {
   void follow_step(Case& of, const StepReport& report);
   void check(Case& of);
   void project_residual(Case& of);
-  void adapt_if_slow(std::deque<Case>& cases);
+  void adapt(const std::deque<Case>& cases, int iteration, Schedule& schedule);
   bool try_double();
   bool promote(std::deque<Case>& cases);
 

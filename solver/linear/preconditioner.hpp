@@ -1,9 +1,18 @@
 // Approximate inverses of K.
 #pragma once
 
+#include "solver/linear/stopping.hpp"
 #include "solver/linear/vector_space.hpp"
 
 namespace feconv {
+
+enum class Adaptation {
+  /// The pace is no reason to change, which cost nothing to find.
+  needless,
+  /// A change was looked for, in vain.
+  failed,
+  changed
+};
 
 template <class T, int n>
 class Preconditioner {
@@ -15,12 +24,15 @@ class Preconditioner {
   Preconditioner& operator=(const Preconditioner&) = delete;
   virtual ~Preconditioner() = default;
 
-  /// z = M r for the whole batch. On one rank, it only queues work. It may overwrite `work`, which is the
-  /// same vector in every call, and is zero where nothing is free.
+  /// z = M r, for a batch of any size up to the space's. On one rank, it only queues work. It may overwrite
+  /// `work`, which begins at the same place in every call, and is zero where nothing is free.
   virtual void apply(ConstVector<T, n> r, Vector z, Vector work) = 0;
 
-  /// Is shown one system's error, which it has been slow to remove. Returns whether M has changed.
-  virtual bool adapt(ConstVector<T, n> /*error*/, Vector /*work*/) { return false; }
+  /// Is told how fast CG converges with it, and shown the batch's last directions, which are the errors that
+  /// it has been slow to remove. Those of systems at rest are zero. `work` is that of a full batch.
+  virtual Adaptation adapt(const Pace& /*pace*/, ConstVector<T, n> /*errors*/, Vector /*work*/) {
+    return Adaptation::needless;
+  }
 };
 
 template <class T, int n>

@@ -74,12 +74,14 @@ bool Stopping::record(const StepReport& step) {
          (residual_ < residual_goal_ && error_estimate() <= error_goal_);
 }
 
-bool Stopping::is_slow() const {
-  constexpr int steps_ahead = 10;
+Pace Stopping::pace(int steps_since_change) const {
   const std::vector<double>& history = convergence_.history;
-  if (history.size() < 3) return false;
-  const double pace = std::sqrt(history.back() / history.end()[-3]);
-  return pace > 0.5 && residual_ * std::pow(pace, steps_ahead) > options_.tolerance;
+  const int steps = std::max(2, steps_since_change / 2);
+  if (std::ssize(history) <= steps) return {};
+  const double factor = std::pow(history.back() / history.end()[-1 - steps], 1.0 / steps);
+  if (!(factor < 1)) return {1, std::numeric_limits<double>::infinity(), steps_since_change};
+  const double fall = std::min(residual_goal_ / residual_, std::sqrt(error_goal_ / error_estimate()));
+  return {factor, std::log(fall) / std::log(factor), steps_since_change};
 }
 
 /// What the last quarter of the iterations gained: the error before them, nearly, and more than is left.

@@ -30,6 +30,16 @@ struct StepReport {
   bool broke_down = false;
 };
 
+/// How CG has fared of late.
+struct Pace {
+  /// What is left of the residual after a step.
+  double factor = 0;
+  /// Until convergence, if it goes on so.
+  double steps_left = 0;
+  /// Since the preconditioner changed, or the solve began.
+  int steps_since_change = 0;
+};
+
 enum class Verdict { go_on, converged, stalled, given_up };
 
 class Stopping {
@@ -47,8 +57,8 @@ class Stopping {
   /// Judges the true residual. `twice_energy` is called only if the verdict hangs on it.
   void judge(const ResidualNorms& norms, const std::function<double()>& twice_energy);
 
-  /// Whether the residual has fallen by less than half a step of late, and is far from the tolerance at that.
-  [[nodiscard]] bool is_slow() const;
+  /// Over the later half of the steps since a change, and two at least. There is none before the third step.
+  [[nodiscard]] Pace pace(int steps_since_change) const;
 
   /// After a stall, goes on with work in double.
   void promote(int patience);

@@ -34,15 +34,10 @@ struct MeasureResidual {
   }
 };
 
-}  // namespace
-
 template <int n>
-ResidualNorms find_true_residual(const VectorSpace<n>& space, const LinearOperator<double, n>& matrix,
-                                 ConstVector<double, n> u, double load_magnitude,
-                                 const NodalVector<double, n>& residual) {
+ResidualNorms measure(const VectorSpace<n>& space, ConstVector<double, n> u, double load_magnitude,
+                      ConstVector<double, n> residual) {
   using Measure = MeasureResidual<n>;
-  matrix.apply(
-      {.kind = PassKind::residual, .x = u, .rhs = residual, .out = residual, .diagonal = space.diagonal});
   const Sums sums =
       total_of(*space.reduction, space.interface->owned(), Measure{space.diagonal, u, residual});
   return {
@@ -52,6 +47,26 @@ ResidualNorms find_true_residual(const VectorSpace<n>& space, const LinearOperat
       .work = std::max(std::abs(sums[Measure::u_r]), std::sqrt(sums[Measure::u_r_squared]))};
 }
 
+}  // namespace
+
+template <int n>
+ResidualNorms find_true_residual(const VectorSpace<n>& space, const LinearOperator<double, n>& matrix,
+                                 ConstVector<double, n> u, double load_magnitude,
+                                 const NodalVector<double, n>& residual) {
+  matrix.apply(
+      {.kind = PassKind::residual, .x = u, .rhs = residual, .out = residual, .diagonal = space.diagonal});
+  return measure(space, u, load_magnitude, residual);
+}
+
+template <int n>
+ResidualNorms residual_at_zero(const VectorSpace<n>& space, ConstVector<double, n> u, double load_magnitude,
+                               const NodalVector<double, n>& residual) {
+  keep_free(space, residual);
+  return measure(space, u, load_magnitude, residual);
+}
+
+template ResidualNorms residual_at_zero(const VectorSpace<3>&, ConstVector<double, 3>, double,
+                                        const NodalVector<double, 3>&);
 template ResidualNorms find_true_residual(const VectorSpace<3>&, const LinearOperator<double, 3>&,
                                           ConstVector<double, 3>, double, const NodalVector<double, 3>&);
 

@@ -13,4 +13,9 @@ ResidualNorms find_true_residual(const VectorSpace<n>& space, const LinearOperat
                                  ConstVector<double, n> u, double load_magnitude,
                                  const NodalVector<double, n>& residual);
 
+/// The same for a u that is all zeros, which needs no product.
+template <int n>
+ResidualNorms residual_at_zero(const VectorSpace<n>& space, ConstVector<double, n> u, double load_magnitude,
+                               const NodalVector<double, n>& residual);
+
 }  // namespace feconv

@@ -1,6 +1,7 @@
 // An image with its materials assigned: what the equations are set up from.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <variant>
 #include <vector>
@@ -29,6 +30,12 @@ struct Phase {
     return bulk > 0 && stiffness == Matrix6{row, row, row};
   }
   [[nodiscard]] bool is_solid() const { return stiffness != Matrix6{} && !is_fluid(); }
+  /// The largest entry of a solid's stiffness, by which contrasts are measured; 0 for the void or a fluid.
+  [[nodiscard]] double largest_modulus() const {
+    double largest = 0;
+    for (int i = 0; i < 6; ++i) largest = std::max(largest, stiffness[i][i]);
+    return is_solid() ? largest : 0;
+  }
 };
 
 /// Each voxel's index in Model::phases, [z][y][x], in the narrowest type that can hold it.

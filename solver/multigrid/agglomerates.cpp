@@ -10,8 +10,10 @@ namespace {
 
 struct HasElement {
   ModelView model;
+  StiffnessWindow window;
 
   FECONV_INLINE bool operator()(const Index3& voxel) const {
+    if (window.least > 0) return window.material(model, voxel).phase != 0;
     return model.materials.phase(model.materials.voxels.offset(voxel)) != 0;
   }
 };
@@ -82,7 +84,7 @@ struct JoinAgglomerates {
         for (int x = low[0]; x <= high[0]; ++x) {
           if ((agglomerate.voxels & voxels_around({x, y, z})) == 0) continue;
           if ((other_voxels & voxels_around({x + shift[0], y + shift[1], z + shift[2]})) == 0) continue;
-          agglomerate.nodes[z] &= ~(1U << (x + 5 * y));
+          agglomerate.disown(x, y, z);
           used |= sides(x, agglomerate.size[0], 0x55) & sides(y, agglomerate.size[1], 0x33) &
                   sides(z, agglomerate.size[2], 0x0f);
         }
@@ -127,7 +129,7 @@ struct MeetInterface {
       const Index node = nodes.offset(nodes.wrapped(agglomerate.at(x, y, z))) - first_node;
       corners[node] =
           interface_corners(element, 1.0 * x / agglomerate.size[0], 1.0 * y / agglomerate.size[1], side);
-      if (taken != nullptr && taken[node][0] >= 0) agglomerate.nodes[z] &= ~(1U << bit);
+      if (taken != nullptr && taken[node][0] >= 0) agglomerate.disown(x, y, z);
     }
   }
 };
@@ -152,15 +154,16 @@ Sides<Buffer<InterfaceCorners>> meet_interface(const DeviceModel& model, Buffer<
 
 }  // namespace
 
-FirstCoarsening coarsen_voxels(const DeviceModel& on_device, Specks specks) {
+FirstCoarsening coarsen_voxels(const DeviceModel& on_device, const CoarseSpace& space) {
   Device& device = on_device.device();
   const ModelView& model = on_device.view();
-  const BrickGrid grid(model.voxels());
+  const BrickGrid grid(model.voxels(), space.brick);
+  const Specks specks = space.specks;
   const Buffer<std::uint64_t> solid_buffer(device, grid.points.count());
   Buffer<Index> start_buffer(device, grid.points.count() + 1);
   std::uint64_t* solid = solid_buffer.data();
   Index* starts = start_buffer.data();
-  const HasElement has_element{model};
+  const HasElement has_element{model, space.window};
   for_each(device, grid.points.count(), [=] FECONV_HD(Index brick) {
     const Agglomerate whole = grid.empty_agglomerate(grid.points(brick));
     solid[brick] = solid_voxels(has_element, whole);
@@ -191,16 +194,16 @@ FirstCoarsening coarsen_voxels(const DeviceModel& on_device, Specks specks) {
   for_each(device, elements,
            JoinAgglomerates{grid, periodic, starts, bricks, agglomerates, corners.joiner()});
 
-  std::array<std::vector<Index>, 3> bounds;
+  CoarseGrid coarse{{}, model.spacing};
   for (int axis = 0; axis < 3; ++axis) {
     const Index first = axis == 2 ? on_device.host().slab().begin : 0;
     for (Index brick = 0; brick <= grid.counts[axis]; ++brick)
-      bounds[axis].push_back(first + grid.bound(axis, brick));
+      coarse.bounds[axis].push_back(first + grid.bound(axis, brick));
   }
   SetNumbers nodes = corners.number_sets();
   Interface interface = merge_across_interface(device, on_device.interface(),
                                                meet_interface(on_device, agglomerate_buffer), nodes);
-  return {CoarseMesh::from(device, std::move(bounds), std::move(brick_buffer), std::move(nodes),
+  return {CoarseMesh::from(device, std::move(coarse), std::move(brick_buffer), std::move(nodes),
                            std::move(interface)),
           std::move(agglomerate_buffer)};
 }

@@ -1,12 +1,10 @@
 // The first coarse mesh, whose bricks hold up to 4 x 4 x 4 voxels.
 #pragma once
 
-#include "solver/discretization/device_model.hpp"
 #include "solver/multigrid/coarse_mesh.hpp"
+#include "solver/multigrid/coarse_space.hpp"
 
 namespace feconv {
-
-inline constexpr int brick_edge = 4;
 
 /// An element of the first coarse mesh: voxels of one brick that are connected through their nodes.
 struct Agglomerate {
@@ -25,6 +23,17 @@ struct Agglomerate {
   [[nodiscard]] FECONV_INLINE Index3 at(int x, int y, int z) const {
     return {Index{first[0]} + x, Index{first[1]} + y, Index{first[2]} + z};
   }
+
+  /// Calls visit(x, y, z) for the nodes that it owns.
+  template <class Visit>
+  FECONV_INLINE void for_each_node(const Visit& visit) const {
+    for (int z = 0; z <= size[2]; ++z) {
+      for (int bit = 0; nodes[z] >> bit != 0; ++bit) {
+        if ((nodes[z] >> bit & 1) != 0) visit(bit % 5, bit / 5, z);
+      }
+    }
+  }
+  FECONV_INLINE void disown(int x, int y, int z) { nodes[z] &= ~(1U << (x + 5 * y)); }
 };
 
 /// As a bit mask, the voxels of a brick whose coordinate along the axis is 0. A shift by `layer_shift` moves
@@ -57,6 +66,6 @@ struct FirstCoarsening {
 /// Voxels that share a node are in one agglomerate, and two corners are one node only if a fine node
 /// interpolates from both. So struts that are near in space and far apart in the structure stay apart. A
 /// speck that touches a face of the slab is always kept, since it may go on beyond it.
-FirstCoarsening coarsen_voxels(const DeviceModel& on_device, Specks specks);
+FirstCoarsening coarsen_voxels(const DeviceModel& on_device, const CoarseSpace& space);
 
 }  // namespace feconv

@@ -11,14 +11,7 @@ namespace feconv {
 namespace {
 
 /// A node's row couples it to the corners of the elements in its gather-scatter list.
-struct NodeLists {
-  CopyLists lists;
-  const std::int32_t* node_of_corner;
-
-  /// The nodes of the k-th copy's element.
-  [[nodiscard]] FECONV_INLINE const std::int32_t* nodes(Index k) const {
-    return node_of_corner + (lists.copies[k] & ~7);
-  }
+struct NodeLists : NodeElements {
   [[nodiscard]] FECONV_INLINE std::int32_t row(Index k) const { return node_of_corner[lists.copies[k]]; }
 
   /// A bit for each corner of the k-th copy's element whose node the row meets here first.
@@ -48,7 +41,7 @@ struct Sparsity {
 };
 
 Sparsity find_sparsity(Device& device, const CoarseMesh& mesh) {
-  const NodeLists nodes{mesh.corners.lists(), mesh.node_of_corner.data()};
+  const NodeLists nodes{mesh.node_elements()};
   const Index copies = mesh.corners.copy_count();
   const Buffer<std::uint8_t> mask_buffer(device, copies);
   Buffer<Index> start_buffer(device, copies + 1);
@@ -110,44 +103,73 @@ Index number_blocks(Device& device, const Sparsity& sparsity, Buffer<BlockEntry>
   return count;
 }
 
-/// Assembles one block from the elements that share the row's node, or adds those of a later part. A diagonal
-/// block gets the whole row's sum.
+/// Assembles a block from the elements that share the row's node, or adds those of a later part.
 template <class T>
-struct GatherBlocks {
+struct BlockAssembly {
   NodeLists nodes;
   ElementPart elements;
-  const std::int32_t* rows;
   StoredBlocks<T> blocks;
-  Columns<double> diagonal;
 
-  FECONV_HD void operator()(Index entry) const {
-    const Index row = rows[entry];
-    const auto [column, stored] = blocks.entries[entry];
+  /// Calls add(element, the row's corner, the element's nodes, block) for each of the row's elements in the
+  /// part.
+  template <class Add>
+  FECONV_INLINE void assemble(Index row, const BlockEntry& entry, const Add& add) const {
     const Index first = nodes.lists.copies[nodes.lists.starts[row]] / 8;
     const Index last = nodes.lists.copies[nodes.lists.starts[row + 1] - 1] / 8;
-    if (column < row || first >= elements.end || last < elements.first) return;
+    if (first >= elements.end || last < elements.first) return;
     Block block{};
     if (!elements.has(first)) {
-      const std::array<T, block_entries> so_far = blocks.at(row, blocks.entries[entry]);
+      const std::array<T, block_entries> so_far = blocks.at(row, entry);
       for (int k = 0; k < block_entries; ++k) block[k] = so_far[k];
     }
-    Block own{};
     for (Index k = nodes.lists.starts[row]; k < nodes.lists.starts[row + 1]; ++k) {
-      if (!elements.has(nodes.lists.copies[k] / 8)) continue;
-      const CoarseElement& element = elements[nodes.lists.copies[k] / 8];
-      const int a = nodes.lists.copies[k] % 8;
-      for (int b = 0; b < 8; ++b) {
-        if (column == row || nodes.nodes(k)[b] == column) element.add_block(a, b, 1, block);
-      }
-      if (column == row) element.add_block(a, a, 1, own);
+      const std::int32_t copy = nodes.lists.copies[k];
+      if (elements.has(copy / 8)) add(elements[copy / 8], copy % 8, nodes.nodes(k), block);
     }
     BlockHead<T> head{};
     FECONV_UNROLL
     for (int k = 0; k < block_entries - 1; ++k) head.values[k] = static_cast<T>(block[k]);
-    blocks.heads[stored] = head;
-    blocks.tails[stored] = static_cast<T>(block.back());
+    blocks.heads[entry.block] = head;
+    blocks.tails[entry.block] = static_cast<T>(block.back());
+  }
+};
+
+/// The blocks right of the diagonal.
+template <class T>
+struct GatherBlocks : BlockAssembly<T> {
+  const std::int32_t* rows;
+
+  FECONV_HD void operator()(Index k) const {
+    const BlockEntry entry = this->blocks.entries[k];
+    if (entry.column <= rows[k]) return;
+    this->assemble(rows[k], entry,
+                   [&](const CoarseElement& element, int a, const std::int32_t* corners, Block& block) {
+                     // The corners are found first, so that the threads of a GPU's warp all load their blocks
+                     // at once.
+                     unsigned matches = 0;
+                     for (int b = 0; b < 8; ++b) matches |= (corners[b] == entry.column ? 1U : 0U) << b;
+                     for (; matches != 0; matches &= matches - 1)
+                       element.add_block(a, count_bits(~matches & (matches - 1)), 1, block);
+                   });
+  }
+};
+
+/// A diagonal block gets the whole row's sum, and so takes far longer than another.
+template <class T>
+struct GatherRowSums : BlockAssembly<T> {
+  const Index* row_starts;
+  Columns<double> diagonal;
+
+  FECONV_HD void operator()(Index row) const {
+    const BlockEntry* entry = this->blocks.entries + row_starts[row];
+    while (entry->column != row) ++entry;
+    Block own{};
+    this->assemble(row, *entry, [&](const CoarseElement& element, int a, const std::int32_t*, Block& block) {
+      for (int b = 0; b < 8; ++b) element.add_block(a, b, 1, block);
+      element.add_block(a, a, 1, own);
+    });
     // Where a periodic element meets itself, the true diagonal may cancel to rounding. This one cannot.
-    for (Index c = 0; c < dofs && column == row; ++c) diagonal[{row, c}] += own[(dofs + 1) * c];
+    for (Index c = 0; c < dofs; ++c) diagonal[{row, c}] += own[(dofs + 1) * c];
   }
 };
 
@@ -208,31 +230,51 @@ void weight_diagonal(Device& device, const Columns<double> sums, Buffer<InverseD
   });
 }
 
-template <PassKind kind, class T>
+/// A thread takes a group of so many systems, and loads each block once for them all.
+template <PassKind kind, class T, int group>
 struct MultiplyBlocks {
+  using Products = std::array<T, std::size_t{dofs} * group>;
+
   Pass<T, dofs> pass;
   StoredBlocks<T> blocks;
 
-  [[nodiscard]] FECONV_INLINE NodeValues<T> term(int system, Index in_range, Index entry) const {
+  [[nodiscard]] FECONV_INLINE Products term(int of_group, Index in_range, Index entry) const {
     const Index row = pass.rows.begin + in_range;
-    const auto x = pass.x.system(system);
     const BlockEntry stored = blocks.entries[entry];
     const Index column = stored.column;
     const std::array<T, block_entries> values = blocks.at(row, stored);
     const T own_share = column == row ? 0 : 1;
-    NodeValues<T> sum{};
+    Products sums{};
     FECONV_UNROLL
-    for (int c = 0; c < dofs; ++c) {
+    for (int k = 0; k < group * dofs; ++k) {
+      const auto x = pass.x.system(group * of_group + k / dofs);
+      const int c = k % dofs;
       const T difference = x(c, column) - own_share * x(c, row);
       FECONV_UNROLL
-      for (int i = 0; i < dofs; ++i) sum[i] += values[dofs * i + c] * difference;
+      for (int i = 0; i < dofs; ++i) sums[k - c + i] += values[dofs * i + c] * difference;
     }
-    return sum;
+    return sums;
   }
-  FECONV_INLINE void finish(int system, Index in_range, const NodeValues<T>& sum) const {
-    finish_node<kind>(pass, system, pass.rows.begin + in_range, sum);
+  FECONV_INLINE void finish(int of_group, Index in_range, const Products& sums) const {
+    FECONV_UNROLL
+    for (int k = 0; k < group; ++k) {
+      finish_node<kind>(pass, group * of_group + k, pass.rows.begin + in_range,
+                        {sums[dofs * k], sums[dofs * k + 1], sums[dofs * k + 2]});
+    }
   }
 };
+
+template <int group, class T>
+void multiply_in_groups(const Device& device, const StoredBlocks<T>& blocks, const Index* row_starts,
+                        const Pass<T, dofs>& pass) {
+  with_kind(pass.kind, [&](auto kind) {
+    constexpr PassKind known = decltype(kind)::value;
+    if constexpr (writes_out(known)) {
+      sum_rows(device, pass.x.systems / group, pass.rows.count(), row_starts + pass.rows.begin,
+               MultiplyBlocks<known, T, group>{pass, blocks});
+    }
+  });
+}
 
 }  // namespace
 
@@ -249,9 +291,11 @@ BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const Elemen
   // Taken as vectors, the sums can be accumulated across ranks.
   const OwnedVector<double, dofs> vectors(device, rows, row_sum_count / dofs);
   const Columns<double> sums = vectors.columns();
-  const NodeLists nodes{mesh.corners.lists(), mesh.node_of_corner.data()};
+  const NodeLists nodes{mesh.node_elements()};
   elements.for_each_part([&](const ElementPart& part) {
-    for_each(device, entries_.size(), GatherBlocks<T>{nodes, part, sparsity.rows.data(), blocks, sums});
+    const BlockAssembly<T> assembly{nodes, part, blocks};
+    for_each(device, entries_.size(), GatherBlocks<T>{assembly, sparsity.rows.data()});
+    for_each(device, rows, GatherRowSums<T>{assembly, row_starts_.data(), sums});
   });
   mesh.interface.accumulate(vectors.system(0));
   diagonal_ = plain_diagonal(device, vectors.system(0));
@@ -266,16 +310,15 @@ void BlockMatrix<T>::apply(const Pass<T, dofs>& pass) const {
   Pass<T, dofs> within = pass;
   within.rows = pass.rows.within(diagonal_.size());
   const StoredBlocks<T> blocks{entries_.data(), heads_.data(), tails_.data()};
+  const Index* starts = row_starts_.data();
   if constexpr (std::is_same_v<T, float>) {
-    if (!device_.is_cuda()) return cpu::multiply_blocks(blocks, row_starts_.data(), within);
+    if (!device_.is_cuda()) return cpu::multiply_blocks(blocks, starts, within);
+    // A small level waits on latency, and would rather have more threads.
+    const bool large = within.rows.count() >= 8192;
+    if (large && pass.x.systems % 3 == 0) return multiply_in_groups<3>(device_, blocks, starts, within);
+    if (large && pass.x.systems % 2 == 0) return multiply_in_groups<2>(device_, blocks, starts, within);
   }
-  with_kind(pass.kind, [&](auto kind) {
-    constexpr PassKind known = decltype(kind)::value;
-    if constexpr (writes_out(known)) {
-      sum_rows(device_, pass.x.systems, within.rows.count(), row_starts_.data() + pass.rows.begin,
-               MultiplyBlocks<known, T>{pass, blocks});
-    }
-  });
+  multiply_in_groups<1>(device_, blocks, starts, within);
 }
 
 template class BlockMatrix<float>;

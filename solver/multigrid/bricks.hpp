@@ -29,10 +29,9 @@ struct BrickGrid {
   Index3 counts;
   ContiguousIndex<3> points;
 
-  explicit BrickGrid(const Index3& size)
+  BrickGrid(const Index3& size, const Index3& brick)
       : voxels(size),
-        counts{divide_up(size[0], brick_edge), divide_up(size[1], brick_edge),
-               divide_up(size[2], brick_edge)},
+        counts{divide_up(size[0], brick[0]), divide_up(size[1], brick[1]), divide_up(size[2], brick[2])},
         points(counts) {}
 
   [[nodiscard]] FECONV_HD Index bound(int axis, Index brick) const {

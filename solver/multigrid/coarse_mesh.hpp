@@ -11,13 +11,26 @@ namespace feconv {
 /// A brick's indices in its grid.
 using Brick = std::array<std::int32_t, 3>;
 
-/// A *speck* is a body whose elements all meet in one node. Its level resolves it, and in a larger brick its
-/// corners would act so much alike that rounding could throw it about. A dropped one has no coarser elements.
-enum class Specks { kept, dropped };
-
-struct CoarseMesh {
+struct CoarseGrid {
   /// For each axis, where the bricks begin and the last one ends, in voxels of the whole image.
   std::array<std::vector<Index>, 3> bounds;
+  /// Of the voxels.
+  Vector3 spacing;
+};
+
+/// The elements around each node. A copy in a node's list is 8 * element + corner.
+struct NodeElements {
+  CopyLists lists;
+  const std::int32_t* node_of_corner;
+
+  /// The nodes of the k-th copy's element.
+  [[nodiscard]] FECONV_INLINE const std::int32_t* nodes(Index k) const {
+    return node_of_corner + (lists.copies[k] & ~7);
+  }
+};
+
+struct CoarseMesh {
+  CoarseGrid grid;
   /// A level drops it once the next one is made.
   Buffer<Brick> brick_of_element;
   /// [element][corner].
@@ -27,18 +40,19 @@ struct CoarseMesh {
   Interface interface;
 
   /// `nodes` says which corners are one node.
-  static CoarseMesh from(Device& device, std::array<std::vector<Index>, 3> bounds, Buffer<Brick> bricks,
-                         SetNumbers nodes, Interface interface) {
+  static CoarseMesh from(Device& device, CoarseGrid grid, Buffer<Brick> bricks, SetNumbers nodes,
+                         Interface interface) {
     GatherScatter plan(device, nodes.set_of_item, nodes.count);
-    return {std::move(bounds), std::move(bricks), std::move(nodes.set_of_item), std::move(plan),
+    return {std::move(grid), std::move(bricks), std::move(nodes.set_of_item), std::move(plan),
             std::move(interface)};
   }
 
   [[nodiscard]] Index element_count() const { return node_of_corner.size() / 8; }
   [[nodiscard]] Index node_count() const { return corners.unknown_count(); }
   [[nodiscard]] Index3 bricks() const {
-    return {std::ssize(bounds[0]) - 1, std::ssize(bounds[1]) - 1, std::ssize(bounds[2]) - 1};
+    return {std::ssize(grid.bounds[0]) - 1, std::ssize(grid.bounds[1]) - 1, std::ssize(grid.bounds[2]) - 1};
   }
+  [[nodiscard]] NodeElements node_elements() const { return {corners.lists(), node_of_corner.data()}; }
 };
 
 /// A corner's trilinear weight at a point, whose coordinates in the brick run from 0 to 1.

@@ -1,5 +1,7 @@
 #include "solver/multigrid/coarsening.hpp"
 
+#include <limits>
+
 #include "kernels/algorithms/scan.hpp"
 #include "kernels/runtime/for_each.hpp"
 #include "solver/multigrid/coarse_interface.hpp"
@@ -13,10 +15,29 @@ struct AxisChild {
   std::array<double, 2> ends;
 };
 
-/// Joins bricks in twos, and three of them where their number is odd. Returns the parents' bounds.
-std::vector<Index> group_bricks(const std::vector<Index>& bounds, std::vector<AxisChild>& children) {
+/// Whether to join bricks along each axis. One whose bricks are already about twice as long as another's
+/// waits (semi-coarsening), since the smoother only smooths along the short edges.
+Triple<bool> axes_to_coarsen(const CoarseMesh& mesh) {
+  const Communicator& ranks = mesh.interface.ranks();
+  Vector3 edges{};
+  double shortest = std::numeric_limits<double>::infinity();
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::vector<Index>& bounds = mesh.grid.bounds[axis];
+    edges[axis] = mesh.grid.spacing[axis] * static_cast<double>(ranks.sum(bounds.back() - bounds.front())) /
+                  static_cast<double>(ranks.sum(mesh.bricks()[axis]));
+    if (ranks.max(mesh.bricks()[axis]) > 1) shortest = std::min(shortest, edges[axis]);
+  }
+  constexpr double about_twice = 1.8;
+  return {edges[0] < about_twice * shortest, edges[1] < about_twice * shortest,
+          edges[2] < about_twice * shortest};
+}
+
+/// Joins bricks in twos, and three of them where their number is odd; or leaves them as they are. Returns the
+/// parents' bounds.
+std::vector<Index> group_bricks(const std::vector<Index>& bounds, bool joins,
+                                std::vector<AxisChild>& children) {
   const Index bricks = std::ssize(bounds) - 1;
-  const Index parents = std::max<Index>(1, bricks / 2);
+  const Index parents = joins ? std::max<Index>(1, bricks / 2) : bricks;
   std::vector<Index> parent_bounds{bounds.front()};
   for (Index parent = 0; parent < parents; ++parent) {
     const Index first = parent * bricks / parents;
@@ -100,45 +121,16 @@ struct JoinCorners {
   }
 };
 
-/// Marks the agglomerates of the speck, if any, that lies around a node.
-struct MarkSpecks {
-  CopyLists nodes;
-  const std::int32_t* node_of_corner;
-  /// The nodes that no other rank has.
-  NodeRange interior;
-  const std::int32_t* parents;
-  std::int32_t* is_speck;
-
-  FECONV_HD void operator()(Index centre) const {
-    for (Index k = nodes.starts[centre]; k < nodes.starts[centre + 1]; ++k) {
-      for (int corner = 0; corner < 8; ++corner) {
-        if (!lies_only_around(node_of_corner[(nodes.copies[k] & ~7) + corner], centre)) return;
-      }
-    }
-    for (Index k = nodes.starts[centre]; k < nodes.starts[centre + 1]; ++k)
-      atomic_write(is_speck + parents[nodes.copies[k] / 8], 1);
-  }
-
-  /// Whether each of the node's elements has the centre as a corner too.
-  [[nodiscard]] FECONV_HD bool lies_only_around(Index node, Index centre) const {
-    for (Index k = nodes.starts[node]; k < nodes.starts[node + 1]; ++k) {
-      bool has_centre = false;
-      for (int corner = 0; corner < 8; ++corner)
-        has_centre = has_centre || node_of_corner[(nodes.copies[k] & ~7) + corner] == centre;
-      if (!has_centre) return false;
-    }
-    return interior.begin <= node && node < interior.end;
-  }
-};
-
 /// Numbers the agglomerates anew without the specks, whose elements get the number -1.
-void drop_specks(Device& device, const CoarseMesh& fine, SetNumbers& agglomerates) {
+void drop_specks(Device& device, const CoarseMesh& fine, const std::int32_t* speck_centres,
+                 SetNumbers& agglomerates) {
   const auto speck_buffer = Buffer<std::int32_t>::zeros(device, agglomerates.count);
   std::int32_t* is_speck = speck_buffer.data();
   std::int32_t* parents = agglomerates.set_of_item.data();
-  for_each(device, fine.node_count(),
-           MarkSpecks{fine.corners.lists(), fine.node_of_corner.data(), fine.interface.interior(), parents,
-                      is_speck});
+  const std::int32_t* node_of_corner = fine.node_of_corner.data();
+  for_each(device, fine.element_count(), [=] FECONV_HD(Index element) {
+    if (speck_centres[node_of_corner[8 * element]] >= 0) atomic_write(is_speck + parents[element], 1);
+  });
   Buffer<Index> number_buffer(device, agglomerates.count + 1);
   Index* numbers = number_buffer.data();
   for_each(device, agglomerates.count, [=] FECONV_HD(Index k) { numbers[k] = 1 - is_speck[k]; });
@@ -203,10 +195,12 @@ Sides<Buffer<InterfaceCorners>> corners_of_interface_nodes(Device& device, const
 }  // namespace
 
 Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices& fine_elements,
-                        Specks specks) {
-  std::array<std::vector<Index>, 3> bounds;
+                        const Buffer<std::int32_t>& speck_centres) {
+  CoarseGrid grid = fine.grid;
+  const Triple<bool> joins = axes_to_coarsen(fine);
   std::vector<AxisChild> table;
-  for (int axis = 0; axis < 3; ++axis) bounds[axis] = group_bricks(fine.bounds[axis], table);
+  for (int axis = 0; axis < 3; ++axis)
+    grid.bounds[axis] = group_bricks(fine.grid.bounds[axis], joins[axis], table);
   const Buffer<AxisChild> axes(device, table);
   const Index3 counts = fine.bricks();
   const Children children{fine.brick_of_element.data(),
@@ -214,7 +208,7 @@ Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMat
                           fine.corners.lists()};
 
   SetNumbers agglomerates = find_agglomerates(device, fine, children);
-  if (specks == Specks::dropped) drop_specks(device, fine, agglomerates);
+  if (speck_centres.size() > 0) drop_specks(device, fine, speck_centres.data(), agglomerates);
   const UnionFind corners(device, 8 * agglomerates.count);
   Buffer<ParentPoint> points(device, fine.node_count());
   for_each(device, points.size(),
@@ -231,7 +225,7 @@ Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMat
   Interface interface = merge_across_interface(
       device, fine.interface, corners_of_interface_nodes(device, fine.interface, points.data()), nodes);
   return {
-      CoarseMesh::from(device, std::move(bounds), std::move(bricks), std::move(nodes), std::move(interface)),
+      CoarseMesh::from(device, std::move(grid), std::move(bricks), std::move(nodes), std::move(interface)),
       ElementMatrices(std::move(elements)), std::move(points)};
 }
 

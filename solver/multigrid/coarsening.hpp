@@ -20,7 +20,8 @@ struct Coarsening {
   Buffer<ParentPoint> points;
 };
 
+/// The specks that `speck_centres` names, as find_speck_centres gives them, get no coarser elements.
 Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices& fine_elements,
-                        Specks specks);
+                        const Buffer<std::int32_t>& speck_centres);
 
 }  // namespace feconv

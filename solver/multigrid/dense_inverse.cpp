@@ -148,16 +148,16 @@ void invert_body(CoarseBody& body, const std::vector<CoarseElement>& elements,
 
 }  // namespace
 
-InverseRows invert_coarsest(const CoarseMesh& mesh, const ElementMatrices& elements, double least_pivot) {
-  const Index nodes = mesh.node_count();
-  const std::vector<std::int32_t> node_of_corner = mesh.node_of_corner.download();
+InverseRows invert_coarsest(const HostLevel& level, double least_pivot) {
+  const Index nodes = level.nodes;
+  const std::vector<std::int32_t>& node_of_corner = level.node_of_corner;
   std::map<std::int32_t, CoarseBody> bodies;
   const std::vector<NodeInBody> members = find_bodies(node_of_corner, nodes, bodies);
   std::vector<Index> index_of_corner(node_of_corner.size());
   std::ranges::transform(node_of_corner, index_of_corner.begin(),
                          [&](Index node) { return members[node].index; });
-  const std::vector<CoarseElement> matrices = elements.download();
-  for (auto& [root, body] : bodies) invert_body(body, matrices, index_of_corner, least_pivot);
+
+  for (auto& [root, body] : bodies) invert_body(body, level.elements, index_of_corner, least_pivot);
 
   InverseRows rows{{0}, {}, {}};
   std::size_t entries = 0;

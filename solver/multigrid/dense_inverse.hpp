@@ -14,8 +14,20 @@ struct InverseRows {
   std::vector<double> values;
 };
 
+/// A mesh with its matrices, on the host.
+struct HostLevel {
+  Index nodes;
+  std::vector<std::int32_t> node_of_corner;
+  std::vector<CoarseElement> elements;
+
+  HostLevel(const CoarseMesh& mesh, const ElementMatrices& matrices)
+      : nodes(mesh.node_count()),
+        node_of_corner(mesh.node_of_corner.download()),
+        elements(matrices.download()) {}
+};
+
 /// Once the matrix is scaled by its diagonal, a pivot under `least_pivot` counts as a free motion, and its
 /// unknown is held at zero.
-InverseRows invert_coarsest(const CoarseMesh& mesh, const ElementMatrices& elements, double least_pivot);
+InverseRows invert_coarsest(const HostLevel& level, double least_pivot);
 
 }  // namespace feconv

@@ -36,9 +36,10 @@ GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMa
   for (Brick& brick : bricks) brick[2] += static_cast<std::int32_t>(starts[ranks.rank()].brick_layer);
   std::vector<std::int32_t> corners = slab.node_of_corner.download();
   for (std::int32_t& node : corners) node = static_cast<std::int32_t>(whole_number(ranks.rank(), node));
-  std::array<std::vector<Index>, 3> bounds{slab.bounds[0], slab.bounds[1], {0}};
-  for (const Index bound : ranks.joined(slab.bounds[2])) {
-    if (bound > bounds[2].back()) bounds[2].push_back(bound);
+  CoarseGrid grid = slab.grid;
+  grid.bounds[2] = {0};
+  for (const Index bound : ranks.joined(slab.grid.bounds[2])) {
+    if (bound > grid.bounds[2].back()) grid.bounds[2].push_back(bound);
   }
 
   std::vector<Index> lengths;
@@ -50,7 +51,7 @@ GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMa
       unknowns.push_back(static_cast<std::int32_t>(k / own * nodes + whole_number(rank, k % own)));
     }
   }
-  return {CoarseMesh::from(device, std::move(bounds), Buffer<Brick>(device, ranks.joined(bricks)),
+  return {CoarseMesh::from(device, std::move(grid), Buffer<Brick>(device, ranks.joined(bricks)),
                            {Buffer<std::int32_t>(device, ranks.joined(corners)), nodes}, Interface(nodes)),
           ElementMatrices({device, ranks.joined(elements.download())}), std::move(lengths),
           GatherScatter(device, Buffer<std::int32_t>(device, unknowns), dofs * nodes)};

@@ -1,9 +1,12 @@
 #include "solver/multigrid/level_size.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "solver/multigrid/bricks.hpp"
+#include "solver/multigrid/host_window.hpp"
+#include "solver/multigrid/voxel_galerkin.hpp"
 
 namespace feconv {
 namespace {
@@ -14,26 +17,21 @@ constexpr Index most_sampled_bricks = 2048;
 /// Whether a voxel has an element. Beyond the slab lies void, or its periodic copy.
 class SlabSolid {
  public:
-  explicit SlabSolid(const Model& model)
-      : model_(model), size_(model.slab_size()), nodes_(model.slab_nodes()) {
-    solid_.reserve(model.phases.size());
-    for (const Phase& phase : model.phases) solid_.push_back(phase.is_solid());
-  }
+  SlabSolid(const Model& model, double least_modulus)
+      : window_(model, least_modulus), size_(model.slab_size()), nodes_(model.slab_nodes()) {}
 
   bool operator()(Index3 voxel) const {
     for (int axis = 0; axis < 3; ++axis) {
       if (nodes_[axis] == size_[axis]) voxel[axis] = wrap(voxel[axis], size_[axis]);
       if (voxel[axis] < 0 || voxel[axis] >= size_[axis]) return false;
     }
-    const auto phase = [&](const auto& phases) -> std::size_t { return phases[flat_index(voxel, size_)]; };
-    return solid_[std::visit(phase, model_.phase_of_voxel)];
+    return window_.has(flat_index(voxel, size_));
   }
 
  private:
-  const Model& model_;
+  HostWindow window_;
   Index3 size_;
   Index3 nodes_;
-  std::vector<bool> solid_;
 };
 
 /// Whether the agglomerate touches solid beyond its brick's lower (0) or upper (1) side.
@@ -67,9 +65,9 @@ LevelSize share_of(const SlabSolid& is_solid, const Agglomerate& agglomerate) {
 
 }  // namespace
 
-LevelSize estimate_first_level(const Model& model) {
-  const SlabSolid is_solid(model);
-  const BrickGrid grid(model.slab_size());
+LevelSize estimate_first_level(const Model& model, const CoarseSpace& space, double stress_unit) {
+  const SlabSolid is_solid(model, space.window.least * stress_unit);
+  const BrickGrid grid(model.slab_size(), space.brick);
   const Index bricks = grid.points.count();
   const Index samples = std::min(bricks, most_sampled_bricks);
   // A brick at random from each stretch, since even steps could fall in with a lattice's period.
@@ -80,8 +78,8 @@ LevelSize estimate_first_level(const Model& model) {
     const Index stretch = (sample + 1) * bricks / samples - first;
     Agglomerate agglomerate =
         grid.empty_agglomerate(grid.points(first + static_cast<Index>(random() % stretch)));
-    std::uint64_t left =
-        without_specks(is_solid, grid.voxels, agglomerate, solid_voxels(is_solid, agglomerate));
+    std::uint64_t left = solid_voxels(is_solid, agglomerate);
+    if (space.specks == Specks::dropped) left = without_specks(is_solid, grid.voxels, agglomerate, left);
     for (const auto weight = static_cast<double>(stretch); left != 0; left ^= agglomerate.voxels) {
       agglomerate.voxels = first_agglomerate(left);
       const LevelSize share = share_of(is_solid, agglomerate);
@@ -91,6 +89,18 @@ LevelSize estimate_first_level(const Model& model) {
     }
   }
   return size;
+}
+
+HierarchyBytes hierarchy_bytes(const LevelSize& first, double stored_nodes, int batch, double real_bytes) {
+  // The matrix, which stores each pair of blocks once; the mesh's and the transfers' lists; and the vectors.
+  const double level = 8 * first.entries + 9 * real_bytes * (first.entries + first.nodes) / 2 +
+                       70 * first.elements + (50 + 12 * real_bytes * batch) * first.nodes;
+  // A part of the first level's element matrices, and all of the second's.
+  const auto at_once = static_cast<double>(elements_at_once(static_cast<Index>(stored_nodes)));
+  const double element_matrices =
+      first.elements / std::max(1.0, std::ceil(first.elements / at_once)) + first.elements / 3;
+  constexpr double with_further_levels = 4.0 / 3;
+  return {with_further_levels * level, sizeof(CoarseElement) * element_matrices};
 }
 
 }  // namespace feconv

@@ -1,7 +1,7 @@
 // How large the first coarse level will be, from a sample of its bricks.
 #pragma once
 
-#include "solver/model/model.hpp"
+#include "solver/multigrid/coarse_space.hpp"
 
 namespace feconv {
 
@@ -14,6 +14,16 @@ struct LevelSize {
   double entries = 0;
 };
 
-LevelSize estimate_first_level(const Model& model);
+/// `stress_unit` is the modulus that the space's window is relative to.
+LevelSize estimate_first_level(const Model& model, const CoarseSpace& space = {}, double stress_unit = 0);
+
+struct HierarchyBytes {
+  double kept;
+  /// What its set-up takes besides.
+  double passing;
+};
+
+/// For a batch of so many systems, in floats of so many bytes.
+HierarchyBytes hierarchy_bytes(const LevelSize& first, double stored_nodes, int batch, double real_bytes);
 
 }  // namespace feconv

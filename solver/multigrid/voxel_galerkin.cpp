@@ -37,8 +37,7 @@ FECONV_HD std::uint64_t supported_voxels(const ModelView& model, const Agglomera
   return supported & agglomerate.voxels;
 }
 
-struct AgglomerateChunk {
-  ModelView model;
+struct AgglomerateChunk : FineMatrix {
   const Agglomerate* agglomerates;
   const std::uint64_t* supported;
   /// How many a coarse element takes.
@@ -62,9 +61,8 @@ struct TakeMoments : AgglomerateChunk {
         Vector3 row{};
         for (int x = 0; x < agglomerate.size[0]; ++x) {
           if (!agglomerate.has_voxel(x, y, z)) continue;
-          const Index offset = model.materials.voxels.offset(agglomerate.at(x, y, z));
-          const double value = model.materials.modulus(offset) *
-                               table[Index{model.materials.phase(offset)} * model.row_length];
+          const VoxelMaterial material = window.material(model, agglomerate.at(x, y, z));
+          const double value = material.modulus * table[Index{material.phase} * model.row_length];
           const Vector3 along_x = bernstein_integrals(x, agglomerate.size[0]);
           for (int k = 0; k < 3; ++k) row[k] += value * along_x[k];
         }
@@ -153,7 +151,7 @@ struct AddSupportedVoxels : AgglomerateChunk {
         motion[corner][component] = corner_weight(b, point(corner));
       }
     }
-    const Corners<double> forces = corners_of(model.forces(modes_of(motion), model.material(voxel)));
+    const Corners<double> forces = corners_of(model.forces(modes_of(motion), window.material(model, voxel)));
     for (int corner = 0; corner < 8; ++corner) {
       const InverseDiagonal node = model.diagonal[model.nodes.corner_offset(voxel, corner)];
       if (node.bits == 0) continue;
@@ -166,8 +164,38 @@ struct AddSupportedVoxels : AgglomerateChunk {
   }
 };
 
-void integrate(Device& device, const ModelView model, const Agglomerate* all, Index size,
+/// Adds the springs at the nodes that an agglomerate owns. A thread takes one component.
+struct AddSprings : AgglomerateChunk {
+  FECONV_HD void operator()(Index thread) const {
+    const Agglomerate& agglomerate = agglomerates[thread / dofs];
+    const int c = static_cast<int>(thread % dofs);
+    // Along an axis, the product of two corners' weights is (1 - t)^2, t (1 - t) or t^2.
+    Moments sums{};
+    agglomerate.for_each_node([&](int x, int y, int z) {
+      const Index offset = model.nodes.offset(model.nodes.wrapped(agglomerate.at(x, y, z)));
+      if (springs(c, offset) == 0 || !model.diagonal[offset].is_free(c)) return;
+      const Triple<int> node{x, y, z};
+      Triple<Vector3> products{};
+      for (int axis = 0; axis < 3; ++axis) {
+        const double t = 1.0 * node[axis] / agglomerate.size[axis];
+        products[axis] = {(1 - t) * (1 - t), t * (1 - t), t * t};
+      }
+      FECONV_UNROLL
+      for (int k = 0; k < 27; ++k)
+        sums[k] += springs(c, offset) * products[0][k % 3] * products[1][k / 3 % 3] * products[2][k / 9];
+    });
+    for (int pair = 0; pair < CoarseElement::pairs; ++pair) {
+      const auto [a, b] = CoarseElement::corners_of_pair(pair);
+      int k = 0;
+      for (int axis = 2; axis >= 0; --axis) k = 3 * k + corner_side(a, axis) + corner_side(b, axis);
+      elements[thread / dofs].blocks[pair][std::size_t{dofs + 1} * c] += sums[k];
+    }
+  }
+};
+
+void integrate(Device& device, const FineMatrix& matrix, const Agglomerate* all, Index size,
                CoarseElement* elements) {
+  const ModelView model = matrix.model;
   const Buffer<std::uint64_t> supported_buffer(device, size);
   std::uint64_t* supported = supported_buffer.data();
   for_each(device, size, [=] FECONV_HD(Index agglomerate) {
@@ -183,22 +211,23 @@ void integrate(Device& device, const ModelView model, const Agglomerate* all, In
 
   for (Index first = 0; first < size; first += chunk) {
     const Index count = std::min(chunk, size - first);
-    const AgglomerateChunk part{model,     all + first,    supported + first,
+    const AgglomerateChunk part{matrix,    all + first,    supported + first,
                                 constants, moments.data(), elements + first};
     for_each(device, count * constants, TakeMoments{part});
     for_each(device, count * CoarseElement::pairs, CombineMoments{part});
   }
-  for_each(device, size * element_dofs,
-           AddSupportedVoxels{{model, all, supported, constants, nullptr, elements}});
+  const AgglomerateChunk whole{matrix, all, supported, constants, nullptr, elements};
+  for_each(device, size * element_dofs, AddSupportedVoxels{whole});
+  if (matrix.springs.data != nullptr) for_each(device, size * dofs, AddSprings{whole});
 }
 
 }  // namespace
 
-ElementMatrices integrate_agglomerates(Device& device, const ModelView& model,
+ElementMatrices integrate_agglomerates(Device& device, const FineMatrix& matrix,
                                        const Buffer<Agglomerate>& agglomerates, Index most_at_once) {
   return {device, agglomerates.size(), most_at_once,
-          [&device, model, all = agglomerates.data()](const ElementPart& part) {
-            integrate(device, model, all + part.first, part.end - part.first, part.matrices);
+          [&device, matrix, all = agglomerates.data()](const ElementPart& part) {
+            integrate(device, matrix, all + part.first, part.end - part.first, part.matrices);
           }};
 }
 

@@ -11,8 +11,18 @@ constexpr Index elements_at_once(Index nodes) {
   return std::max<Index>(1024, nodes * 4 * dofs * Index{sizeof(float)} / Index{sizeof(CoarseElement)});
 }
 
-/// The agglomerates must outlast the matrices.
-ElementMatrices integrate_agglomerates(Device& device, const ModelView& model,
+/// For each of the voxels' unknowns, a spring to the ground. It may be empty.
+using NodeSprings = NodalVector<const float, dofs>;
+
+/// The K of the product: that of the voxels as the window shows them, and the springs.
+struct FineMatrix {
+  ModelView model;
+  StiffnessWindow window{};
+  NodeSprings springs{};
+};
+
+/// The agglomerates and the springs must outlast the matrices.
+ElementMatrices integrate_agglomerates(Device& device, const FineMatrix& matrix,
                                        const Buffer<Agglomerate>& agglomerates, Index most_at_once);
 
 }  // namespace feconv

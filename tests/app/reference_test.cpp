@@ -107,7 +107,7 @@ TEST_P(ReferenceScan, Berea) {
 materials: [{labels: 0, void: true}, {labels: 255, young: 94.5, poisson: 0.074}]
 analysis: {type: homogenization}
 output: {fields: []})",
-                              16);
+                              12);
   expect_stiffness(json,
                    {51.108, 6.136,  6.214,  0.035, -0.296, -0.096, 49.997, 6.325,  0.019, -0.007, -0.059,
                     51.745, -0.060, -0.359, 0.026, 22.242, 0.011,  -0.152, 22.467, 0.020, 22.145},

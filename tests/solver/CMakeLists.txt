@@ -2,7 +2,7 @@ feconv_test(materials materials/elasticity_test.cpp materials/materials_test.cpp
   LINK feconv::reference)
 
 feconv_test(engine
-  linear/stopping_test.cpp multigrid/multigrid_test.cpp multigrid/schwarz/schwarz_test.cpp
+  linear/stopping_test.cpp multigrid/hard_images_test.cpp multigrid/multigrid_test.cpp multigrid/schwarz/schwarz_test.cpp
   drivers/equilibrium_test.cpp analyses/image_batch_test.cpp
   LINK feconv::solver feconv::reference)
 

@@ -65,7 +65,7 @@ ConnectedVoxels structure(const Specimen& specimen, int axis, const Interval& la
 
 /// Returns the voxels of the largest piece.
 Index remove_small_pieces(ConnectedVoxels& set) {
-  const std::vector<Index> counts = count_piece_voxels(set);
+  const std::vector<Index> counts = count_piece_voxels(set.voxels, set.pieces);
   const Index largest = set.voxels.ranks().max(counts.empty() ? 0 : std::ranges::max(counts));
   std::vector<bool> removed;
   for (const Index piece : set.pieces.group)

@@ -20,7 +20,7 @@ Specimen::Specimen(Model model, const Problem& problem, const std::optional<Vect
       mask_areas_(mask_areas),
       refinement_(refinement),
       matter_(voxels_with_phase(model_, [](const Phase& phase) { return phase.material >= 0; })),
-      piece_voxels_(count_piece_voxels(matter_)) {
+      piece_voxels_(count_piece_voxels(matter_.voxels, matter_.pieces)) {
   kept_ = found_ = amount_in(std::vector(matter_.pieces.count(), true));
   find_skeleton();
 }

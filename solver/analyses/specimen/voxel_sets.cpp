@@ -62,17 +62,6 @@ Index count_voxels(const VoxelRuns& voxels) {
   return voxels.ranks().sum(std::reduce(counts.begin(), counts.end()));
 }
 
-std::vector<Index> count_piece_voxels(const ConnectedVoxels& set) {
-  const auto& [voxels, pieces] = set;
-  std::vector<Index> counts(pieces.count());
-  for (Index section = voxels.first_section(voxels.slab().begin);
-       section < voxels.first_section(voxels.slab().end); ++section) {
-    counts[pieces.group[section]] += voxels.section_voxels()[section];
-  }
-  pieces.shared.add_up(counts, std::plus<>());
-  return counts;
-}
-
 VoxelBox bounding_box(const VoxelRuns& voxels) {
   const auto merged = [](VoxelBox box, const VoxelBox& other) {
     for (int axis = 0; axis < 3; ++axis) {

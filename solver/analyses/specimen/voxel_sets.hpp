@@ -35,9 +35,6 @@ std::vector<bool> are_corners(const VoxelRuns& voxels, std::span<const Index> no
 
 Index count_voxels(const VoxelRuns& voxels);
 
-/// For each piece, its voxels on all ranks.
-std::vector<Index> count_piece_voxels(const ConnectedVoxels& set);
-
 /// The smallest box of voxels, from `begin` to before `end`, that holds a set.
 struct VoxelBox {
   Index3 begin{};

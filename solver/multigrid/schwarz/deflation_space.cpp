@@ -15,20 +15,32 @@ constexpr double grounding = 1e-7;
 /// A mode is of use only once the stiff motions left in it have less energy than it has.
 constexpr int rounds_of_smoothing = 4;
 
-template <class Term>
-struct SumPart {
-  Term of_node;
-  CopyLists lists;
-  Index owned;
-  Index parts;
-  ModeAmounts* amounts;
+/// Where sums go, as [system][row].
+struct SumsOfRows {
+  Index rows;
+  ModeAmounts* sums;
 
-  [[nodiscard]] FECONV_INLINE ModeAmounts term(int system, Index /*part*/, Index entry) const {
-    const Index node = lists.copies[entry];
-    return node < owned ? of_node(system, node) : ModeAmounts{};
+  FECONV_INLINE void finish(int system, Index row, const ModeAmounts& sum) const {
+    sums[system * rows + row] = sum;
   }
-  FECONV_INLINE void finish(int system, Index part, const ModeAmounts& sum) const {
-    amounts[system * parts + part] = sum;
+};
+
+template <class Term>
+struct SumStretch : SumsOfRows {
+  Term of_node;
+  const std::uint32_t* nodes;
+  Index owned;
+
+  [[nodiscard]] FECONV_INLINE ModeAmounts term(int system, Index /*stretch*/, Index entry) const {
+    return nodes[entry] < owned ? of_node(system, nodes[entry]) : ModeAmounts{};
+  }
+};
+
+struct SumPart : SumsOfRows {
+  SumsOfRows stretches;
+
+  [[nodiscard]] FECONV_INLINE ModeAmounts term(int system, Index /*part*/, Index stretch) const {
+    return stretches.sums[system * stretches.rows + stretch];
   }
 };
 
@@ -134,7 +146,8 @@ DeflationSpace<T>::DeflationSpace(SubdomainParts parts, const LinearOperator<T, 
     : parts_(std::move(parts)),
       space_(space),
       modes_(space.device(), space.stride, most_deflated_modes),
-      amounts_(space.device(), parts_.nodes.unknown_count() * space.systems) {
+      stretch_sums_(space.device(), parts_.stretch_count() * space.systems),
+      amounts_(space.device(), parts_.count() * space.systems) {
   const LeasedVector<T, dofs> vectors(scratch, space.stride, 3);
   vectors.zero(space.device());
   const NodalVector<T, dofs> no_load = vectors.system(0);
@@ -162,10 +175,11 @@ DeflationSpace<T>::DeflationSpace(SubdomainParts parts, const LinearOperator<T, 
 template <class T>
 template <class Term>
 void DeflationSpace<T>::sum_over_parts(int systems, const Term& term) const {
-  const Index count = parts_.nodes.unknown_count();
-  const CopyLists lists = parts_.nodes.lists();
-  sum_rows(space_.device(), systems, count, lists.starts,
-           SumPart<Term>{term, lists, space_.interface->owned(), count, amounts_.data()});
+  const SumsOfRows stretches{parts_.stretch_count(), stretch_sums_.data()};
+  sum_rows(space_.device(), systems, stretches.rows, parts_.stretch_starts.data(),
+           SumStretch<Term>{stretches, term, parts_.nodes.data(), space_.interface->owned()});
+  sum_rows(space_.device(), systems, parts_.count(), parts_.part_starts.data(),
+           SumPart{{parts_.count(), amounts_.data()}, stretches});
   if (space_.ranks().alone()) return;
   std::vector<ModeAmounts> amounts = amounts_.download();
   parts_.shared.add_up(amounts, [](ModeAmounts sum, const ModeAmounts& more) {
@@ -182,7 +196,7 @@ bool DeflationSpace<T>::keep(ConstVector<T, dofs> x, ConstVector<T, dofs> residu
   for_each_in_batch<Simd::no>(
       space_.device(), dofs, space_.stride,
       StoreMode<T>{motion, parts_.part_of_node.data(), amounts_.data(), modes_.system(count_)});
-  std::vector<ModeAmounts> rayleigh(parts_.nodes.unknown_count());
+  std::vector<ModeAmounts> rayleigh(parts_.count());
   amounts_.download(rayleigh);
   return space_.ranks().any(std::ranges::any_of(rayleigh, is_soft));
 }
@@ -194,7 +208,7 @@ void DeflationSpace<T>::correct(ConstVector<T, dofs> residual, NodalVector<T, do
   sum_over_parts(x.systems, WorkOnModes<T>{modes, residual});
   for_each_in_batch<Simd::no>(
       space_.device(), x.systems, space_.stride,
-      AddModes<T>{modes, parts_.part_of_node.data(), parts_.nodes.unknown_count(), amounts_.data(), x});
+      AddModes<T>{modes, parts_.part_of_node.data(), parts_.count(), amounts_.data(), x});
 }
 
 template class DeflationSpace<float>;

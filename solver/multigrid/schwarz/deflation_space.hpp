@@ -36,6 +36,8 @@ class DeflationSpace {
   int count_ = 0;
   /// A system for each mode. In each part they are orthonormal in the energy, or zero.
   OwnedVector<T, dofs> modes_;
+  /// [system][stretch].
+  Buffer<ModeAmounts> stretch_sums_;
   /// [system][part].
   mutable Buffer<ModeAmounts> amounts_;
 };

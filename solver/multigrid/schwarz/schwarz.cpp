@@ -1,7 +1,5 @@
 #include "solver/multigrid/schwarz/schwarz.hpp"
 
-#include <deque>
-
 #include "kernels/runtime/trace.hpp"
 #include "solver/multigrid/schwarz/deflation_space.hpp"
 #include "solver/multigrid/schwarz/subdomain_matrix.hpp"
@@ -17,9 +15,11 @@ Index scratch_count(const SubdomainMesh& mesh) {
   return Index{3} * dofs * mesh.nodes.size() + corner_force_count(mesh);
 }
 
+}  // namespace
+
 /// A subdomain with its solver: a Chebyshev polynomial, and deflation of what that leaves.
 template <class T>
-class Subdomain {
+class SchwarzCorrection<T>::Subdomain {
   using Vector = NodalVector<T, dofs>;
 
  public:
@@ -28,8 +28,8 @@ class Subdomain {
         space_{voxels.reduction, voxels.systems, mesh_.nodes.size(), mesh_.diagonal.data(), &mesh_.interface},
         scratch_(scratch),
         matrix_(subdomain_matrix<T>(model, mesh_, scratch)),
-        smoother_(*matrix_, space_, subdomain_polynomial),
-        deflation_(find_parts(model.device(), mesh_), *matrix_, smoother_, space_, scratch) {}
+        smoother_(make_smoother()),
+        deflation_(find_parts(model.device(), mesh_, scratch), *matrix_, smoother_, space_, scratch) {}
 
   /// Adds to z, inside the rim, nearly what it lacks to solve K z = r there.
   void correct(ConstVector<T, dofs> r, Vector z) const {
@@ -49,6 +49,12 @@ class Subdomain {
   }
 
  private:
+  [[nodiscard]] ChebyshevSmoother<T, dofs> make_smoother() const {
+    ChebyshevSmoother<T, dofs> smoother(*matrix_, space_);
+    smoother.use(subdomain_polynomial);
+    return smoother;
+  }
+
   SubdomainMesh mesh_;
   VectorSpace<dofs> space_;
   Scratch& scratch_;
@@ -58,61 +64,44 @@ class Subdomain {
 };
 
 template <class T>
-class SchwarzCorrection final : public Preconditioner<T, dofs> {
-  using Vector = NodalVector<T, dofs>;
-
- public:
-  SchwarzCorrection(std::unique_ptr<Preconditioner<T, dofs>> cycle, const DeviceModel& model,
-                    const VectorSpace<dofs>& space)
-      : cycle_(std::move(cycle)), model_(model), space_(space) {}
-
-  void apply(ConstVector<T, dofs> r, Vector z, Vector work) override {
-    cycle_->apply(r, z, work);
-    for (const Subdomain<T>& subdomain : subdomains_) {
-      subdomain.correct(r, z);
-      scratch_->reclaim();
-    }
-  }
-
-  bool adapt(ConstVector<T, dofs> error, Vector work) override {
-    if (std::ssize(subdomains_) == most_subdomains) return false;
-    const Trace trace("patch");
-    if (!scratch_) scratch_.emplace(model_.device(), work.data, work.size() * sizeof(T));
-    std::optional<SubdomainMesh> mesh = find_subdomain<T>(*space_.reduction, model_, error, *scratch_);
-    // One rank may have far more than its share of the subdomain, and the cycle can do without.
-    const bool adds = mesh && model_.ranks().all(has_room(*mesh, work));
-    if (adds) subdomains_.emplace_back(model_, space_, std::move(*mesh), *scratch_);
-    scratch_->reclaim();
-    return adds;
-  }
-
- private:
-  [[nodiscard]] bool has_room(const SubdomainMesh& mesh, const Vector& work) const {
-    const double bytes = subdomain_voxel_bytes(sizeof(T)) * static_cast<double>(mesh.voxels.size());
-    return scratch_count(mesh) <= work.length() &&
-           bytes <= static_cast<double>(model_.device().available_bytes());
-  }
-
-  std::unique_ptr<Preconditioner<T, dofs>> cycle_;
-  const DeviceModel& model_;
-  VectorSpace<dofs> space_;
-  /// The cycle's work vector, which is idle while the subdomains are solved.
-  std::optional<Scratch> scratch_;
-  std::deque<Subdomain<T>> subdomains_;
-};
-
-}  // namespace
+SchwarzCorrection<T>::SchwarzCorrection(const DeviceModel& model, const VectorSpace<dofs>& space)
+    : model_(model), space_(space) {}
 
 template <class T>
-std::unique_ptr<Preconditioner<T, dofs>> with_schwarz(std::unique_ptr<Preconditioner<T, dofs>> cycle,
-                                                      const DeviceModel& model,
-                                                      const VectorSpace<dofs>& space) {
-  return std::make_unique<SchwarzCorrection<T>>(std::move(cycle), model, space);
+SchwarzCorrection<T>::~SchwarzCorrection() = default;
+
+template <class T>
+bool SchwarzCorrection<T>::is_full() const {
+  return std::ssize(subdomains_) == most_subdomains;
 }
 
-template std::unique_ptr<Preconditioner<float, dofs>> with_schwarz(
-    std::unique_ptr<Preconditioner<float, dofs>>, const DeviceModel&, const VectorSpace<dofs>&);
-template std::unique_ptr<Preconditioner<double, dofs>> with_schwarz(
-    std::unique_ptr<Preconditioner<double, dofs>>, const DeviceModel&, const VectorSpace<dofs>&);
+template <class T>
+bool SchwarzCorrection<T>::add_subdomain(ConstVector<T, dofs> errors, NodalVector<T, dofs> work) {
+  const Trace trace("patch");
+  Scratch& scratch =
+      scratch_ ? *scratch_ : scratch_.emplace(model_.device(), work.data, work.size() * sizeof(T));
+  std::optional<SubdomainMesh> mesh = find_subdomain<T>(*space_.reduction, model_, errors, scratch);
+  // One rank may have far more than its share of the subdomain, and the cycle can do without.
+  const auto has_room = [&] {
+    // For each voxel: its corners' lists, and as a rule two nodes or so, with their modes.
+    const double bytes =
+        (140 + 7 * most_deflated_modes * sizeof(T)) * static_cast<double>(mesh->voxels.size());
+    return scratch_count(*mesh) <= work.length() &&
+           2 * bytes <= static_cast<double>(model_.device().available_bytes());
+  };
+  const bool adds = mesh && model_.ranks().all(has_room());
+  if (adds) subdomains_.push_back(std::make_unique<Subdomain>(model_, space_, std::move(*mesh), scratch));
+  scratch.reclaim();
+  return adds;
+}
+
+template <class T>
+void SchwarzCorrection<T>::correct(ConstVector<T, dofs> r, NodalVector<T, dofs> z) {
+  for (const std::unique_ptr<Subdomain>& subdomain : subdomains_) subdomain->correct(r, z);
+  if (scratch_) scratch_->reclaim();
+}
+
+template class SchwarzCorrection<float>;
+template class SchwarzCorrection<double>;
 
 }  // namespace feconv

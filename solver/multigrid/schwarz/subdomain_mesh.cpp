@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/algorithms/scan.hpp"
+#include "kernels/algorithms/sort_by_key.hpp"
 #include "kernels/algorithms/sum_each.hpp"
 
 namespace feconv {
@@ -23,16 +24,21 @@ struct VoxelsByNode {
 /// neck, while the rock around it may move far but hardly turns.
 template <class T>
 struct FindTurning : VoxelsByNode {
-  NodalVector<const T, dofs> error;
+  NodalVector<const T, dofs> errors;
   T* turning;
 
   FECONV_HD void operator()(Index voxel) const {
     const VoxelMaterial material = model.material(point(voxel));
     if (material.phase == 0) return;
-    const Vector3 curl = Elasticity::rotation(model.nodes.modes<double>(error, point(voxel)),
-                                              model.materials.factors.inverse_spacing);
-    const double stiffness = material.modulus * model.traits[material.phase].young / model.stress_unit;
-    turning[voxel] = static_cast<T>(stiffness * (curl[0] * curl[0] + curl[1] * curl[1] + curl[2] * curl[2]));
+    double squares = 0;
+    for (int system = 0; system < errors.systems; ++system) {
+      const Vector3 curl =
+          Elasticity::rotation(model.nodes.modes<double>(errors.system(system), point(voxel)),
+                               model.materials.factors.inverse_spacing);
+      squares += curl[0] * curl[0] + curl[1] * curl[1] + curl[2] * curl[2];
+    }
+    turning[voxel] =
+        static_cast<T>(material.modulus * model.traits[material.phase].young / model.stress_unit * squares);
   }
 };
 
@@ -140,15 +146,6 @@ Interface subdomain_interface(const Interface& of_image, const std::vector<Index
   return of_image.for_mesh(std::ssize(nodes), {side(0), side(1)});
 }
 
-/// Where a value stands in an ascending list that has it.
-FECONV_INLINE Index position_in(const Index* list, Index length, Index value) {
-  Index first = 0;
-  for (; length > 1; length -= length / 2) {
-    if (list[first + length / 2] <= value) first += length / 2;
-  }
-  return first;
-}
-
 template <class T>
 SubdomainMesh mesh_marked(const DeviceModel& on_device, const SubdomainMarks<T> marks) {
   Device& device = on_device.device();
@@ -170,7 +167,7 @@ SubdomainMesh mesh_marked(const DeviceModel& on_device, const SubdomainMarks<T> 
   std::int32_t* node_of_corner = mesh.node_of_corner.data();
   for_each(device, count, [=] FECONV_HD(Index k) {
     for (int corner = 0; corner < 8; ++corner) {
-      const Index node = position_in(nodes, node_count, marks.corner(voxels[k], corner));
+      const Index node = count_below(nodes, node_count, marks.corner(voxels[k], corner));
       node_of_corner[corner * count + k] = static_cast<std::int32_t>(node);
     }
   });
@@ -181,17 +178,17 @@ SubdomainMesh mesh_marked(const DeviceModel& on_device, const SubdomainMarks<T> 
 
 template <class T>
 std::optional<SubdomainMesh> find_subdomain(Reduction& reduction, const DeviceModel& model,
-                                            ConstVector<T, dofs> error, Scratch& scratch) {
+                                            ConstVector<T, dofs> errors, Scratch& scratch) {
   Device& device = model.device();
   const VoxelsByNode voxels{model.view()};
   const Index count = model.view().nodes.count();
   // One vector holds the turning and the two kinds of mark, as its components.
-  const LeasedVector<T, 3> notes(scratch, error.stride);
+  const LeasedVector<T, 3> notes(scratch, errors.stride);
   T* turning = notes.data;
   const SubdomainMarks<T> marks{voxels, {turning + notes.stride}, {turning + 2 * notes.stride}};
   notes.zero(device);
 
-  for_each(device, count, FindTurning<T>{voxels, error, turning});
+  for_each(device, count, FindTurning<T>{voxels, errors, turning});
   const std::optional<T> least = least_turning(reduction, model, turning);
   if (!least) return {};
   const T threshold = *least;

@@ -8,18 +8,13 @@
 namespace feconv {
 
 /// The share of the solid voxels that a subdomain is laid over. Its rim about doubles that.
-inline constexpr double subdomain_share = 1e-3;
+inline constexpr double subdomain_share = 3e-3;
 
 /// A load seldom turns all the grains that the next one will.
 inline constexpr int most_subdomains = 2;
 
 /// Of one connected part: enough for two hinges in a row.
 inline constexpr int most_deflated_modes = 6;
-
-/// What each voxel of a subdomain takes: its corners' lists, and as a rule two nodes or so, with their modes.
-constexpr double subdomain_voxel_bytes(double real_bytes) {
-  return 140 + 7 * most_deflated_modes * real_bytes;
-}
 
 struct SubdomainMesh {
   /// Where its nodes lie in a vector of the voxels, ascending.
@@ -33,10 +28,10 @@ struct SubdomainMesh {
   Interface interface;
 };
 
-/// Lays a subdomain over the voxels that the displacement `error` turns most, unless much of the turning
-/// would be left outside. `scratch` needs room for one vector.
+/// Lays a subdomain over the voxels that the batch of displacements `errors` turn most, unless much of the
+/// turning would be left outside. `scratch` needs room for one vector.
 template <class T>
 std::optional<SubdomainMesh> find_subdomain(Reduction& reduction, const DeviceModel& model,
-                                            ConstVector<T, dofs> error, Scratch& scratch);
+                                            ConstVector<T, dofs> errors, Scratch& scratch);
 
 }  // namespace feconv

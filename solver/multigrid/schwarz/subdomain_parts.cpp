@@ -1,5 +1,6 @@
 #include "solver/multigrid/schwarz/subdomain_parts.hpp"
 
+#include "kernels/algorithms/sort_by_key.hpp"
 #include "kernels/algorithms/union_find.hpp"
 #include "kernels/distributed/sample_sort.hpp"
 #include "kernels/runtime/for_each.hpp"
@@ -64,11 +65,29 @@ SharedGroups join_at_interface(const Interface& interface, SetNumbers& parts) {
 
 }  // namespace
 
-SubdomainParts find_parts(Device& device, const SubdomainMesh& mesh) {
+SubdomainParts find_parts(Device& device, const SubdomainMesh& mesh, Scratch& scratch) {
   SetNumbers parts = parts_on_rank(device, mesh);
   SharedGroups shared = join_at_interface(mesh.interface, parts);
-  GatherScatter nodes(device, parts.set_of_item, parts.count);
-  return {std::move(parts.set_of_item), std::move(nodes), std::move(shared)};
+  const Index count = parts.set_of_item.size();
+  const Lease<std::uint32_t> keys(scratch, count);
+  device.copy(keys.data(), parts.set_of_item.data(), count * sizeof(std::uint32_t));
+  Buffer<std::uint32_t> nodes(device, count);
+  const std::vector<Index> starts =
+      sort_by_key(device, scratch, keys.data(), count, parts.count, nodes.data());
+
+  constexpr Index longest_stretch = 256;
+  std::vector<Index> stretch_starts;
+  std::vector<Index> part_starts{0};
+  for (Index part = 0; part < parts.count; ++part) {
+    for (Index k = starts[part]; k < starts[part + 1]; k += longest_stretch) stretch_starts.push_back(k);
+    part_starts.push_back(std::ssize(stretch_starts));
+  }
+  stretch_starts.push_back(count);
+  return {std::move(parts.set_of_item),
+          std::move(nodes),
+          {device, stretch_starts},
+          {device, part_starts},
+          std::move(shared)};
 }
 
 }  // namespace feconv

@@ -69,15 +69,16 @@ TEST(StoppingRule, ReportsBreakdownsAndKeepsNaNOut) {
   EXPECT_THAT(stopping.convergence().history, testing::Each(1.0));
 }
 
-TEST(StoppingRule, CallsARunSlowOnlyIfItStillHasFarToGo) {
-  const auto is_slow = [](double residual, double pace) {
+TEST(StoppingRule, ProjectsItsPaceToTheTolerance) {
+  const auto pace_of = [](const std::vector<double>& residuals) {
     Stopping stopping = ScriptedRun().stopping;
-    for (int step = 0; step < 3; ++step) stopping.record({.residual_norm = residual * std::pow(pace, step)});
-    return stopping.is_slow();
+    for (const double residual : residuals) stopping.record({.residual_norm = residual});
+    return stopping.pace(4);
   };
-  EXPECT_TRUE(is_slow(1e-3, 0.8));
-  EXPECT_FALSE(is_slow(1e-5, 0.6));
-  EXPECT_FALSE(is_slow(1, 0.4));
+  const Pace steady = pace_of({0.9, 1e-1, 3e-2, 1e-3});
+  EXPECT_NEAR(steady.factor, 0.1, 1e-12);
+  EXPECT_NEAR(steady.steps_left, 3, 1e-12);
+  EXPECT_EQ(pace_of({1e-3, 1e-4, 2e-3}).steps_left, std::numeric_limits<double>::infinity());
 }
 
 TEST(StoppingRule, TakesALoadOfRoundingForZero) {

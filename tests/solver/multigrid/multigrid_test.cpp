@@ -1,9 +1,11 @@
 // The multigrid's parts are what they claim, against K assembled by Eigen.
+#include <Eigen/Geometry>
 #include <deque>
 
 #include "solver/multigrid/block_matrix.hpp"
 #include "solver/multigrid/dense_inverse.hpp"
 #include "solver/multigrid/level_size.hpp"
+#include "solver/multigrid/specks.hpp"
 #include "solver/multigrid/transfer.hpp"
 #include "solver/multigrid/voxel_galerkin.hpp"
 #include "solver/reference/assembly.hpp"
@@ -18,9 +20,9 @@ FECONV_BACKEND_SUITE(Multigrid);
 using Eigen::VectorXd;
 
 /// Every level down to a single brick, in double. Level 0 is the voxels' own.
-class Hierarchy {
+class AllLevels {
  public:
-  Hierarchy(Device& device, const ModelRecipe& recipe, double held_share)
+  AllLevels(Device& device, const ModelRecipe& recipe, double held_share, const Index3& brick = largest_brick)
       : device_(device),
         model_(random_model(recipe)),
         matrix_(assemble_stiffness(model_)),
@@ -28,13 +30,13 @@ class Hierarchy {
         supports_(choose_supports(held_share)),
         on_device_(device, model_, supports_) {
     const ModelView& view = on_device_.view();
-    FirstCoarsening bricks = coarsen_voxels(on_device_, Specks::kept);
+    FirstCoarsening bricks = coarsen_voxels(on_device_, {brick, {}, Specks::on_springs});
     // In several parts. The transfer keeps the agglomerates.
-    elements_.push_back(integrate_agglomerates(device, view, bricks.agglomerates, 5));
+    elements_.push_back(integrate_agglomerates(device, {view}, bricks.agglomerates, 5));
     meshes_.push_back(std::move(bricks.mesh));
     transfers_.push_back(voxel_transfer<double>(on_device_, std::move(bricks.agglomerates), meshes_[0]));
     while (product(meshes_.back().bricks()) > 1) {
-      Coarsening next = coarsen_mesh(device, meshes_.back(), elements_.back(), Specks::kept);
+      Coarsening next = coarsen_mesh(device, meshes_.back(), elements_.back(), {});
       const Interface& fine = meshes_.back().interface;
       meshes_.push_back(std::move(next.mesh));
       elements_.push_back(std::move(next.elements));
@@ -121,7 +123,7 @@ const std::vector<ModelRecipe> hierarchy_recipes{
 
 TEST_P(Multigrid, RestrictionIsTheTransposeOfInterpolation) {
   for (const ModelRecipe& recipe : hierarchy_recipes) {
-    const Hierarchy levels(device(), recipe, 0.05);
+    const AllLevels levels(device(), recipe, 0.05);
     for (int level = 1; level <= levels.coarsest(); ++level) {
       const VectorXd coarse = random_vector(levels.size(level), 1);
       VectorXd fine = random_vector(levels.size(level - 1), 2);
@@ -134,7 +136,7 @@ TEST_P(Multigrid, RestrictionIsTheTransposeOfInterpolation) {
 
 TEST_P(Multigrid, InterpolationReachesEveryFreeUnknownOnce) {
   for (const ModelRecipe& recipe : hierarchy_recipes) {
-    const Hierarchy levels(device(), recipe, 0.05);
+    const AllLevels levels(device(), recipe, 0.05);
     VectorXd ones = VectorXd::Ones(levels.size(levels.coarsest()));
     for (int level = levels.coarsest(); level > 0; --level) ones = levels.interpolated(level, ones);
     EXPECT_LT(relative_difference(ones, levels.free()), 1e-14);
@@ -143,8 +145,9 @@ TEST_P(Multigrid, InterpolationReachesEveryFreeUnknownOnce) {
 
 TEST_P(Multigrid, CoarseMatricesAreGalerkinProductsOfEigensMatrix) {
   for (const ModelRecipe& recipe : hierarchy_recipes) {
-    for (const double held_share : {0.0, 0.03}) {
-      Hierarchy levels(device(), recipe, held_share);
+    for (const auto& [held_share, brick] :
+         {std::pair{0.0, largest_brick}, {0.03, largest_brick}, {0.03, {4, 1, 2}}}) {
+      AllLevels levels(device(), recipe, held_share, brick);
       for (int level = 1; level <= levels.coarsest(); ++level) {
         const VectorXd x = random_vector(levels.size(level), 3);
         EXPECT_LT(relative_difference(levels.stored_product(level, x), levels.galerkin_product(level, x)),
@@ -155,11 +158,112 @@ TEST_P(Multigrid, CoarseMatricesAreGalerkinProductsOfEigensMatrix) {
   }
 }
 
+/// With bricks of one voxel, the first level's matrix is the voxels' own.
+template <class T>
+struct VoxelsAsALevel {
+  VoxelsAsALevel(Device& device, const Model& model, const StiffnessWindow& window = {},
+                 const VectorXd& stiffnesses = {})
+      : on_device(device, model, none),
+        springs(to_device<float>(device, on_device.host_nodes(), stiffnesses)),
+        first(coarsen_voxels(on_device, {{1, 1, 1}, window, Specks::on_springs})),
+        matrix(device, first.mesh,
+               integrate_agglomerates(
+                   device,
+                   {on_device.view(), window, springs.systems > 0 ? NodeSprings(springs) : NodeSprings{}},
+                   first.agglomerates, 1000)),
+        transfer(voxel_transfer<T>(on_device, std::move(first.agglomerates), first.mesh)) {}
+
+  [[nodiscard]] OwnedVector<T, dofs> down(const VectorXd& values) const {
+    Device& device = on_device.device();
+    const OwnedVector<T, dofs> fine = to_device<T>(device, on_device.host_nodes(), values);
+    OwnedVector<T, dofs> coarse(device, first.mesh.node_count(), fine.systems);
+    const Buffer<T> memory(device, first.mesh.corners.copy_count() * fine.systems);
+    Scratch scratch(device, memory.data(), memory.size() * sizeof(T));
+    transfer->restrict_to(fine, coarse, scratch);
+    return coarse;
+  }
+  [[nodiscard]] VectorXd up(ConstVector<T, dofs> coarse) const {
+    const OwnedVector<T, dofs> fine(on_device.device(), on_device.view().nodes.stride(), coarse.systems);
+    transfer->interpolate(coarse, fine);
+    return from_device(on_device.device(), on_device.host_nodes(), fine);
+  }
+  [[nodiscard]] VectorXd product(const VectorXd& x) const {
+    const OwnedVector<T, dofs> out = down(x);
+    matrix.apply({.x = down(x), .out = out});
+    return up(out);
+  }
+
+  Supports none;
+  DeviceModel on_device;
+  OwnedVector<float, dofs> springs;
+  FirstCoarsening first;
+  BlockMatrix<T> matrix;
+  std::unique_ptr<Transfer<T>> transfer;
+};
+
+TEST_P(Multigrid, ALargeLevelMultipliesBatchesOfAnySize) {
+  const Model model = random_model({.size = {21, 20, 19}, .porosity = 0.1});
+  const VoxelsAsALevel<float> level(device(), model);
+  const StiffnessMatrix matrix = assemble_stiffness(model) / level.on_device.view().force_unit;
+  for (const Index systems : {1, 4, 5, 6}) {
+    const VectorXd x = random_vector(systems * matrix.rows(), 2);
+    const VectorXd expected = (matrix * x.reshaped(matrix.rows(), systems)).reshaped();
+    EXPECT_LT(relative_difference(level.product(x), expected), 1e-5) << systems;
+  }
+}
+
+TEST_P(Multigrid, AWindowLeavesOutSoftVoxelsAndSoftensStiffOnesAndSpringsAreAdded) {
+  Model model = random_model(
+      {.size = {7, 6, 5}, .periodic = {true, false, false}, .solids = 1, .porosity = 0, .moduli = true});
+  const double stiffest = std::ranges::max(model.modulus_of_voxel);
+  const VectorXd springs = random_vector(3 * product(model.nodes()), 4).cwiseAbs();
+  const VoxelsAsALevel<double> level(device(), model, {.least = 0.6, .most = 0.8}, springs);
+  Model seen = model;
+  for (std::size_t k = 0; k < seen.modulus_of_voxel.size(); ++k) {
+    if (seen.modulus_of_voxel[k] < 0.6 * stiffest) std::get<0>(seen.phase_of_voxel)[k] = 0;
+    seen.modulus_of_voxel[k] = std::min(seen.modulus_of_voxel[k], static_cast<float>(0.8 * stiffest));
+  }
+  const StiffnessMatrix matrix = assemble_stiffness(seen) / level.on_device.view().force_unit;
+  const VectorXd x = random_vector(matrix.rows(), 2).cwiseProduct(VectorXd(matrix.diagonal()).cwiseSign());
+  EXPECT_LT(relative_difference(level.product(x), matrix * x + springs.cwiseProduct(x)), 1e-6);
+}
+
+TEST_P(Multigrid, SpecksOnSpringsAreMovedAsRigidBodies) {
+  // A speck of two voxels, and a bar of three, which is none.
+  Model model = random_model({.size = {8, 3, 3}, .element = isotropic_boxes, .porosity = 0});
+  auto& phases = std::get<0>(model.phase_of_voxel);
+  std::ranges::fill(phases, 0);
+  for (const Index3& voxel : std::vector<Index3>{{0, 0, 0}, {1, 1, 0}, {4, 1, 1}, {5, 1, 1}, {6, 1, 1}})
+    phases[flat_index(voxel, model.size)] = 1;
+  const ContiguousIndex<3> nodes(model.nodes());
+  const VectorXd solid = VectorXd(assemble_stiffness(model).diagonal()).cwiseSign();
+  VectorXd rigid(solid.size());
+  VectorXd of_speck(solid.size());
+  for (Index node = 0; node < nodes.count(); ++node) {
+    const auto [x, y, z] = nodes(node);
+    const Eigen::Vector3d at =
+        Eigen::Vector3<Index>(x, y, z).cast<double>().cwiseProduct(Eigen::Vector3d(model.spacing.data()));
+    rigid.segment<3>(3 * node) =
+        solid[3 * node] * (Eigen::Vector3d(1, -2, 0.5) + Eigen::Vector3d(3, 1, -2).cross(at));
+    of_speck.segment<3>(3 * node).setConstant(x < 3 ? 1 : 0);
+  }
+  const VectorXd springs = (random_vector(solid.size(), 4).array() + 2) / 65536;
+  const VoxelsAsALevel<double> level(device(), model, {}, springs);
+  const CoarseMesh& mesh = level.first.mesh;
+  Reduction reduction(device(), 1);
+  const RigidSpecks<double> specks(
+      mesh, find_speck_centres(device(), mesh), level.matrix,
+      {&reduction, 1, mesh.node_count(), level.matrix.diagonal(), &mesh.interface});
+  const OwnedVector<double, dofs> found(device(), mesh.node_count());
+  specks.correct(level.down(springs.cwiseProduct(rigid)), found);
+  EXPECT_LT(relative_difference(level.up(found), rigid.cwiseProduct(of_speck)), 1e-8);
+}
+
 TEST_P(Multigrid, TheLastLevelIsSolvedEvenIfSingular) {
   for (const ModelRecipe& recipe : hierarchy_recipes) {
-    Hierarchy levels(device(), recipe, 0);
+    AllLevels levels(device(), recipe, 0);
     const int last = levels.coarsest();
-    const InverseRows inverse = invert_coarsest(levels.mesh(last), levels.elements(last), 1e-12);
+    const InverseRows inverse = invert_coarsest({levels.mesh(last), levels.elements(last)}, 1e-12);
     const VectorXd rhs = levels.galerkin_product(last, random_vector(levels.size(last), 4));
     const Index nodes = rhs.size() / 3;
     const auto interleaved = [&](Index unknown) { return 3 * (unknown % nodes) + unknown / nodes; };
@@ -181,10 +285,11 @@ TEST_P(Multigrid, OnlySpecksLoseTheirCoarseElements) {
     phases[voxel] = voxel % 16 == 0 || voxel == 7 * 16 + 2 || voxel == 8 * 16 + 2 ? 1 : 0;
   const Supports none;
   const DeviceModel on_device(device(), model, none);
-  const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::kept);
-  const ElementMatrices fine = integrate_agglomerates(device(), on_device.view(), bricks.agglomerates, 100);
-  const auto exact = coarsen_mesh(device(), bricks.mesh, fine, Specks::kept).elements.download();
-  const auto used = coarsen_mesh(device(), bricks.mesh, fine, Specks::dropped).elements.download();
+  const FirstCoarsening bricks = coarsen_voxels(on_device, {.specks = Specks::on_springs});
+  const ElementMatrices fine = integrate_agglomerates(device(), {on_device.view()}, bricks.agglomerates, 100);
+  const auto exact = coarsen_mesh(device(), bricks.mesh, fine, {}).elements.download();
+  const auto used = coarsen_mesh(device(), bricks.mesh, fine, find_speck_centres(device(), bricks.mesh))
+                        .elements.download();
   ASSERT_EQ(exact.size(), 4U);
   ASSERT_EQ(used.size(), 2U);
   // In each of the two larger bricks, the strut comes first.
@@ -209,7 +314,7 @@ TEST_P(Multigrid, OnlySpecksOfVoxelsHaveNoAgglomerates) {
     for (const Index3& voxel : body.voxels) phases[flat_index(voxel, model.size)] = 1;
     const Supports none;
     const DeviceModel on_device(device(), model, none);
-    const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::dropped);
+    const FirstCoarsening bricks = coarsen_voxels(on_device, {});
     EXPECT_EQ(bricks.mesh.element_count(), body.elements);
     EXPECT_EQ(bricks.mesh.node_count(), body.nodes);
     const LevelSize estimate = estimate_first_level(model);
@@ -225,7 +330,7 @@ TEST_P(Multigrid, StrutsThatShareABrickStayApart) {
     phases[voxel] = voxel % 16 == 0 || voxel % 16 == 2 ? 1 : 0;
   const Supports none;
   const DeviceModel on_device(device(), model, none);
-  const FirstCoarsening bricks = coarsen_voxels(on_device, Specks::kept);
+  const FirstCoarsening bricks = coarsen_voxels(on_device, {.specks = Specks::on_springs});
   EXPECT_EQ(bricks.mesh.element_count(), 2 * 3);
   EXPECT_EQ(bricks.mesh.node_count(), 2 * 4 * 4);
 }

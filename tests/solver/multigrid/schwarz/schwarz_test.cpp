@@ -25,17 +25,20 @@ class JacobiWithSchwarz {
         reduction_(device, 2),
         space_(on_device_.space(reduction_, 2)),
         work_(device, space_.stride, space_.systems),
-        schwarz_(with_schwarz<T>(std::make_unique<Jacobi<T, dofs>>(space_), on_device_, space_)) {}
+        schwarz_(on_device_, space_) {}
 
   [[nodiscard]] const StiffnessMatrix& matrix() const { return matrix_; }
 
   bool adapt(const VectorXd& error) {
-    return schwarz_->adapt(to_device<T>(space_.device(), nodes(), error), work_);
+    return !schwarz_.is_full() &&
+           schwarz_.add_subdomain(to_device<T>(space_.device(), nodes(), error), work_);
   }
 
   VectorXd apply(const VectorXd& r) {
     const OwnedVector<T, dofs> z(space_.device(), space_.stride, space_.systems);
-    schwarz_->apply(to_device<T>(space_.device(), nodes(), r), z, work_);
+    const OwnedVector<T, dofs> rhs = to_device<T>(space_.device(), nodes(), r);
+    divide_by_diagonal<T>(space_, 1, rhs, z);
+    schwarz_.correct(rhs, z);
     EXPECT_TRUE(from_device(space_.device(), nodes(), work_).isZero(0));
     return from_device(space_.device(), nodes(), z);
   }
@@ -49,7 +52,7 @@ class JacobiWithSchwarz {
   Reduction reduction_;
   VectorSpace<dofs> space_;
   OwnedVector<T, dofs> work_;
-  std::unique_ptr<Preconditioner<T, dofs>> schwarz_;
+  SchwarzCorrection<T> schwarz_;
 };
 
 TEST_P(Subdomains, NoSubdomainCoversASmallBodyJustBecauseTheVoidAroundItIsLarge) {
