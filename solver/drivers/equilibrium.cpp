@@ -63,7 +63,7 @@ class StiffnessSystem final : public SystemMatrix<dofs> {
 
   SolverOptions options_;
   DeviceModel model_;
-  Plan plan_;
+  SolvePlan plan_;
   Reduction reduction_;
   VectorSpace<dofs> space_;
   NullSpaceProjector projector_;

@@ -26,7 +26,7 @@ double pore_bytes(const Model& model) {
 
 /// CG's vectors and the preconditioner.
 double iteration_bytes(const Model& model, const SolverOptions& options, double stored_nodes,
-                       const Plan& plan, double real_bytes) {
+                       const SolvePlan& plan, double real_bytes) {
   const double vectors = options.form == OperatorForm::pattern ? 5 : 4;
   const double fine = vectors * dofs * real_bytes * plan.batch * stored_nodes;
   if (options.preconditioner != Preconditioning::multigrid) return fine;
@@ -38,7 +38,7 @@ double iteration_bytes(const Model& model, const SolverOptions& options, double 
 
 /// All that is made after the DeviceModel.
 double solver_bytes(Backend backend, const Model& model, double stored_nodes, const SolverOptions& options,
-                    const Plan& plan) {
+                    const SolvePlan& plan) {
   const double solution_bytes = options.precision == Precision::single_precision ? 12 : 24;
   const double real_bytes = options.precision == Precision::double_precision ? 8 : 4;
   // The statistics' histograms and tallies, which stop growing with the image, and a small one's samples of
@@ -60,7 +60,7 @@ bool can_batch(Backend backend, const Model& model) {
 }
 
 /// The plan whose memory a run needs.
-Plan least_plan(Backend backend, const Model& model, std::size_t load_count) {
+SolvePlan least_plan(Backend backend, const Model& model, std::size_t load_count) {
   return {even_batch(load_count, can_batch(backend, model) ? batched_nodes / product(model.nodes()) : 1),
           largest_brick};
 }
@@ -82,17 +82,17 @@ Index3 brick_for(const Model& model, Index least_edge) {
 
 }  // namespace
 
-Plan plan_solves(const DeviceModel& on_device, const SolverOptions& options, std::size_t load_count,
-                 SpareMemory spare) {
+SolvePlan plan_solves(const DeviceModel& on_device, const SolverOptions& options, std::size_t load_count,
+                      SpareMemory spare) {
   const Model& model = on_device.host();
   const Backend backend = on_device.device().is_cuda() ? Backend::cuda : Backend::cpu;
-  const auto bytes = [&](const Plan& plan) {
+  const auto bytes = [&](const SolvePlan& plan) {
     return solver_bytes(backend, model, static_cast<double>(on_device.view().nodes.stride()), options, plan);
   };
-  Plan plan = least_plan(backend, model, load_count);
+  SolvePlan plan = least_plan(backend, model, load_count);
   if (spare == SpareMemory::unused) return plan;
-  const Plan least = plan;
-  const auto take_if_room = [&](const Plan& wanted) {
+  const SolvePlan least = plan;
+  const auto take_if_room = [&](const SolvePlan& wanted) {
     const auto free = static_cast<double>(on_device.device().available_bytes());
     const bool fits = model.ranks.all(2 * bytes(wanted) <= bytes(least) + free);
     if (fits) plan = wanted;
@@ -115,7 +115,7 @@ int stall_patience(const Model& model, const SolverOptions& options, bool in_dou
   return static_cast<int>(std::min<Index>(in_double ? 5 * patience : patience, options.max_iterations));
 }
 
-std::size_t promotion_bytes(const DeviceModel& model, const SolverOptions& options, const Plan& plan) {
+std::size_t promotion_bytes(const DeviceModel& model, const SolverOptions& options, const SolvePlan& plan) {
   const auto stored_nodes = static_cast<double>(model.view().nodes.stride());
   return static_cast<std::size_t>(iteration_bytes(model.host(), options, stored_nodes, plan, sizeof(double)));
 }

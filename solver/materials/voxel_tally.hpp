@@ -32,8 +32,8 @@ inline constexpr Index voxel_block = 32;
 /// length.
 template <class Value>
 bool is_uniform_block(const Value* values, Index count) {
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): floats that differ only in their bits may count as
-  // two.
+  // Floats that differ only in their bits may count as two.
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
   return count == voxel_block && std::memcmp(values, values + 1, (voxel_block - 1) * sizeof(Value)) == 0;
 }
 

@@ -11,7 +11,7 @@ inline double stiff_threshold(const DeviceModel& model) { return 1 / std::sqrt(m
 
 /// Whether no piece of the stiff set has half of its voxels. It then consists of grains in a soft matrix,
 /// and otherwise it is a frame with soft pores. All ranks call it.
-bool stiff_set_is_dispersed(const DeviceModel& model);
+bool stiff_set_is_dispersed(const DeviceModel& on_device);
 
 /// The nodes that touch a stiff voxel, and what the soft voxels do to them. All ranks call its members.
 class StiffNodes {

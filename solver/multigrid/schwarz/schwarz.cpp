@@ -85,7 +85,7 @@ bool SchwarzCorrection<T>::add_subdomain(ConstVector<T, dofs> errors, NodalVecto
   const auto has_room = [&] {
     // For each voxel: its corners' lists, and as a rule two nodes or so, with their modes.
     const double bytes =
-        (140 + 7 * most_deflated_modes * sizeof(T)) * static_cast<double>(mesh->voxels.size());
+        (140 + 7.0 * most_deflated_modes * sizeof(T)) * static_cast<double>(mesh->voxels.size());
     return scratch_count(*mesh) <= work.length() &&
            2 * bytes <= static_cast<double>(model_.device().available_bytes());
   };
