@@ -142,7 +142,11 @@ class ConjugateGradients final : public KrylovSolver<n> {
   Adaptation adapt(const Pace& pace) override {
     scratch_.reclaim();
     const Adaptation outcome = preconditioner_->adapt(pace, running(p_), work_);
-    if (outcome == Adaptation::changed) launch_ = record_step();
+    if (outcome == Adaptation::changed) {
+      // A direction from the old preconditioner would keep all later ones from being conjugate.
+      restart();
+      launch_ = record_step();
+    }
     return outcome;
   }
 

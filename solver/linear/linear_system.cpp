@@ -216,6 +216,12 @@ void LinearSystem<n>::check(Case& of) {
     norms = residual(of.task, u, r);
     of.stopping.note_overflow();
   }
+  if (!single() && norms.is_rounding()) {
+    // CG may have drifted far along the null space, and the rounding of that motion would excuse any
+    // residual.
+    matrix_.remove_null_space(u);
+    norms = residual(of.task, u, r);
+  }
   of.stopping.judge(norms, [&] { return of.task.rhs->twice_energy(u); });
   if (of.stopping.verdict() == Verdict::go_on) solver_->set_residual(of.system, r, norms.norm);
 }

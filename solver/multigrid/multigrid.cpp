@@ -23,11 +23,20 @@ constexpr Effort full_effort{{4, 40}, {4, 40}};
 /// What a step may leave of the residual, before a cheap remedy is tried, and before a costly one is.
 constexpr double slow_pace = 0.35;
 constexpr double very_slow_pace = 0.6;
+/// Subdomains make the cycle unsymmetric, which CG bears only while it is fast. They go if it has still this
+/// pace after so many steps.
+constexpr double crawling_pace = 0.9;
+constexpr int steps_of_trial = 16;
 /// No remedy that must be set up pays for fewer steps.
 constexpr int steps_worth_a_set_up = 6;
 
-/// One hierarchy copes with a smaller contrast.
-constexpr double least_contrast_to_split = 300;
+/// A second hierarchy makes a step about three times as dear, which does not pay below this contrast.
+constexpr double least_contrast_to_split = 3000;
+/// Nor does it with more hinges than these for each stiff voxel: neither hierarchy has the linkages that they
+/// make.
+constexpr double most_hinges_to_split = 0.02;
+/// Beyond this contrast, rounding would throw the stiff set about on its weak springs.
+constexpr double most_contrast_to_split = 1e7;
 /// Grains are softened to so many times the matrix. Stiffer ones lock the coarse elements, and softer ones
 /// stand in poorly for rigid bodies.
 constexpr double softened_contrast = 20;
@@ -55,7 +64,7 @@ class Multigrid final : public Preconditioner<T, dofs> {
         whole_(make_hierarchy({brick}, coarsen_voxels(model, {brick}))),
         smoother_(matrix, space),
         schwarz_(model, space),
-        may_split_(model.contrast() >= least_contrast_to_split),
+        may_split_(least_contrast_to_split <= model.contrast() && model.contrast() <= most_contrast_to_split),
         full_effort_(!is_bulky(whole_->first_mesh())) {
     prepare();
   }
@@ -84,7 +93,7 @@ class Multigrid final : public Preconditioner<T, dofs> {
   Adaptation adapt(const Pace& pace, ConstVector<T, dofs> errors, Vector work) override {
     // A change also costs CG the momentum that it has gained since the last one.
     const bool far_to_go = pace.steps_left > std::max(steps_worth_a_set_up, pace.steps_since_change);
-    const bool searches = pace.factor > slow_pace && far_to_go && !schwarz_.is_full();
+    const bool searches = pace.factor > slow_pace && far_to_go && schwarz_.takes_more();
     if (searches && schwarz_.add_subdomain(errors, work)) return Adaptation::changed;
     if (pace.factor > very_slow_pace) {
       const bool splits = far_to_go && std::exchange(may_split_, false) && split_by_stiffness();
@@ -93,6 +102,8 @@ class Multigrid final : public Preconditioner<T, dofs> {
         return Adaptation::changed;
       }
     }
+    if (pace.factor > crawling_pace && pace.steps_since_change >= steps_of_trial && schwarz_.give_up())
+      return Adaptation::changed;
     return searches ? Adaptation::failed : Adaptation::needless;
   }
 
@@ -122,13 +133,15 @@ class Multigrid final : public Preconditioner<T, dofs> {
     return model_.ranks().all(2 * need <= static_cast<double>(model_.device().available_bytes()));
   }
 
-  /// Gives the stiff voxels a hierarchy of their own, if there is room. Returns whether it did.
+  /// Gives the stiff voxels a hierarchy of their own, if that promises to pay and there is room. Returns
+  /// whether it did.
   bool split_by_stiffness() {
     const Trace trace("multigrid set-up");
     const CoarseSpace stiff{brick_, {.least = stiff_threshold(model_)}, Specks::on_springs};
-    if (!has_room_for(stiff)) return false;
-    const StiffNodes nodes(model_);
+    if (hinges_a_stiff_voxel(*space_.reduction, model_) > most_hinges_to_split || !has_room_for(stiff))
+      return false;
     has_grains_ = stiff_set_is_dispersed(model_);
+    const StiffNodes nodes(model_);
     if (has_grains_) {
       const CoarseSpace softened{
           brick_, {.most = softened_contrast * mean_soft_stiffness(*space_.reduction, model_)}};

@@ -38,6 +38,7 @@ struct FindSprings : SplitVoxels {
   /// A soft voxel between two grains resists no motion of both, but it does resist that of one. So a spring
   /// has at least this share of the soft voxels' diagonal.
   static constexpr double least_share = 0.1;
+
   const std::uint8_t* stiff_nodes;
   NodalVector<float, dofs> springs;
 
@@ -71,6 +72,26 @@ struct SumSoftVoxels : SplitVoxels {
   FECONV_HD Sums operator()(int /*system*/, Index offset) const {
     const VoxelMaterial material = model.material(model.nodes.point(offset));
     return is_soft(material) ? Sums{1, model.stiffness(material)} : Sums{};
+  }
+};
+
+struct CountHinges : SplitVoxels {
+  enum Slot { hinges, stiff_voxels };
+
+  FECONV_HD Sums operator()(int /*system*/, Index offset) const {
+    const Index3 node = model.nodes.point(offset);
+    if (!model.nodes.contains(node)) return {};
+    // A bit for each voxel around the node. Those whose numbers differ in one bit share a face.
+    unsigned stiff = 0;
+    for (int corner = 0; corner < 8; ++corner)
+      stiff |= (is_stiff(model.material(model.nodes.voxel_at(node, corner))) ? 1U : 0U) << corner;
+    unsigned joined = 0;
+    for (unsigned grown = stiff & (~stiff + 1); grown != joined;) {
+      joined = grown;
+      grown = stiff & (joined | (joined & 0x55) << 1 | (joined & 0xaa) >> 1 | (joined & 0x33) << 2 |
+                       (joined & 0xcc) >> 2 | joined << 4 | joined >> 4);
+    }
+    return {joined != stiff ? 1.0 : 0.0, (stiff & 1) != 0 ? 1.0 : 0.0};
   }
 };
 
@@ -135,6 +156,11 @@ StiffNodes::StiffNodes(const DeviceModel& model)
 void StiffNodes::disown(Buffer<Agglomerate>& agglomerates) const {
   for_each(model_.device(), agglomerates.size(),
            DisownNodes{model_.view().nodes, is_stiff_.data(), agglomerates.data()});
+}
+
+double hinges_a_stiff_voxel(Reduction& reduction, const DeviceModel& model) {
+  const Sums sums = total_of(reduction, model.view().nodes.count(), CountHinges{split_voxels(model)});
+  return sums[CountHinges::hinges] / std::max(1.0, sums[CountHinges::stiff_voxels]);
 }
 
 double mean_soft_stiffness(Reduction& reduction, const DeviceModel& model) {

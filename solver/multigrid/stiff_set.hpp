@@ -33,6 +33,9 @@ class StiffNodes {
   Buffer<std::uint8_t> is_stiff_;
 };
 
+/// Counts the nodes at which stiff voxels meet that no face there joins. All ranks call it.
+double hinges_a_stiff_voxel(Reduction& reduction, const DeviceModel& model);
+
 /// Over the stiffest voxel. All ranks call it.
 double mean_soft_stiffness(Reduction& reduction, const DeviceModel& model);
 

@@ -71,8 +71,16 @@ template <class T>
 SchwarzCorrection<T>::~SchwarzCorrection() = default;
 
 template <class T>
-bool SchwarzCorrection<T>::is_full() const {
-  return std::ssize(subdomains_) == most_subdomains;
+bool SchwarzCorrection<T>::takes_more() const {
+  return !given_up_ && std::ssize(subdomains_) < most_subdomains;
+}
+
+template <class T>
+bool SchwarzCorrection<T>::give_up() {
+  if (subdomains_.empty()) return false;
+  subdomains_.clear();
+  given_up_ = true;
+  return true;
 }
 
 template <class T>

@@ -18,7 +18,10 @@ class SchwarzCorrection {
   SchwarzCorrection(const SchwarzCorrection&) = delete;
   SchwarzCorrection& operator=(const SchwarzCorrection&) = delete;
 
-  [[nodiscard]] bool is_full() const;
+  [[nodiscard]] bool takes_more() const;
+
+  /// If it has subdomains, drops them and takes no more. Returns whether it had.
+  bool give_up();
 
   /// Lays a subdomain where a batch of errors is concentrated, if it is and there is room. Returns whether it
   /// did. From then on it borrows `work`, which must be the same vector in every call, and leaves zeros
@@ -35,6 +38,7 @@ class SchwarzCorrection {
   VectorSpace<dofs> space_;
   std::optional<Scratch> scratch_;
   std::vector<std::unique_ptr<Subdomain>> subdomains_;
+  bool given_up_ = false;
 };
 
 }  // namespace feconv

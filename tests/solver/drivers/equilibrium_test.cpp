@@ -70,6 +70,32 @@ TEST_P(SharedEngine, ReachesTheSameAnswerFromAnyStartAndSoonerFromANearOne) {
   }
 }
 
+TEST_P(SharedEngine, AFreeBodysDriftDoesNotPassForConvergence) {
+  const Model model =
+      random_model({.size = {8, 8, 8}, .periodic = {true, true, true}, .porosity = 0, .moduli = true});
+  const Index nodes = product(model.nodes());
+  FreeBody body;
+  for (Index node = 0; node < nodes; node += model.size[0]) body.runs.push_back({node, model.size[0], {}});
+  for (int c = 0; c < dofs; ++c) body.motions.emplace_back()[c] = 1 / std::sqrt(static_cast<double>(nodes));
+  const Supports none;
+  const Load load{.strain = {1, 0, 0, 0, 0, 0}};
+  Equilibrium equilibrium(device(), model, none, {&body, 1}, {.tolerance = 1e-10}, 1);
+  const auto solve_from = [&](double translation) {
+    const auto start = to_device<double>(device(), StoredNodes(device(), model, {}).on_host(),
+                                         VectorXd::Constant(dofs * nodes, translation));
+    std::vector<double> guess(start.size());
+    device().copy(guess.data(), start.data, guess.size() * sizeof(double));
+    VectorXd found;
+    const auto take = [&](std::size_t, const Convergence& convergence, Solution& solution) {
+      EXPECT_TRUE(convergence.converged) << convergence.reason;
+      found = Eigen::Map<const VectorXd>(solution.unknowns().data(), dofs * nodes);
+    };
+    equilibrium.solve({&load, 1}, {}, take, guess);
+    return found;
+  };
+  EXPECT_LT(relative_difference(solve_from(1e11), solve_from(0)), 1e-8);
+}
+
 /// A wall, and two grains that each hang from it by one soft voxel. Three ranks' cuts pass through both.
 Model hanging_grains() {
   Model model = random_model({.size = {16, 64, 72}, .periodic = {false, true, false}, .porosity = 0});

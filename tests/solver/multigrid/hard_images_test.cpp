@@ -3,6 +3,7 @@
 #include "solver/linear/conjugate_gradients.hpp"
 #include "solver/multigrid/coarse_space.hpp"
 #include "solver/multigrid/multigrid.hpp"
+#include "solver/multigrid/stiff_set.hpp"
 #include "tests/support/pulled_model.hpp"
 
 namespace feconv::fixtures {
@@ -67,6 +68,25 @@ TEST_P(HardImages, AFrameWithSoftPores) {
     model.modulus_of_voxel.push_back(x < 1 || (y % 4 < 3 && z % 4 < 3) ? 1 : 1e-6F);
   }
   expect_remedied(GetParam(), model, 45);
+}
+
+TEST_P(HardImages, HingesAreCountedWhereNoFaceJoinsTheStiffVoxels) {
+  struct Shape {
+    std::vector<Index3> voxels;
+    double hinges;
+  };
+  for (const Shape& shape : std::vector<Shape>{{{{1, 1, 1}, {2, 1, 1}}, 0},
+                                               {{{1, 1, 1}, {2, 2, 1}}, 2},
+                                               {{{1, 1, 1}, {2, 2, 2}}, 1},
+                                               {{{1, 1, 1}, {2, 1, 1}, {2, 2, 1}, {2, 2, 2}}, 0}}) {
+    Model model = random_model({.size = {4, 4, 4}, .solids = 1, .porosity = 0});
+    model.modulus_of_voxel.assign(product(model.size), 1e-4F);
+    for (const Index3& voxel : shape.voxels) model.modulus_of_voxel[flat_index(voxel, model.size)] = 1;
+    const Supports none;
+    Reduction reduction(device(), 1);
+    EXPECT_EQ(hinges_a_stiff_voxel(reduction, DeviceModel(device(), model, none)),
+              shape.hinges / static_cast<double>(shape.voxels.size()));
+  }
 }
 
 TEST_P(HardImages, LongVoxelsAndFlatOnes) {

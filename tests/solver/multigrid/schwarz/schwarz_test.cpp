@@ -30,9 +30,11 @@ class JacobiWithSchwarz {
   [[nodiscard]] const StiffnessMatrix& matrix() const { return matrix_; }
 
   bool adapt(const VectorXd& error) {
-    return !schwarz_.is_full() &&
+    return schwarz_.takes_more() &&
            schwarz_.add_subdomain(to_device<T>(space_.device(), nodes(), error), work_);
   }
+
+  bool give_up() { return schwarz_.give_up(); }
 
   VectorXd apply(const VectorXd& r) {
     const OwnedVector<T, dofs> z(space_.device(), space_.stride, space_.systems);
@@ -150,6 +152,9 @@ void expect_soft_grains_solved(Device& device) {
   EXPECT_LT(missed(0), 0.05);
   EXPECT_LT(missed(1), 0.05);
   EXPECT_GT(missed(2), 0.9);
+  EXPECT_TRUE(schwarz.give_up());
+  EXPECT_GT(missed(0), 0.9);
+  EXPECT_FALSE(schwarz.adapt(necks.turned(0, {0, 1, 0}) + 1e-4 * random_vector(size, 6)));
 }
 
 TEST_P(Subdomains, FindHowGrainsOnSoftNecksTurnUntilTheyAreUsedUp) {
