@@ -6,7 +6,6 @@
 
 #include "kernels/runtime/cpu/pages.hpp"
 #include "kernels/runtime/for_each.hpp"
-#include "kernels/runtime/staging.hpp"
 #include "solver/discretization/voxel_interface.hpp"
 #include "solver/elasticity.hpp"
 
@@ -66,21 +65,17 @@ Buffer<std::uint8_t> upload_stored(Device& device, std::span<const T> values, co
   const Index3& size = voxels.size();
   const Index room =
       std::min(voxels.count(), std::max(upload_bytes / Index{sizeof(T)}, voxels.plane_pitch()));
-  // A GPU reads pinned memory many times faster, which pays for pinning it if it is used again.
-  const std::unique_ptr<Staging> staging =
-      room < voxels.count() ? Staging::open(device, room * sizeof(T)) : nullptr;
-  UnfilledVector<T> pageable(staging ? 0 : room);
-  T* part = staging ? reinterpret_cast<T*>(staging->pinned()) : pageable.data();
+  UnfilledVector<T> part(room);
   for (Index z = 0, end_z = 1; z < size[2]; z = end_z++) {
     while (end_z < size[2] && voxels.planes(z, end_z + 1).count() <= room) ++end_z;
     const NodeRange range = voxels.planes(z, end_z);
-    cpu::fill_pages(part, 0, range.count() * sizeof(T));
+    cpu::fill_pages(part.data(), 0, range.count() * sizeof(T));
     const auto copy_rows = [&](Index first, Index end) {
       for (Index row = first; row < end; ++row) {
         const Index3 start{0, row % size[1], z + row / size[1]};
         const T* from = &values[flat_index(start, size)];
         voxels.for_each_stored(voxels.index(start), size[0],
-                               [=, to = part, length = size[0]](Index x, Index offset, Index count) {
+                               [=, to = part.data(), length = size[0]](Index x, Index offset, Index count) {
                                  // A copy of a known length is one instruction, and any other a call.
                                  if (count == quad_width && x + quad_width <= length) {
                                    std::memcpy(to + (offset - range.begin), from + x, quad_width * sizeof(T));
@@ -92,7 +87,7 @@ Buffer<std::uint8_t> upload_stored(Device& device, std::span<const T> values, co
       }
     };
     cpu::run_ranges((end_z - z) * size[1], divide_up(voxels_worth_a_thread, size[0]), copy_rows);
-    device.copy(stored.data() + range.begin * sizeof(T), part, range.count() * sizeof(T));
+    device.copy(stored.data() + range.begin * sizeof(T), part.data(), range.count() * sizeof(T));
   }
   return stored;
 }
