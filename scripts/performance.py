@@ -129,7 +129,6 @@ def measurements() -> Iterator[Measurement]:
     yield solve("gpu/iron_400/default", MADE_CELLS["iron_400"], group="peers")
     for name, config in MADE_CELLS.items():
         yield solve(f"gpu/{name}/loose", config, "--set=solver.tolerance=1e-2", group="peers")
-    yield solve("gpu/berea/equal", MADE_CELLS["berea"], "--set=solver.tolerance=3e-3", group="peers")
     for name, config in HARD.items():
         yield solve(f"gpu/hard/{name}", config, group="hard")
     yield solve("gpu/berea/saturated", SCANS["berea"] | {"materials": [WATER, ROCK[1]]})

@@ -17,13 +17,10 @@ CHART = "images/performance.svg"
 PEERS = [
     (
         f"{label}, 400³, GPU",
-        [f"gpu/{image}/{way}" for way in ways],
+        [f"gpu/{image}/default", f"gpu/{image}/loose"],
         [f"peers/mugrid/{image}", f"peers/fft_floor/{image}"],
     )
-    for image, label, ways in (
-        ("berea", "Berea", ("default", "loose", "equal")),
-        ("iron_400", "Cast iron", ("default", "loose")),
-    )
+    for image, label in (("berea", "Berea"), ("iron_400", "Cast iron"))
 ] + [("`lhdl_200`, CPU", ["cpu/lhdl_200/default"], ["peers/parosol/lhdl_200"])]
 HARD = {
     "gpu/hard/berea_mixed": "Berea, `boundary: mixed`",
@@ -129,8 +126,6 @@ def solver_text(name: str, run: Json) -> str:
             return f"ParOSol, {run['device']}"
         case [*_, "loose"]:
             return "feconv, `tolerance: 1e-2`"
-        case [*_, "equal"]:
-            return "feconv, `tolerance: 3e-3`"
         case ["cpu", *_]:
             return f"feconv, {run['device'].partition(',')[0]}"
     return "feconv, default"

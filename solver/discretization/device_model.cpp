@@ -4,8 +4,8 @@
 #include <cstring>
 #include <limits>
 
+#include "kernels/algorithms/sum_each.hpp"
 #include "kernels/runtime/cpu/pages.hpp"
-#include "kernels/runtime/for_each.hpp"
 #include "solver/discretization/voxel_interface.hpp"
 #include "solver/elasticity.hpp"
 
@@ -180,6 +180,14 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
   return buffer;
 }
 
+struct CountSolid {
+  ModelView model;
+
+  FECONV_HD Sums operator()(int /*system*/, Index offset) const {
+    return {model.material(model.nodes.point(offset)).phase != 0 ? 1.0 : 0.0};
+  }
+};
+
 /// The view's sizes and units. Its arrays come later.
 ModelView measure(const Model& model, const NodeMap& nodes, double stress_unit) {
   ModelView view{};
@@ -268,6 +276,11 @@ VoxelMaterials<float> DeviceModel::materials() const {
   const auto factors = ElementFactors<float>::of(model_.formulation, model_.spacing);
   return {m.voxels, m.element,     factors,  float_table_.data(), m.phase_count,
           m.phases, m.phase_bytes, m.moduli, m.modulus_bytes};
+}
+
+bool DeviceModel::fills_box(Reduction& reduction) const {
+  return total_of(reduction, view_.nodes.count(), CountSolid{view_}).front() ==
+         static_cast<double>(product(model_.size));
 }
 
 PackList DeviceModel::pack_list(std::span<const Index> nodes) const {

@@ -115,6 +115,8 @@ class DeviceModel {
   [[nodiscard]] const Communicator& ranks() const { return model_.ranks; }
   /// The stiffest solid voxel over the softest.
   [[nodiscard]] double contrast() const { return moduli_range_.most / moduli_range_.least; }
+  /// Whether every voxel of the box is solid. All ranks call it.
+  [[nodiscard]] bool fills_box(Reduction& reduction) const;
   /// The nodes of `supports()`.
   [[nodiscard]] const PackList& support_list() const { return support_list_; }
   /// That of the voxels' nodes, for a batch of so many systems.

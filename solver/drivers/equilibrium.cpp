@@ -50,7 +50,8 @@ class StiffnessSystem final : public SystemMatrix<dofs> {
     PreconditionedMatrix<T, dofs> prepared{voxel_operator<T>(reduction_, model_, options_.form, plan_.batch),
                                            {}};
     if (options_.preconditioner == Preconditioning::multigrid) {
-      prepared.preconditioner = multigrid_preconditioner(model_, *prepared.matrix, space_, plan_.brick);
+      prepared.preconditioner =
+          multigrid_preconditioner(model_, *prepared.matrix, space_, plan_.brick, options_.tolerance);
     } else if (options_.preconditioner == Preconditioning::jacobi) {
       prepared.preconditioner = std::make_unique<Jacobi<T, dofs>>(space_);
     } else {

@@ -49,6 +49,14 @@ bool is_bulky(const CoarseMesh& mesh) {
          most_nodes_an_element * static_cast<double>(ranks.sum(mesh.element_count()));
 }
 
+/// The few steps to a loose tolerance leave the errors of the coarse levels in the mean stress. Only in a
+/// nearly uniform body are those small with light smoothing.
+bool needs_exact_levels(Reduction& reduction, const DeviceModel& model, double tolerance) {
+  constexpr double loose_tolerance = 1e-4;
+  constexpr double low_contrast = 10;
+  return tolerance > loose_tolerance && (model.contrast() > low_contrast || !model.fills_box(reduction));
+}
+
 /// It starts as the cheapest cycle that suits most images, and grows by what CG's pace shows to be lacking.
 template <class T>
 class Multigrid final : public Preconditioner<T, dofs> {
@@ -56,7 +64,7 @@ class Multigrid final : public Preconditioner<T, dofs> {
 
  public:
   Multigrid(const DeviceModel& model, const LinearOperator<T, dofs>& matrix, const VectorSpace<dofs>& space,
-            const Index3& brick)
+            const Index3& brick, double tolerance)
       : model_(model),
         matrix_(matrix),
         space_(space),
@@ -65,7 +73,8 @@ class Multigrid final : public Preconditioner<T, dofs> {
         smoother_(matrix, space),
         schwarz_(model, space),
         may_split_(least_contrast_to_split <= model.contrast() && model.contrast() <= most_contrast_to_split),
-        full_effort_(!is_bulky(whole_->first_mesh())) {
+        full_effort_(!is_bulky(whole_->first_mesh()) ||
+                     needs_exact_levels(*space.reduction, model, tolerance)) {
     prepare();
   }
 
@@ -176,14 +185,14 @@ template <class T>
 std::unique_ptr<Preconditioner<T, dofs>> multigrid_preconditioner(const DeviceModel& model,
                                                                   const LinearOperator<T, dofs>& matrix,
                                                                   const VectorSpace<dofs>& space,
-                                                                  const Index3& brick) {
+                                                                  const Index3& brick, double tolerance) {
   const Trace trace("multigrid set-up");
-  return std::make_unique<Multigrid<T>>(model, matrix, space, brick);
+  return std::make_unique<Multigrid<T>>(model, matrix, space, brick, tolerance);
 }
 
 template std::unique_ptr<Preconditioner<float, dofs>> multigrid_preconditioner(
-    const DeviceModel&, const LinearOperator<float, dofs>&, const VectorSpace<dofs>&, const Index3&);
+    const DeviceModel&, const LinearOperator<float, dofs>&, const VectorSpace<dofs>&, const Index3&, double);
 template std::unique_ptr<Preconditioner<double, dofs>> multigrid_preconditioner(
-    const DeviceModel&, const LinearOperator<double, dofs>&, const VectorSpace<dofs>&, const Index3&);
+    const DeviceModel&, const LinearOperator<double, dofs>&, const VectorSpace<dofs>&, const Index3&, double);
 
 }  // namespace feconv

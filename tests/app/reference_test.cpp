@@ -114,6 +114,19 @@ output: {fields: []})",
                    0.05);
 }
 
+TEST_P(ReferenceScan, ALooseToleranceGivesARocksStiffnessToFiveDigits) {
+  unzip("scans/berea.zip", "berea.tif");
+  const auto stiffness_at = [&](const std::string& tolerance) {
+    const Json json = solved(R"(mesh: {file: berea.tif, crop: {from: [0, 0, 0], size: [160, 160, 160]}}
+materials: [{labels: 0, void: true}, {labels: 255, young: 94.5, poisson: 0.074}]
+analysis: {type: homogenization, boundary: periodic, cases: [xx]}
+output: {fields: []})",
+                             {"--backend", GetParam(), "--set", "solver.tolerance=" + tolerance});
+    return json.at("stiffness").at(0).at(0).get<double>();
+  };
+  EXPECT_NEAR(stiffness_at("1e-2") / stiffness_at("1e-5"), 1, 2e-5);
+}
+
 // Gassmann's equations, on chfem's dry tensor.
 TEST_P(ReferenceScan, SaturatedBerea) {
   if (GetParam() == "cpu") GTEST_SKIP() << "400^3 voxels take too long without a GPU";

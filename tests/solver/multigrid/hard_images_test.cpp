@@ -106,7 +106,8 @@ TEST_P(HardImages, TheSystemsOfABatchGoOnWhenOthersRest) {
   const VectorSpace<dofs> space = on_device.space(reduction, systems);
   PreconditionedMatrix<double, dofs> prepared{
       voxel_operator<double>(reduction, on_device, OperatorForm::factored, systems), {}};
-  prepared.preconditioner = multigrid_preconditioner(on_device, *prepared.matrix, space, largest_brick);
+  prepared.preconditioner =
+      multigrid_preconditioner(on_device, *prepared.matrix, space, largest_brick, 1e-10);
   const OwnedVector<double, dofs> u(device(), space.stride, systems);
   const auto solver = conjugate_gradients(space, std::move(prepared), NodalVector<double, dofs>(u));
 
