@@ -20,6 +20,19 @@ using VoxelValues =
 /// The image's axes, unturned.
 inline constexpr Matrix3 upright{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
+/// A voxel that the surface of a shape or a part passes through. Its value is that of its larger part.
+struct CutVoxel {
+  /// Its index in the image's values.
+  Index voxel = 0;
+  /// How much of it has its own value: from 1/2 to under 1.
+  float share = 1;
+  /// The value of the rest.
+  std::int32_t other_value = 0;
+  /// Of the surface in it, along the image's axes, as if the voxel were a cube. Any length but 0, either
+  /// sign.
+  std::array<float, 3> normal{0, 0, 1};
+};
+
 /// `spacing`, `origin`, `direction` and `unit` are its geometry: a point that lies i voxels from the first
 /// one's outer corner is at origin + direction * (spacing * i) in the file's world. The solver works along
 /// the image's own axes, and takes only the spacing.
@@ -42,6 +55,10 @@ struct Image {
   std::string unit{};
   /// Whether `mask` is the specimen's outline. If not, it only marks voxels that the file hides.
   bool mask_is_outline = true;
+  /// Whether it samples an exact shape, whose cut voxels count by their shares. There may be none of those.
+  bool partial = false;
+  /// In ascending order.
+  std::vector<CutVoxel> cuts{};
 };
 
 }  // namespace feconv

@@ -68,6 +68,10 @@ struct CaseResult {
   /// Likewise, in a test; else empty.
   std::vector<LoadShare> load_shares{};
   std::array<Slice, 3> slices{};
+  /// An estimate of the relative error that the voxels' size leaves in the stiffness against this load.
+  double resolution_error = 0;
+  /// The work of the stresses on the elastic strains.
+  double twice_energy = 0;
 };
 
 /// A member has a value where it applies to the kind of test.
@@ -135,6 +139,30 @@ struct Survey {
   std::size_t nonzero_field_bytes = 0;
   /// Of `host_bytes`, what the solve has still to take.
   std::size_t host_bytes_to_come = 0;
+  /// The share of the box that is not void, with cut voxels by their shares and loose pieces included.
+  double matter_fraction = 0;
+};
+
+/// What one of the sizes gave, on the way to a requested accuracy.
+struct RefinementLevel {
+  Index3 size{};
+  Vector3 spacing{};
+  std::array<std::optional<Vector6>, 6> stiffness_columns{};
+  std::optional<ElasticConstants> constants{};
+  std::optional<TestResult> test{};
+  /// For each of Result::cases.
+  std::vector<double> twice_energies{};
+  /// The estimate from this level alone.
+  double resolution_error = 0;
+};
+
+/// How the way to a requested accuracy went.
+struct Refinement {
+  double accuracy = 0;
+  /// From the coarsest to the finest.
+  std::vector<RefinementLevel> levels{};
+  /// Why no finer level was solved, although the accuracy is not reached. Empty if it is.
+  std::string obstacle{};
 };
 
 struct Result {
@@ -160,6 +188,14 @@ struct Result {
 
   /// The mean stress that a unit pore pressure takes away, at zero mean strain.
   std::optional<Vector6> biot{};
+  /// An estimate of |1 - exact / found| for the stiffness: the largest of the cases'. After a refinement, it
+  /// is what the extrapolation leaves.
+  double resolution_error = 0;
+  /// Of a coarsened image: 1 - original / coarsened, for the stiffness. `resolution_error` includes it.
+  std::optional<double> coarsening_error{};
+  /// With it, the stiffness, the constants and the test are extrapolated, and the cases are the finest
+  /// level's.
+  std::optional<Refinement> refinement{};
 };
 
 }  // namespace feconv

@@ -35,6 +35,7 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
     const Material& material = problem.materials[i];
     const double fraction = analyses::ratio(assignment.voxel_counts[i], product(assignment.model.size));
     survey.volume_fractions.push_back(fraction);
+    if (material.stiffness) survey.matter_fraction += fraction;
     density += fraction * material.density.value_or(0);
     density_known = density_known && (material.density || !material.stiffness || fraction == 0);
   }
