@@ -34,6 +34,11 @@ void add_setting(JsonWriter& json, const Setting& setting) {
   }
 }
 
+/// An estimate rests on a solution, so there is none without one.
+std::optional<double> estimate_if(bool converged, double estimate) {
+  return converged ? std::optional(estimate) : std::nullopt;
+}
+
 // Each put_ function writes members of the object that is open.
 
 void put_mesh(JsonWriter& json, const Plan& plan) {
@@ -92,6 +97,7 @@ void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem
   json.put("iterations", convergence.iterations);
   json.put("residual", convergence.residual);
   if (convergence.promoted) json.put("finished_in_double", true);
+  json.put("resolution_error", estimate_if(convergence.converged, result.resolution_error));
   json.put("mean_strain", result.mean_strain);
   json.put("mean_strain_over", std::holds_alternative<Homogenization>(problem.analysis) ? "box" : "solid");
   json.put("mean_stress", result.mean_stress);
@@ -120,10 +126,11 @@ void put_materials(JsonWriter& json, const Plan& plan) {
 }
 
 /// A column that was not solved has no values.
-std::array<std::array<std::optional<double>, 6>, 6> stiffness_rows(const Result& result) {
+std::array<std::array<std::optional<double>, 6>, 6> stiffness_rows(
+    const std::array<std::optional<Vector6>, 6>& columns) {
   std::array<std::array<std::optional<double>, 6>, 6> rows{};
   for (std::size_t j = 0; j < 6; ++j) {
-    const std::optional<Vector6>& column = result.stiffness_columns[j];
+    const std::optional<Vector6>& column = columns[j];
     for (std::size_t i = 0; i < 6 && column; ++i) rows[i][j] = (*column)[i];
   }
   return rows;
@@ -182,13 +189,52 @@ void put_test(JsonWriter& json, const TestResult& test) {
   });
 }
 
+/// `found` is a Result or a RefinementLevel.
+template <class Found>
+void put_stiffness(JsonWriter& json, const Problem& problem, const Found& found) {
+  if (std::holds_alternative<Homogenization>(problem.analysis))
+    json.put("stiffness", stiffness_rows(found.stiffness_columns));
+  if (found.constants)
+    json.put("constants", [&, &constants = *found.constants] { put_constants(json, constants); });
+  if (found.test) json.put("test", [&, &test = *found.test] { put_test(json, test); });
+}
+
+void put_level(JsonWriter& json, const Problem& problem, const Result& result, const RefinementLevel& level,
+               bool converged) {
+  json.put("size", level.size);
+  json.put("spacing", level.spacing);
+  json.put("resolution_error", estimate_if(converged, level.resolution_error));
+  put_stiffness(json, problem, level);
+  std::size_t index = 0;
+  json.key("cases").add_list(level.twice_energies, [&](double twice_energy) {
+    json.add([&] {
+      json.put("name", result.cases.at(index++).name);
+      json.put("energy", twice_energy / 2);
+    });
+  });
+}
+
+void put_refinement(JsonWriter& json, const Problem& problem, const Result& result,
+                    const Refinement& refinement) {
+  json.put("accuracy", [&] {
+    json.put("requested", refinement.accuracy);
+    json.put("reached", result.converged && refinement.obstacle.empty());
+    if (!refinement.obstacle.empty()) json.put("obstacle", refinement.obstacle);
+  });
+  json.key("levels").add_list(refinement.levels, [&](const RefinementLevel& level) {
+    // A level that does not converge is the last.
+    const bool converged = result.converged || &level != &refinement.levels.back();
+    json.add([&] { put_level(json, problem, result, level, converged); });
+  });
+}
+
 void put_answers(JsonWriter& json, const Problem& problem, const Result& result) {
-  if (std::holds_alternative<Homogenization>(problem.analysis)) json.put("stiffness", stiffness_rows(result));
-  if (result.constants)
-    json.put("constants", [&, &constants = *result.constants] { put_constants(json, constants); });
+  json.put("resolution_error", estimate_if(result.converged, result.resolution_error));
+  if (result.converged) json.put_if("coarsening_error", result.coarsening_error);
+  put_stiffness(json, problem, result);
   json.put_if("expansion", result.expansion);
   json.put_if("biot", result.biot);
-  if (result.test) json.put("test", [&, &test = *result.test] { put_test(json, test); });
+  if (result.refinement) put_refinement(json, problem, result, *result.refinement);
   if (result.validation) {
     json.put("validation", [&, &validation = *result.validation] {
       json.put("passed", validation.passed);
@@ -253,6 +299,20 @@ std::string summary_json(const Outcome& outcome) {
                   (outcome.result.cases.size() + 1));
   json.add([&] { put_summary(json, outcome); });
   return std::move(json).finish();
+}
+
+Sampling sampling_of(const Config& config) {
+  const MeshSource& mesh = config.mesh;
+  Sampling sampling{.coarsened = mesh.coarsen > 1};
+  if (mesh.generate) sampling.source = Sampling::Source::shape;
+  if (mesh.file.extension() == ".stl" || mesh.file.extension() == ".STL")
+    sampling.source = Sampling::Source::part;
+  if (sampling.source == Sampling::Source::scan || (mesh.generate && mesh.generate->shape == Shape::block))
+    return sampling;
+  Setting complete = config.complete;
+  const Setting* voxels = complete.require("mesh").find("voxels");
+  sampling.staircase = voxels == nullptr || voxels->spelling != "partial";
+  return sampling;
 }
 
 }  // namespace feconv

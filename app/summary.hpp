@@ -3,10 +3,14 @@
 
 #include <string>
 
+#include "app/report/resolution.hpp"
 #include "app/run.hpp"
 
 namespace feconv {
 
 std::string summary_json(const Outcome& outcome);
+
+/// What the terminal and the report need to know to put the summary's `resolution_error` into words.
+Sampling sampling_of(const Config& config);
 
 }  // namespace feconv

@@ -14,6 +14,7 @@
 #include "app/cli/progress_display.hpp"
 #include "app/cli/tables.hpp"
 #include "app/mpi/job.hpp"
+#include "app/report/resolution.hpp"
 #include "app/run.hpp"
 #include "kernels/errors.hpp"
 #include "meshes/readers/isolation.hpp"
@@ -36,13 +37,22 @@ void print(const std::string& text) {
   }
 }
 
-Outcome run_with_progress(const CommandLine& command, const Communicator& ranks) {
+/// Leaves the warnings that it has shown in `warned`.
+Outcome run_with_progress(const CommandLine& command, const Communicator& ranks,
+                          std::vector<std::string>& warned) {
   std::optional<ProgressDisplay> display;
+  int level = 0;
   RunCallbacks callbacks{.on_abort = on_early_end};
   callbacks.planned = [&](const Plan& plan) {
     if (!ranks.first()) return;
-    if (!command.quiet) say(describe_start(plan));
-    warn(plan.survey.warnings);
+    display.reset();
+    ++level;
+    if (!command.quiet) say(level == 1 ? describe_start(plan) : describe_level(plan, level));
+    // Later levels would say much the same. What is new in the last one's comes with the results.
+    if (level == 1) {
+      warned = plan.survey.warnings;
+      warn(warned);
+    }
     if (!command.quiet) display.emplace(plan.config.problem.solver.tolerance);
   };
   callbacks.progress = [&](const Progress& progress) {
@@ -53,14 +63,15 @@ Outcome run_with_progress(const CommandLine& command, const Communicator& ranks)
 
 /// The launcher passes the first rank's exit code on.
 int solve_config(const CommandLine& command, const Communicator& ranks) {
-  const Outcome outcome = run_with_progress(command, ranks);
+  std::vector<std::string> warned;
+  const Outcome outcome = run_with_progress(command, ranks, warned);
   if (!ranks.first()) return EXIT_SUCCESS;
   const Result& result = outcome.result;
   if (!command.quiet) say("\n");
   print(describe_results(outcome));
 
   std::vector<std::string> later = result.warnings;
-  for (const std::string& shown : outcome.plan.survey.warnings) std::erase(later, shown);
+  for (const std::string& shown : warned) std::erase(later, shown);
   warn(later);
   if (!command.quiet && outcome.plan.config.directory) {
     say(fmt::format("\nDone in {:.2f} s. Wrote {} to {}\n", outcome.seconds.total,
@@ -74,7 +85,9 @@ int solve_config(const CommandLine& command, const Communicator& ranks) {
   const bool valid = !result.validation || result.validation->passed;
   if (!valid)
     say("error: validation failed: the answer differs from Eigen's. Try solver.precision: double\n");
-  return result.converged && valid ? EXIT_SUCCESS : exit_not_converged;
+  const std::string missed = describe_missed_accuracy(result);
+  if (!missed.empty()) say("error: " + missed + "\n");
+  return result.converged && valid && missed.empty() ? EXIT_SUCCESS : exit_not_converged;
 }
 
 /// Ranks that were given different problems would solve a mixture of them.

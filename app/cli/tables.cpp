@@ -7,7 +7,9 @@
 #include <cmath>
 #include <span>
 
+#include "app/report/resolution.hpp"
 #include "app/report/wording.hpp"
+#include "app/summary.hpp"
 #include "kernels/runtime/host_memory.hpp"
 
 namespace feconv {
@@ -171,6 +173,27 @@ std::string response_rows(const CaseResult& solved) {
   return means + (reactions.empty() ? "" : "\nReactions (x, y, z)\n") + number_columns(reactions);
 }
 
+std::string level_rows(const Result& result, const Refinement& refinement) {
+  const std::vector<LevelSeries> series = headline_series(result);
+  std::vector<Cells> rows{{"Level"}};
+  for (const RefinementLevel& level : refinement.levels)
+    rows.push_back({fmt::format("{}", fmt::join(level.size, " x "))});
+  if (!series.empty() && series.front().extrapolated) rows.push_back({"Extrapolated"});
+  for (const LevelSeries& one : series) {
+    auto cells = rows.begin();
+    cells->push_back(one.name);
+    for (const double value : one.values) (++cells)->push_back(fmt::format("{:.6g}", value));
+    if (one.extrapolated) rows.back().push_back(fmt::format("{:.6g}", *one.extrapolated));
+  }
+  return "\n" + number_columns(rows);
+}
+
+std::string resolution_rows(const ResolutionVerdict& resolution) {
+  std::string text = "\n" + row("Resolution error", resolution.amount + ", in the stiffness");
+  for (const std::string& sentence : resolution.sentences) text += row("", sentence);
+  return text;
+}
+
 }  // namespace
 
 std::string describe_start(const Plan& plan) {
@@ -186,6 +209,10 @@ std::string describe_start(const Plan& plan) {
              fmt::format("{} ({})", survey.backend == Backend::cuda ? "cuda" : "cpu", survey.device)) +
          (survey.backend_reason.empty() ? "" : row("No GPU", survey.backend_reason)) +
          (plan.ranks > 1 ? row("Ranks", fmt::format("{}, each with such a back end", plan.ranks)) : "");
+}
+
+std::string describe_level(const Plan& plan, int level) {
+  return row(fmt::format("Level {}", level), fmt::format("{} voxels", fmt::join(plan.image.size, " x ")));
 }
 
 std::string describe_check(const Plan& plan) {
@@ -213,6 +240,9 @@ std::string describe_results(const Outcome& outcome) {
   for (const CaseResult& solved : result.cases) {
     if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);
   }
+  if (result.refinement) text += level_rows(result, *result.refinement);
+  if (const auto resolution = judge_resolution(result, sampling_of(outcome.plan.config)))
+    text += resolution_rows(*resolution);
   if (result.validation) {
     text +=
         "\n" + row("Validation", fmt::format("{}: {:.1e} from Eigen's {} solve",

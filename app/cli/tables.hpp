@@ -10,6 +10,9 @@ namespace feconv {
 /// The image, the spacing and the back end of a run that is about to start.
 std::string describe_start(const Plan& plan);
 
+/// A later level on the way to a requested accuracy, counted from 1.
+std::string describe_level(const Plan& plan, int level);
+
 /// The answer to --check.
 std::string describe_check(const Plan& plan);
 

@@ -7,7 +7,8 @@ file(CONFIGURE OUTPUT report_style.hpp @ONLY CONTENT [[
 inline constexpr const char* style_sheet = R"css(@style@)css";
 ]])
 
-feconv_library(report convergence.cpp directions.cpp html.cpp numbers.cpp picture.cpp report.cpp slices.cpp wording.cpp)
+feconv_library(report
+  convergence.cpp directions.cpp html.cpp numbers.cpp picture.cpp report.cpp resolution.cpp slices.cpp wording.cpp)
 target_include_directories(feconv_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(feconv_report PRIVATE feconv::materials PNG::PNG)
 # It runs for milliseconds, so spare the compiler.

@@ -15,8 +15,6 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-constexpr std::array voigt_names{"xx", "yy", "zz", "yz", "xz", "xy"};
-
 /// A polycrystal has thousands, and summary.json has them all.
 constexpr std::size_t most_materials = 16;
 
@@ -116,20 +114,32 @@ std::string assumptions(const Result& result) {
 
 std::string percentage(double share) { return number(100 * share, 3) + " %"; }
 
+std::string resolution_box(const ResolutionVerdict& resolution) {
+  return fmt::format(
+      "<dl class='resolution {}'><div><dt>Resolution error</dt><dd>{}</dd></div><div><dt>This estimates the "
+      "error that the voxels' size leaves in the stiffness. Peak stresses and failure loads are less exact."
+      "</dt><dd>{}</dd></div></dl>\n",
+      concern_class(resolution), resolution.amount,
+      escaped(fmt::to_string(fmt::join(resolution.sentences, " "))));
+}
+
 }  // namespace
 
-std::string headline_numbers(const Index3& size, const Result& result) {
+const char* concern_class(const ResolutionVerdict& resolution) {
+  return std::array{"met", "doubtful", "missed"}.at(static_cast<std::size_t>(resolution.concern));
+}
+
+std::string headline_numbers(const Result& result, const std::optional<ResolutionVerdict>& resolution) {
   std::string cards = result.constants ? cell_cards(*result.constants) : column_cards(result);
   if (result.test) cards += test_cards(*result.test);
   if (cards.empty() && !result.cases.empty()) cards = stress_cards(result.cases.front());
-  const auto solid = static_cast<double>(result.survey.solid_voxels + result.survey.removed_voxels);
-  cards += card("Solid fraction", 100 * solid / static_cast<double>(product(size)), " <small>%</small>");
-  if (const std::optional<double>& mask = result.survey.mask_fraction) {
-    cards += card("Solid fraction in the mask", 100 * solid / static_cast<double>(product(size)) / *mask,
-                  " <small>%</small>");
-  }
-  return fmt::format("<dl class=cards>{}</dl>\n<p class=note>{}</p>\n",
-                     cards + card("Density", result.survey.density), escaped(assumptions(result)));
+  const double solid = 100 * result.survey.matter_fraction;
+  cards += card("Solid fraction", solid, " <small>%</small>");
+  if (const std::optional<double>& mask = result.survey.mask_fraction)
+    cards += card("Solid fraction in the mask", solid / *mask, " <small>%</small>");
+  return fmt::format("<dl class=cards>{}</dl>\n{}<p class=note>{}</p>\n",
+                     cards + card("Density", result.survey.density),
+                     resolution ? resolution_box(*resolution) : "", escaped(assumptions(result)));
 }
 
 std::string stiffness_section(const Result& result) {

@@ -21,18 +21,26 @@ std::string analysis_name(const Analysis& analysis, const Survey& survey) {
   return "Static analysis";
 }
 
-std::string badge(bool good, std::string_view words) {
-  return fmt::format("<span class='badge {}'>{}</span>", good ? "met" : "missed", words);
+std::string badge(std::string_view style, std::string_view words) {
+  return fmt::format("<span class='badge {}'>{}</span>", style, words);
+}
+
+std::string badges(const Result& result, const std::optional<ResolutionVerdict>& resolution) {
+  std::string html = result.converged ? badge("met", "Solver converged") : badge("missed", "Not converged");
+  if (resolution) html += badge(concern_class(*resolution), "Resolution error: " + resolution->amount);
+  if (!describe_missed_accuracy(result).empty()) html += badge("missed", "Accuracy not reached");
+  if (const auto& check = result.validation) {
+    html += badge(check->passed ? "met" : "missed",
+                  fmt::format("Eigen check {}: {}", check->passed ? "passed" : "not passed",
+                              number(check->relative_error, 2)));
+  }
+  return html;
 }
 
 std::string page_header(const Partition& partition, const Image& image, const Problem& problem,
-                        const Result& result, std::string_view title) {
+                        const Result& result, const std::optional<ResolutionVerdict>& resolution,
+                        std::string_view title) {
   const Vector3& h = image.spacing;
-  std::string badges = badge(result.converged, result.converged ? "Converged" : "Not converged");
-  if (const auto& check = result.validation) {
-    badges += badge(check->passed, fmt::format("Eigen check {}: {}", check->passed ? "passed" : "not passed",
-                                               number(check->relative_error, 2)));
-  }
   const int ranks = partition.ranks.count();
   const std::string spacing = h[0] == h[1] && h[0] == h[2]
                                   ? number(h[0])
@@ -43,7 +51,7 @@ std::string page_header(const Partition& partition, const Image& image, const Pr
       escaped(title), analysis_name(problem.analysis, result.survey), fmt::join(partition.size, " × "),
       image.unit.empty() ? spacing : spacing + " " + escaped(image.unit),
       number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device),
-      ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "", badges);
+      ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "", badges(result, resolution));
 }
 
 std::string warnings_section(const Result& result) {
@@ -53,6 +61,8 @@ std::string warnings_section(const Result& result) {
     items += fmt::format("<li><b>The load case {} did not converge.</b> {}</li>\n", escaped(solved.name),
                          escaped(solved.convergence.reason));
   }
+  if (const std::string missed = describe_missed_accuracy(result); !missed.empty())
+    items += fmt::format("<li><b>Error:</b> {}</li>\n", escaped(missed));
   for (const std::string& warning : result.warnings) items += fmt::format("<li>{}</li>\n", escaped(warning));
   return items.empty()
              ? ""
@@ -77,11 +87,12 @@ std::string case_sections(const Image& image, const Partition& partition, const 
 namespace feconv {
 
 std::string render_report(const Image& image, const Partition& partition, const Problem& problem,
-                          const Result& result, const ReportText& text) {
+                          const Result& result, const Sampling& sampling, const ReportText& text) {
   using namespace report;
+  const std::optional<ResolutionVerdict> resolution = judge_resolution(result, sampling);
   // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
-  const std::string body = page_header(partition, image, problem, result, text.title) +
-                           headline_numbers(partition.size, result) + warnings_section(result) +
+  const std::string body = page_header(partition, image, problem, result, resolution, text.title) +
+                           headline_numbers(result, resolution) + warnings_section(result) +
                            stiffness_section(result) + directions_section(result) +
                            case_sections(image, partition, problem, result) +
                            section("Config", "", fmt::format("<pre>\n{}</pre>", escaped(text.config)));

@@ -1,8 +1,10 @@
 // The report's sections, as HTML. Each is empty where the run has nothing for it.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "app/report/resolution.hpp"
 #include "meshes/image.hpp"
 #include "meshes/voxels/partition.hpp"
 #include "solver/problem.hpp"
@@ -10,7 +12,10 @@
 
 namespace feconv::report {
 
-std::string headline_numbers(const Index3& size, const Result& result);
+/// The style sheet's class for the colour of a verdict.
+const char* concern_class(const ResolutionVerdict& resolution);
+
+std::string headline_numbers(const Result& result, const std::optional<ResolutionVerdict>& resolution);
 std::string stiffness_section(const Result& result);
 std::string reactions_section(const CaseResult& shown);
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown);

@@ -1,12 +1,15 @@
 // Sentences that the terminal and the report both show. They are plain text.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
 #include "solver/problem.hpp"
 
 namespace feconv {
+
+inline constexpr std::array voigt_names{"xx", "yy", "zz", "yz", "xz", "xy"};
 
 /// A setting, with the reason if the run has chosen it.
 std::string describe_choice(std::string_view name, const std::string& reason);

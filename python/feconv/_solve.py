@@ -35,7 +35,8 @@ def solve(
 
     Raises:
         InputError: The config or the image is wrong.
-        NotConverged: A case did not converge, or validation failed. It carries the result.
+        NotConverged: A case did not converge, validation failed, or `accuracy` was not reached. It carries
+            the result.
         ResourceError: There is too little memory or disk, or no GPU where one was asked for.
     """
     source = _as_json(config) if isinstance(config, Mapping) else Path(config)
@@ -100,3 +101,5 @@ def _require_success(result: Result) -> None:
         )
     if "validation" in summary and not summary["validation"]["passed"]:
         raise NotConverged("Validation failed: the answer differs from Eigen's.", result)
+    if "accuracy" in summary and not summary["accuracy"]["reached"]:
+        raise NotConverged(f"The accuracy was not reached: {summary['accuracy']['obstacle']}", result)

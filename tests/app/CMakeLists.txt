@@ -17,7 +17,8 @@ add_dependencies(feconv-test-app feconv-solve)
 set_tests_properties(app PROPERTIES ENVIRONMENT GTEST_FILTER=-ReferenceScan.*)
 add_test(NAME scans COMMAND feconv-test-app --gtest_filter=ReferenceScan.* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-feconv_test(report report/report_test.cpp LINK feconv::report feconv::materials nlohmann_json::nlohmann_json)
+feconv_test(report report/report_test.cpp report/resolution_test.cpp
+  LINK feconv::report feconv::materials nlohmann_json::nlohmann_json)
 
 add_test(NAME schema COMMAND ${FECONV_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/config/schema_test.py $<TARGET_FILE:feconv-solve>
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

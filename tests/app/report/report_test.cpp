@@ -40,7 +40,7 @@ struct SampleRun {
     image.values = values;
     problem.materials = {{.name = std::string(markup)}};
     result.converged = true;
-    result.survey = {.device = "2 threads", .solid_voxels = product(size) / 4, .volume_fractions = {0.25}};
+    result.survey = {.device = "2 threads", .volume_fractions = {0.25}, .matter_fraction = 0.25};
     CaseResult solved{.name = "solution", .convergence = {true, 3, 1e-7, {0.1, 1e-4, 1e-7}}};
     solved.materials = {{.voxels = 10, .von_mises = {.mean = 12.5, .max = 40}}};
     for (int axis = 0; axis < 3; ++axis) {
@@ -61,13 +61,14 @@ struct SampleRun {
   }
 
   [[nodiscard]] std::string page(std::string_view config = "") const {
-    return render_report(image, {image.size}, problem, result,
+    return render_report(image, {image.size}, problem, result, sampling,
                          {.title = markup, .config = config, .version = "1.2.3"});
   }
 
   Image image;
   Problem problem;
   Result result;
+  Sampling sampling;
 };
 
 class Browser : public testing::Test {
