@@ -152,6 +152,59 @@ LoadedImage transformed(ImagePart part, const MeshSource& source, const Communic
   return {std::move(image), part.spacing_source, std::move(part.warnings), cut.partition};
 }
 
+/// Samples a shape in an original image of which `blank` gives the whole size and the geometry. Partial
+/// voxels are made on the final grid: the transforms get zeros, and so carry only the geometry and the mask.
+LoadedImage sampled(const ExactShape& shape, ImagePart blank, const MeshSource& source,
+                    const Communicator& ranks) {
+  const Cut cut = plan_cut(source, blank.whole_size, ranks);
+  blank.layers = cut.layers;
+  blank.image.size = slab_size(blank.whole_size, cut.layers);
+  blank.image.values = allocate_values(shape.type, blank.image.size, memory_share(ranks));
+  if (source.voxels == Voxels::whole) {
+    shape.sample({blank.image.size, {0, 0, cut.layers.begin}}, blank.image);
+    return transformed(std::move(blank), source, ranks);
+  }
+  LoadedImage loaded = transformed(std::move(blank), source, ranks);
+  Image& image = loaded.image;
+  SampleGrid grid{.size = image.size, .edge = source.coarsen, .original_edge = source.refine};
+  for (int axis = 0; axis < 3; ++axis) grid.corner[axis] = cut.crop.from[axis] * grid.original_edge;
+  grid.corner[2] += cut.partition.slab().begin * grid.edge;
+  shape.sample(grid, image);
+  image.partial = true;
+  image.refinement = 1;
+  if (!image.mask.empty()) {
+    std::erase_if(image.cuts, [&](const CutVoxel& voxel) { return image.mask[voxel.voxel] == 0; });
+  }
+  return loaded;
+}
+
+void warn_of_narrow_gap(double gap, const MeshSource& source, std::vector<std::string>& warnings) {
+  if (gap == 0 || source.refined_to_accuracy) return;
+  // Refining whole voxels shows no more of the shape.
+  const double fineness = static_cast<double>(source.voxels == Voxels::whole ? 1 : source.refine) /
+                          static_cast<double>(source.coarsen);
+  const Index3 needed = size_for_gap(*source.generate, gap * fineness);
+  if (std::ranges::equal(needed, source.generate->size, std::less_equal{})) return;
+  warnings.push_back(fmt::format(
+      "mesh.generate: the gap of {:.3g} cell edges is narrower than a voxel, so close neighbours act as if "
+      "they were joined. A size of {} would resolve it.",
+      gap, describe(needed)));
+}
+
+LoadedImage generated(const MeshSource& source, const Communicator& ranks) {
+  refuse_foreign_keys(source, {.name = "a generated image"});
+  const auto [shape, gap] = generate_shape(*source.generate, source.voxels.value_or(Voxels::partial));
+  ImagePart blank{.whole_size = source.generate->size};
+  warn_of_narrow_gap(gap, source, blank.warnings);
+  return sampled(shape, std::move(blank), source, ranks);
+}
+
+void refuse_partial_voxels(const MeshSource& source) {
+  if (source.voxels != Voxels::partial) return;
+  throw InputError(
+      "mesh.voxels: partial needs an exact shape, and an image has only its whole voxels. Remove it.");
+}
+
 }  // namespace
 
 LoadedImage load_image(const MeshSource& source, const Communicator& ranks) {
@@ -159,18 +212,17 @@ LoadedImage load_image(const MeshSource& source, const Communicator& ranks) {
     throw InputError("mesh needs either file or generate, and not both.");
   }
   check_transforms(source);
+  if (source.generate) return generated(source, ranks);
+  refuse_partial_voxels(source);
   const Portion portion{[&](const Index3& size) { return plan_cut(source, size, ranks).layers; },
                         memory_share(ranks)};
-  if (!source.generate) return transformed(read_image_file(source, portion), source, ranks);
-  refuse_foreign_keys(source, {.name = "a generated image"});
-  const Index3& size = source.generate->size;
-  return transformed({generate_image(*source.generate, portion), size, portion.layers_of(size)}, source,
-                     ranks);
+  return transformed(read_image_file(source, portion), source, ranks);
 }
 
 LoadedImage prepare_image(Image image, const MeshSource& source) {
   check_size(image.size);
   check_transforms(source);
+  refuse_partial_voxels(source);
   refuse_foreign_keys(source, {.name = "an array", .takes_order = true});
   if (source.order == AxisOrder::xyz) image = swap_x_and_z(std::move(image));
   const Index3 size = image.size;

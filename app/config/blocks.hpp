@@ -19,8 +19,16 @@ inline constexpr Words<int, 3> axis_words{{{"x", 0}, {"y", 1}, {"z", 2}}};
 std::vector<std::string> read_names(const std::vector<Setting*>& entries,
                                     std::vector<std::string> suggestions);
 
+/// What the rest of a config means for its `mesh` block.
+struct MeshContext {
+  /// What cannot work with partial voxels, such as "operator: pattern". Empty if nothing objects to them.
+  std::string needs_whole_voxels{};
+  /// Whether `accuracy` is given, so that a shape needs no `size`.
+  bool has_accuracy = false;
+};
+
 /// Leaves `islands` to the caller.
-MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder);
+MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const MeshContext& context = {});
 
 std::vector<Material> read_materials(Setting& list);
 

@@ -1,4 +1,6 @@
 // The `mesh` block. Which keys suit which file or shape is for load_image to say.
+#include <fmt/core.h>
+
 #include "app/config/blocks.hpp"
 
 namespace feconv {
@@ -17,18 +19,41 @@ Vector3 read_spacing(Setting& setting) {
   return {xyz[0]->positive(), xyz[1]->positive(), xyz[2]->positive()};
 }
 
-Generator read_generator(Setting& block) {
-  block.allow({"shape", "size", "volume_fraction", "radius", "axis", "cells", "count", "seed"});
+Generator read_generator(Setting& block, const MeshContext& context) {
+  block.allow(
+      {"shape", "size", "volume_fraction", "radius", "axis", "cells", "count", "seed", "gap", "sheet"});
   Generator generator;
   generator.shape = block.require("shape").choice(shape_names);
-  generator.size = read_counts(block.require("size"));
   generator.cells = read_counts(block.get("cells", Setting::of(1)));
   if (Setting* fraction = block.find("volume_fraction")) generator.volume_fraction = fraction->number();
   if (Setting* radius = block.find("radius")) generator.radius = radius->positive();
   if (const Setting* axis = block.find("axis")) generator.axis = axis->choice(axis_words);
   if (Setting* count = block.find("count")) generator.count = count->integer(1);
   if (Setting* seed = block.find("seed")) generator.seed = static_cast<std::uint64_t>(seed->integer(0));
+  if (Setting* gap = block.find("gap")) generator.gap = gap->number();
+  if (Setting* sheet = block.find("sheet")) generator.sheet = sheet->flag();
+  if (context.has_accuracy && block.find("size") == nullptr) {
+    std::vector<Setting> counts;
+    for (const Index count : starting_size(generator))
+      counts.push_back(Setting::of(static_cast<double>(count)));
+    block.get("size", Setting::list(counts));
+  }
+  generator.size = read_counts(block.require("size"));
   return generator;
+}
+
+/// Only a shape has a default to record.
+std::optional<Voxels> read_voxels(Setting& mesh, bool of_shape, const MeshContext& context) {
+  constexpr Words<Voxels, 2> words{{{"partial", Voxels::partial}, {"whole", Voxels::whole}}};
+  const std::string& objection = context.needs_whole_voxels;
+  if (of_shape) mesh.get("voxels", Setting::scalar(objection.empty() ? "partial" : "whole"));
+  const Setting* setting = mesh.find("voxels");
+  if (setting == nullptr) return std::nullopt;
+  const Voxels voxels = setting->choice(words);
+  if (voxels == Voxels::partial && !objection.empty()) {
+    setting->fail(fmt::format("partial voxels do not work with {}. Write whole, or leave it out", objection));
+  }
+  return voxels;
 }
 
 void read_raw_layout(Setting& mesh, MeshSource& source) {
@@ -52,13 +77,13 @@ Crop read_crop(Setting& crop) {
 
 }  // namespace
 
-MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder) {
+MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const MeshContext& context) {
   constexpr Words<AxisOrder, 2> orders{{{"zyx", AxisOrder::zyx}, {"xyz", AxisOrder::xyz}}};
   mesh.allow({"file", "generate", "dataset", "size", "dtype", "byte_order", "offset", "spacing", "order",
-              "mask", "mask_dataset", "crop", "refine", "coarsen", "islands"});
+              "mask", "mask_dataset", "crop", "refine", "coarsen", "voxels", "islands"});
   MeshSource source;
   if (Setting* file = mesh.find("file")) source.file = read_path(*file, folder);
-  if (Setting* generate = mesh.find("generate")) source.generate = read_generator(*generate);
+  if (Setting* generate = mesh.find("generate")) source.generate = read_generator(*generate, context);
   if (const Setting* dataset = mesh.find("dataset")) source.dataset = dataset->text();
   read_raw_layout(mesh, source);
   if (Setting* spacing = mesh.find("spacing")) source.spacing = read_spacing(*spacing);
@@ -68,6 +93,8 @@ MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder) {
   if (Setting* crop = mesh.find("crop")) source.crop = read_crop(*crop);
   source.refine = mesh.get("refine", Setting::of(1)).integer(1);
   source.coarsen = mesh.get("coarsen", Setting::of(1)).integer(1);
+  source.voxels = read_voxels(mesh, source.generate.has_value(), context);
+  source.refined_to_accuracy = context.has_accuracy;
   return source;
 }
 

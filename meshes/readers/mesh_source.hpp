@@ -9,6 +9,7 @@
 #include "meshes/generators/generators.hpp"
 #include "meshes/image.hpp"
 #include "meshes/transforms/transforms.hpp"
+#include "meshes/voxels/sampling.hpp"
 #include "meshes/voxels/voxel_type.hpp"
 
 namespace feconv {
@@ -36,6 +37,10 @@ struct MeshSource {
   std::optional<Crop> crop{};
   Index refine = 1;
   Index coarsen = 1;
+  /// A shape's are partial unless this says otherwise. An image's are always whole.
+  std::optional<Voxels> voxels{};
+  /// Whether the caller goes on to finer grids by itself, so that no warning need ask for one.
+  bool refined_to_accuracy = false;
 
   /// The arrays that materials name as their `orientation`.
   std::vector<std::string> directions{};

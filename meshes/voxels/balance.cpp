@@ -45,6 +45,41 @@ void move_layers(std::vector<T>& values, Index layers, const Communicator& befor
   values = std::move(moved);
 }
 
+/// Ranks take their turns as in `move_layers`.
+void move_cut_voxels(std::vector<CutVoxel>& cuts, const Index3& size, const Communicator& before,
+                     const Communicator& after) {
+  const Index area = size[0] * size[1];
+  const auto renumber = [&](std::vector<CutVoxel>& list, Index layers) {
+    for (CutVoxel& cut : list) cut.voxel += area * layers;
+  };
+  renumber(cuts, before.slab(size[2]).begin);
+  const auto from_layer = [&](Index layer) {
+    return std::ranges::lower_bound(cuts, area * layer, {}, &CutVoxel::voxel);
+  };
+  std::vector<CutVoxel> moved;
+  for (int from = 0; from < before.count(); ++from) {
+    for (int to = 0; to < after.count(); ++to) {
+      const Slab had = before.slab_of(from, size[2]);
+      const Slab gets = after.slab_of(to, size[2]);
+      if (std::min(had.end, gets.end) <= std::max(had.begin, gets.begin)) continue;
+      const std::span<const CutVoxel> own(from_layer(gets.begin), from_layer(gets.end));
+      Index count = std::ssize(own);
+      if (from == before.rank() && to == from) {
+        moved.insert(moved.end(), own.begin(), own.end());
+      } else if (from == before.rank()) {
+        before.send(to, std::span<const Index>(&count, 1));
+        if (count > 0) before.send(to, own);
+      } else if (to == before.rank()) {
+        before.receive(from, std::span(&count, 1));
+        moved.resize(moved.size() + count);
+        if (count > 0) before.receive(from, std::span(moved).last(count));
+      }
+    }
+  }
+  renumber(moved, -after.slab(size[2]).begin);
+  cuts = std::move(moved);
+}
+
 }  // namespace
 
 std::vector<Index> cut_by_weight(std::span<const double> weights, int slabs) {
@@ -73,6 +108,7 @@ void balance_slabs(std::span<const double> weights, Image& slab, Partition& part
   std::visit(move, slab.values);
   move(slab.mask);
   for (auto& [name, directions] : slab.directions) move(directions);
+  if (slab.partial) move_cut_voxels(slab.cuts, partition.size, before, after);
   partition.ranks = after;
   slab.size[2] = partition.slab().layers();
 }

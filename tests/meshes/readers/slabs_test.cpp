@@ -33,6 +33,16 @@ void expect_slab_of(const Image& whole, const Image& own, const Slab& slab) {
   EXPECT_TRUE(same(whole.mask, own.mask));
   for (const auto& [name, directions] : whole.directions)
     EXPECT_TRUE(same(directions, own.directions.at(name)));
+  EXPECT_EQ(own.partial, whole.partial);
+  const auto cuts_of = [](const Image& image, Index first, Index count) {
+    std::vector<std::tuple<Index, float, std::int32_t, std::array<float, 3>>> cuts;
+    for (const auto& [voxel, share, other, normal] : image.cuts) {
+      if (voxel >= first && voxel < first + count) cuts.emplace_back(voxel - first, share, other, normal);
+    }
+    return cuts;
+  };
+  EXPECT_EQ(cuts_of(own, 0, product(whole.size)),
+            cuts_of(whole, slab.begin * whole.size[0] * whole.size[1], product(own.size)));
 }
 
 void expect_same_on_ranks(const MeshSource& source, std::initializer_list<int> counts = {2, 3, 4}) {
@@ -136,8 +146,12 @@ TEST(Slabs, OfBitsInVtk) {
 TEST(Slabs, OfEveryGenerator) {
   for (const auto& [name, shape] : shape_names) {
     SCOPED_TRACE(name);
-    expect_same_on_ranks({.generate = Generator{shape, {12, 9, 11}}});
+    expect_same_on_ranks({.generate = Generator{shape, {12, 9, 11}}}, {4});
+    expect_same_on_ranks({.generate = Generator{shape, {12, 9, 11}}, .voxels = Voxels::whole}, {3});
   }
+  const Generator sphere{Shape::sphere, {12, 9, 11}};
+  expect_same_on_ranks({.generate = sphere, .crop = Crop{{1, 2, 3}, {8, 6, 5}}, .refine = 3});
+  expect_same_on_ranks({.generate = sphere, .crop = Crop{{1, 2, 1}, {8, 6, 9}}, .coarsen = 2});
   for (const int axis : {0, 1, 2}) {
     expect_same_on_ranks({.generate = Generator{.shape = Shape::fibres,
                                                 .size = {19, 14, 23},

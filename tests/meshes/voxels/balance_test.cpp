@@ -38,12 +38,14 @@ TEST(Cuts, GiveNoSlabMoreThanItsShareAndOneLayer) {
 
 /// Every value is its layer's number.
 Image numbered_layers(const Slab& slab) {
-  Image image{.size = {2, 1, slab.layers()}};
+  Image image{.size = {2, 1, slab.layers()}, .partial = true};
   std::vector<std::int16_t> values;
   for (Index z = slab.begin; z < slab.end; ++z) {
     values.insert(values.end(), 2, static_cast<std::int16_t>(z));
     image.mask.insert(image.mask.end(), 2, static_cast<std::uint8_t>(z));
     image.directions["fibres"].insert(image.directions["fibres"].end(), 6, static_cast<float>(z));
+    for (Index x = 0; x < z % 3; ++x)
+      image.cuts.push_back({.voxel = 2 * (z - slab.begin) + x, .other_value = static_cast<std::int32_t>(z)});
   }
   image.values = values;
   return image;
@@ -60,6 +62,9 @@ void expect_balanced_to(const std::vector<double>& weights, const std::vector<In
     EXPECT_TRUE(slab.values == expected.values);
     EXPECT_EQ(slab.mask, expected.mask);
     EXPECT_EQ(slab.directions, expected.directions);
+    EXPECT_TRUE(std::ranges::equal(slab.cuts, expected.cuts, [](const CutVoxel& a, const CutVoxel& b) {
+      return a.voxel == b.voxel && a.other_value == b.other_value;
+    }));
   });
 }
 
