@@ -96,7 +96,7 @@ std::string report_page(const ConfigInput& input, const LoadedImage& loaded, con
   for (const std::string& assignment : input.overrides) config += "\n# --set " + assignment;
   const std::string title = std::filesystem::path(input.name).filename().string();
   return as_utf8(render_report(loaded.image, loaded.partition, outcome.plan.config.problem, outcome.result,
-                               sampling_of(outcome.plan.config),
+                               voxelization_of(outcome.plan.config.mesh),
                                {.title = title, .config = config, .version = version}));
 }
 

@@ -301,18 +301,14 @@ std::string summary_json(const Outcome& outcome) {
   return std::move(json).finish();
 }
 
-Sampling sampling_of(const Config& config) {
-  const MeshSource& mesh = config.mesh;
-  Sampling sampling{.coarsened = mesh.coarsen > 1};
-  if (mesh.generate) sampling.source = Sampling::Source::shape;
-  if (mesh.file.extension() == ".stl" || mesh.file.extension() == ".STL")
-    sampling.source = Sampling::Source::part;
-  if (sampling.source == Sampling::Source::scan || (mesh.generate && mesh.generate->shape == Shape::block))
-    return sampling;
-  Setting complete = config.complete;
-  const Setting* voxels = complete.require("mesh").find("voxels");
-  sampling.staircase = voxels == nullptr || voxels->spelling != "partial";
-  return sampling;
+Voxelization voxelization_of(const MeshSource& mesh) {
+  using Source = Voxelization::Source;
+  const bool part = mesh.file.extension() == ".stl" || mesh.file.extension() == ".STL";
+  const Source of_file = part ? Source::part : Source::scan;
+  const bool curved = part || (mesh.generate && mesh.generate->shape != Shape::block);
+  return {.source = mesh.generate ? Source::shape : of_file,
+          .staircase = curved && mesh.voxels == Voxels::whole,
+          .coarsened = mesh.coarsen > 1};
 }
 
 }  // namespace feconv

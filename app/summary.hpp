@@ -11,6 +11,6 @@ namespace feconv {
 std::string summary_json(const Outcome& outcome);
 
 /// What the terminal and the report need to know to put the summary's `resolution_error` into words.
-Sampling sampling_of(const Config& config);
+Voxelization voxelization_of(const MeshSource& mesh);
 
 }  // namespace feconv

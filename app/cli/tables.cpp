@@ -241,7 +241,7 @@ std::string describe_results(const Outcome& outcome) {
     if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);
   }
   if (result.refinement) text += level_rows(result, *result.refinement);
-  if (const auto resolution = judge_resolution(result, sampling_of(outcome.plan.config)))
+  if (const auto resolution = judge_resolution(result, voxelization_of(outcome.plan.config.mesh)))
     text += resolution_rows(*resolution);
   if (result.validation) {
     text +=

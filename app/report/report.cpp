@@ -87,9 +87,9 @@ std::string case_sections(const Image& image, const Partition& partition, const 
 namespace feconv {
 
 std::string render_report(const Image& image, const Partition& partition, const Problem& problem,
-                          const Result& result, const Sampling& sampling, const ReportText& text) {
+                          const Result& result, const Voxelization& voxelization, const ReportText& text) {
   using namespace report;
-  const std::optional<ResolutionVerdict> resolution = judge_resolution(result, sampling);
+  const std::optional<ResolutionVerdict> resolution = judge_resolution(result, voxelization);
   // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
   const std::string body = page_header(partition, image, problem, result, resolution, text.title) +
                            headline_numbers(result, resolution) + warnings_section(result) +

@@ -22,6 +22,6 @@ struct ReportText {
 
 /// The whole page. All ranks call it, each with its slab of the image that was solved.
 std::string render_report(const Image& image, const Partition& partition, const Problem& problem,
-                          const Result& result, const Sampling& sampling, const ReportText& text);
+                          const Result& result, const Voxelization& voxelization, const ReportText& text);
 
 }  // namespace feconv

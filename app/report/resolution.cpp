@@ -42,49 +42,52 @@ std::string coarsening_sentence(double error) {
                      rough_amount(std::abs(excess)), excess < 0 ? "soft" : "stiff");
 }
 
-Sentences meaning_of_error(const Result& result, const Sampling& sampling) {
+Sentences meaning_of_error(const Result& result, const Voxelization& voxelization) {
   Sentences sentences;
   if (is_extrapolated(result)) {
     sentences.push_back(fmt::format("That is what is left after extrapolating from {} sizes of voxel.",
                                     result.refinement->levels.size()));
   } else if (result.refinement) {
     sentences.emplace_back("Nothing is extrapolated: the results and the error are the finest level's.");
-  } else if (sampling.source != Sampling::Source::scan && !sampling.staircase && !sampling.coarsened) {
+  } else if (voxelization.source != Voxelization::Source::scan && !voxelization.staircase &&
+             !voxelization.coarsened) {
     sentences.push_back(fmt::format("The smooth {} may be that much stiffer or softer.",
-                                    sampling.source == Sampling::Source::part ? "part" : "shape"));
+                                    voxelization.source == Voxelization::Source::part ? "part" : "shape"));
   } else if (!result.coarsening_error) {
     sentences.emplace_back(
         "The result is too stiff: the same voxels, refined without end, are that much softer.");
   }
   if (result.coarsening_error) {
     sentences.push_back(coarsening_sentence(*result.coarsening_error));
-  } else if (sampling.coarsened) {
+  } else if (voxelization.coarsened) {
     sentences.emplace_back("This leaves out the error of coarsening, which may be larger.");
   }
-  if (sampling.staircase)
+  if (voxelization.staircase)
     sentences.emplace_back("This leaves out the error of the whole voxels' staircase, which may be larger.");
   return sentences;
 }
 
-std::string remedy_for_error(const Result& result, const Sampling& sampling) {
+std::string remedy_for_error(const Result& result, const Voxelization& voxelization) {
   if (const auto& refinement = result.refinement) {
     return fmt::format("The accuracy of {:.6g} % that was asked for is {}.", 100 * refinement->accuracy,
                        refinement->obstacle.empty() ? "reached" : "NOT reached");
   }
-  const bool all_counted = !sampling.staircase && (!sampling.coarsened || result.coarsening_error);
+  const bool all_counted = !voxelization.staircase && (!voxelization.coarsened || result.coarsening_error);
   if (all_counted && result.resolution_error < negligible_error)
     return "That is too little to need a remedy.";
-  if (sampling.coarsened) return "To lessen it, lower mesh.coarsen.";
-  if (sampling.source == Sampling::Source::scan) return "To lessen it, use a finer scan, or set 'accuracy'.";
+  if (voxelization.coarsened) return "To lessen it, lower mesh.coarsen.";
+  if (voxelization.source == Voxelization::Source::scan)
+    return "To lessen it, use a finer scan, or set 'accuracy'.";
   return fmt::format("To lessen it, {}, or set {}.",
-                     sampling.source == Sampling::Source::part ? "lower mesh.spacing or raise mesh.size"
-                                                               : "raise mesh.generate.size",
-                     sampling.staircase ? "mesh.voxels: partial" : "'accuracy'");
+                     voxelization.source == Voxelization::Source::part
+                         ? "lower mesh.spacing or raise mesh.size"
+                         : "raise mesh.generate.size",
+                     voxelization.staircase ? "mesh.voxels: partial" : "'accuracy'");
 }
 
-Concern concern_about(const Result& result, const Sampling& sampling) {
+Concern concern_about(const Result& result, const Voxelization& voxelization) {
   if (!(result.resolution_error < high_error)) return Concern::high;
-  const bool in_doubt = sampling.staircase || (sampling.coarsened && !result.coarsening_error) ||
+  const bool in_doubt = voxelization.staircase || (voxelization.coarsened && !result.coarsening_error) ||
                         (result.refinement && !result.refinement->obstacle.empty());
   return in_doubt || result.resolution_error >= moderate_error ? Concern::moderate : Concern::low;
 }
@@ -107,15 +110,15 @@ std::string rough_percentage(double share) {
   return fmt::format("{:.6g} %", std::round(percent / unit) * unit);
 }
 
-std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Sampling& sampling) {
+std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Voxelization& voxelization) {
   if (!result.converged) return std::nullopt;
   const double error = result.resolution_error;
   // Of an error too small to show, or of none that is known, there is no sign to tell.
-  const bool plain = !result.refinement && !sampling.staircase && !sampling.coarsened;
+  const bool plain = !result.refinement && !voxelization.staircase && !voxelization.coarsened;
   const bool explained = !plain || (error >= least_error_shown && std::isfinite(error));
-  Sentences sentences = explained ? meaning_of_error(result, sampling) : Sentences{};
-  sentences.push_back(remedy_for_error(result, sampling));
-  return ResolutionVerdict{rough_amount(error), concern_about(result, sampling), std::move(sentences)};
+  Sentences sentences = explained ? meaning_of_error(result, voxelization) : Sentences{};
+  sentences.push_back(remedy_for_error(result, voxelization));
+  return ResolutionVerdict{rough_amount(error), concern_about(result, voxelization), std::move(sentences)};
 }
 
 std::string describe_missed_accuracy(const Result& result) {

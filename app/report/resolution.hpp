@@ -11,7 +11,7 @@
 namespace feconv {
 
 /// Where the voxels came from, which decides what their error means and what would lessen it.
-struct Sampling {
+struct Voxelization {
   enum class Source : std::uint8_t { scan, shape, part };
 
   Source source = Source::scan;
@@ -31,7 +31,7 @@ struct ResolutionVerdict {
 };
 
 /// Nothing for a run that did not converge, since the estimate rests on its solution.
-std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Sampling& sampling);
+std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Voxelization& voxelization);
 
 /// Why the accuracy that was asked for is not reached. Empty if nothing stood in its way.
 std::string describe_missed_accuracy(const Result& result);

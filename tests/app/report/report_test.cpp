@@ -61,14 +61,14 @@ struct SampleRun {
   }
 
   [[nodiscard]] std::string page(std::string_view config = "") const {
-    return render_report(image, {image.size}, problem, result, sampling,
+    return render_report(image, {image.size}, problem, result, voxelization,
                          {.title = markup, .config = config, .version = "1.2.3"});
   }
 
   Image image;
   Problem problem;
   Result result;
-  Sampling sampling;
+  Voxelization voxelization;
 };
 
 class Browser : public testing::Test {

@@ -11,17 +11,17 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-using Source = Sampling::Source;
+using Source = Voxelization::Source;
 using Concern = ResolutionVerdict::Concern;
 
 Result solved_with_error(double error) { return {.converged = true, .resolution_error = error}; }
 
-ResolutionVerdict verdict_on(const Result& result, const Sampling& sampling = {}) {
-  return judge_resolution(result, sampling).value_or(ResolutionVerdict{});
+ResolutionVerdict verdict_on(const Result& result, const Voxelization& voxelization = {}) {
+  return judge_resolution(result, voxelization).value_or(ResolutionVerdict{});
 }
 
-std::string words_on(const Result& result, const Sampling& sampling = {}) {
-  const ResolutionVerdict verdict = verdict_on(result, sampling);
+std::string words_on(const Result& result, const Voxelization& voxelization = {}) {
+  const ResolutionVerdict verdict = verdict_on(result, voxelization);
   return fmt::format("{}. {}", verdict.amount, fmt::join(verdict.sentences, " "));
 }
 
@@ -64,10 +64,11 @@ TEST(ResolutionWords, ReassureOnlyWhereAllOfTheErrorIsCounted) {
   EXPECT_EQ(verdict_on(solved_with_error(0.03)).concern, Concern::moderate);
   EXPECT_EQ(verdict_on(solved_with_error(0.2)).concern, Concern::high);
   EXPECT_EQ(verdict_on(solved_with_error(NAN)).concern, Concern::high);
-  for (const Sampling& sampling : {Sampling{Source::shape, true}, Sampling{.coarsened = true}}) {
-    EXPECT_THAT(words_on(solved_with_error(1e-9), sampling),
+  for (const Voxelization& voxelization :
+       {Voxelization{Source::shape, true}, Voxelization{.coarsened = true}}) {
+    EXPECT_THAT(words_on(solved_with_error(1e-9), voxelization),
                 AllOf(HasSubstr("may be larger"), HasSubstr("To lessen it")));
-    EXPECT_EQ(verdict_on(solved_with_error(1e-9), sampling).concern, Concern::moderate);
+    EXPECT_EQ(verdict_on(solved_with_error(1e-9), voxelization).concern, Concern::moderate);
   }
   EXPECT_FALSE(judge_resolution({.converged = false, .resolution_error = 0.01}, {}));
 }
