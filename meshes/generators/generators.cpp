@@ -114,9 +114,9 @@ GeneratedShape generate_shape(const Generator& generator, Voxels voxels) {
   GeneratedShape made{{shapes::label_type(generator)}};
   const std::shared_ptr<const shapes::Microstructure> shape =
       shapes::microstructure(generator, voxels, made.gap);
-  const shapes::Tiling tiling{generator.size, generator.cells, shapes::fibre_axis_of(generator)};
+  const shapes::CellLayout layout{generator.size, generator.cells, shapes::fibre_axis_of(generator)};
   made.shape.sample = [=](const SampleGrid& grid, Image& image) {
-    shapes::voxelize(*shape, tiling, voxels, grid, image);
+    shapes::voxelize(*shape, layout, voxels, grid, image);
   };
   return made;
 }

@@ -44,7 +44,8 @@ std::vector<FourierTerm> series_of(Shape shape) {
     case Shape::neovius:
       return with_turns({{3, {cos1, one, one}}, {4, {cos1, cos1, cos1}}});
     case Shape::iwp:
-      return with_turns({{2, {cos1, cos1, one}}, {-1, {cos2, one, one}}});
+      // With this sign the solid is the body-centred network, which holds together when it is thin.
+      return with_turns({{1, {cos2, one, one}}, {-2, {cos1, cos1, one}}});
     case Shape::lidinoid:
       return with_turns({{0.5, {sin2, cos1, sin1}}, {-0.5, {cos2, cos2, one}}, {0.15, {one, one, one}}});
     default:
@@ -143,6 +144,8 @@ class MinimalSurface final : public LevelSet {
     const double edge = box.longest_edge();
     // At a saddle of the field the surface bends without limit.
     if (box.depth >= 2 && edge < bend / 64) return false;
+    // A thin sheet's share is the small difference of two, and needs more digits of each.
+    if (sheet_) bend /= 2;
     // The second derivatives may vanish at the centre alone, so the box must also be short beside the waves.
     if (edge * wavenumber_ > 3 * bend) return true;
     double hessian_norm = 0;

@@ -18,42 +18,47 @@ Vector3 shortest_offset(const Vector3& a, const Vector3& b) {
 }
 
 /// Sweeps over the pairs (a, b < a) in ascending order, and pushes each apart at once if it is too near.
+/// Verlet lists name the pairs that can be: each point stays within `skin` of an anchor, and a pair is listed
+/// if its anchors are near.
 class Relaxation {
  public:
   Relaxation(std::vector<Vector3>& points, double distance, std::optional<int> flat_axis)
-      : points_(points), distance_(distance), list_(points, distance + skin(), flat_axis) {}
+      : points_(points),
+        distance_(distance),
+        anchors_(points),
+        anchor_list_(points, reach(), flat_axis),
+        lower_neighbours_(points.size()) {
+    for (std::int32_t a = 0; a < std::ssize(points_); ++a) list_pairs_of(a);
+  }
 
   /// Says whether anything moved.
   bool sweep() {
     bool moved = false;
     for (std::int32_t a = 0; a < std::ssize(points_); ++a) {
-      Vector3 searched_from = points_[a];
-      find_neighbours(a, 0);
-      while (!neighbours_.empty()) {
-        const std::int32_t b = neighbours_.back();
-        neighbours_.pop_back();
+      const std::vector<std::int32_t>& neighbours = lower_neighbours_[a];
+      for (auto next = neighbours.begin(); next != neighbours.end();) {
+        const std::int32_t b = *next++;
         if (!push(a, b)) continue;
         moved = true;
-        if (length(shortest_offset(points_[a], searched_from)) < 0.99 * skin()) continue;
-        searched_from = points_[a];
-        find_neighbours(a, b + 1);
+        // The list may have changed.
+        next = std::ranges::upper_bound(neighbours, b);
       }
     }
     return moved;
   }
 
  private:
-  /// How far a point may move before its neighbours must be found anew.
-  [[nodiscard]] double skin() const { return 0.05 * distance_; }
+  [[nodiscard]] double skin() const { return 0.15 * distance_; }
+  [[nodiscard]] double reach() const { return distance_ + 2.01 * skin(); }
 
-  /// Those from `first` to under `a`, in descending order.
-  void find_neighbours(std::int32_t a, std::int32_t first) {
-    neighbours_.clear();
-    list_.for_each_near(points_[a], distance_ + skin(), [&](const Site& site) {
-      if (site.number >= first && site.number < a) neighbours_.push_back(site.number);
+  void list_pairs_of(std::int32_t point) {
+    lower_neighbours_[point].clear();
+    anchor_list_.for_each_near(anchors_[point], reach(), [&](const Site& site) {
+      const auto [b, a] = std::minmax(point, site.number);
+      std::vector<std::int32_t>& neighbours = lower_neighbours_[a];
+      const auto place = std::ranges::lower_bound(neighbours, b);
+      if (a != b && (place == neighbours.end() || *place != b)) neighbours.insert(place, b);
     });
-    std::ranges::sort(neighbours_, std::greater{});
-    neighbours_.erase(std::ranges::unique(neighbours_).begin(), neighbours_.end());
   }
 
   bool push(std::int32_t a, std::int32_t b) {
@@ -68,18 +73,24 @@ class Relaxation {
   }
 
   void shift(std::int32_t number, double step, const Vector3& along) {
-    const Vector3 from = points_[number];
+    Vector3& point = points_[number];
     for (int axis = 0; axis < 3; ++axis) {
-      const double position = from[axis] + step * along[axis] + 1;
-      points_[number][axis] = position - static_cast<int>(position);
+      const double position = point[axis] + step * along[axis] + 1;
+      point[axis] = position - static_cast<int>(position);
     }
-    list_.move(number, from, points_[number]);
+    const Vector3 drift = shortest_offset(point, anchors_[number]);
+    if (dot(drift, drift) < square(skin())) return;
+    anchor_list_.move(number, anchors_[number], point);
+    anchors_[number] = point;
+    list_pairs_of(number);
   }
 
   std::vector<Vector3>& points_;
   double distance_;
-  CellList list_;
-  std::vector<std::int32_t> neighbours_;
+  std::vector<Vector3> anchors_;
+  CellList anchor_list_;
+  /// For each a, its b < a in ascending order.
+  std::vector<std::vector<std::int32_t>> lower_neighbours_;
 };
 
 }  // namespace

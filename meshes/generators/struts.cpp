@@ -79,6 +79,20 @@ std::vector<Strut> struts_in_octant(Shape shape) {
   }
 }
 
+/// What one strut fills of a small box, and its outward unit normal there.
+struct StrutPart {
+  double share;
+  Vector3 normal;
+};
+
+/// What two struts fill together. This interpolates in the angle between their normals, from one inside the
+/// other, over independent shares at a right angle, to shares that add up.
+double joint_share(const StrutPart& a, const StrutPart& b) {
+  const double alignment = std::asin(std::clamp(dot(a.normal, b.normal), -1.0, 1.0)) * 2 / std::numbers::pi;
+  const double parallel = alignment > 0 ? std::max(a.share, b.share) : std::min(a.share + b.share, 1.0);
+  return std::lerp(a.share + b.share - a.share * b.share, parallel, std::abs(alignment));
+}
+
 class StrutLattice : public LevelSet {
  public:
   explicit StrutLattice(std::vector<Strut> struts) : struts_(std::move(struts)) {}
@@ -152,21 +166,30 @@ class StrutLattice : public LevelSet {
     for (std::size_t i = 0; i < struts_.size(); ++i) {
       if (squared[i] > too_far) candidates &= ~(1U << i);
     }
-    // In the wedge between two struts, only small boxes are nearly filled by one of them alone.
+    // The share is less exact in the wedge between two struts, so boxes must be smaller there.
     const bool wedge = !std::has_single_bit(candidates);
-    if ((wedge && box.depth < 2) || too_round(box, nearest, measurement.bend / (wedge ? 3 : 1))) {
+    if ((wedge && box.depth < 2) || too_round(box, nearest, measurement.bend / (wedge ? 2 : 1))) {
       return box.split([&](const Box& part) { measure_in_octant(part, candidates, measurement); });
     }
-    double largest = 0;
+    add_struts(box, candidates, measurement);
+  }
+
+  /// For a box so small that no more than two struts matter in it.
+  void add_struts(const Box& box, unsigned candidates, const Measurement& measurement) const {
+    std::array<StrutPart, most_struts> parts;
+    int count = 0;
+    double solid = 0;
     for (unsigned rest = candidates; rest != 0; rest &= rest - 1) {
       const Expansion distance = struts_[std::countr_zero(rest)].expand(box.centre);
-      const double share = share_below(box, distance, std::sqrt(level()));
-      largest = std::max(largest, share);
-      Vector3 normal = distance.gradient;
-      for (int axis = 0; axis < 3; ++axis) normal[axis] *= measurement.signs[axis];
-      measurement.tally.add_surface(box, share, normal);
+      StrutPart part{share_below(box, distance, std::sqrt(level())), distance.gradient};
+      for (int axis = 0; axis < 3; ++axis) part.normal[axis] *= measurement.signs[axis];
+      measurement.tally.add_surface(box, part.share, part.normal);
+      solid = std::max(solid, part.share);
+      if (part.share == 0) continue;
+      for (int i = 0; i < count && solid < 1; ++i) solid = std::max(solid, joint_share(part, parts[i]));
+      parts[count++] = part;
     }
-    measurement.tally.add_solid(box, largest);
+    measurement.tally.add_solid(box, solid);
   }
 
   std::vector<Strut> struts_;

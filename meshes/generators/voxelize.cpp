@@ -29,19 +29,19 @@ struct CellAxis {
   std::vector<VoxelRange> ranges{{0, 1}};
 };
 
-CellAxis cell_axis(const Tiling& tiling, const SampleGrid& grid, int axis) {
-  if (axis == tiling.flat_axis) return {};
+CellAxis cell_axis(const CellLayout& layout, const SampleGrid& grid, int axis) {
+  if (axis == layout.flat_axis) return {};
   // Positions are whole numbers of half ticks, so that repeated cells agree exactly.
-  const Index period = 2 * tiling.size[axis] * grid.original_edge;
+  const Index period = 2 * layout.size[axis] * grid.original_edge;
   const auto in_cells = [&](Index halves) {
     return static_cast<double>(halves) / static_cast<double>(period);
   };
-  CellAxis along{std::vector<double>(grid.size[axis]), in_cells(grid.edge * tiling.cells[axis]), {}};
+  CellAxis along{std::vector<double>(grid.size[axis]), in_cells(grid.edge * layout.cells[axis]), {}};
   // Small images get small blocks, so that all threads have some.
   const Index longest = std::clamp<Index>(std::bit_floor<std::uint64_t>(grid.size[axis] / 8), 2, 32);
   for (Index i = 0; i < grid.size[axis]; ++i) {
     along.centres[i] =
-        in_cells((2 * grid.corner[axis] + (2 * i + 1) * grid.edge) * tiling.cells[axis] % period);
+        in_cells((2 * grid.corner[axis] + (2 * i + 1) * grid.edge) * layout.cells[axis] % period);
     const bool same_cell = i > 0 && along.centres[i] - along.centres[i - 1] > along.half;
     if (!same_cell || along.ranges.back().count() == longest) along.ranges.push_back({i, i});
     ++along.ranges.back().end;
@@ -121,7 +121,7 @@ void allocate_cuts(Index count, Image& image) {
 }
 
 /// Puts lists of cuts in order. Each is ascending within a row of voxels, and no two share a row.
-void merge_cuts(std::vector<std::vector<CutVoxel>> lists, Image& image) {
+void merge_cuts(const std::vector<std::vector<CutVoxel>>& lists, Image& image) {
   const Index width = image.size[0];
   std::vector<Index> next(image.size[1] * image.size[2]);
 #pragma omp parallel for schedule(dynamic)
@@ -153,7 +153,7 @@ void sample_blocks(const Microstructure& shape, const std::array<CellAxis, 3>& a
     }
   };
   std::visit(sample, image.values);
-  if (voxels == Voxels::partial) merge_cuts(std::move(lists), image);
+  if (voxels == Voxels::partial) merge_cuts(lists, image);
 }
 
 /// Repeats an image of bytes that is one voxel thick along `axis`.
@@ -184,15 +184,15 @@ void extrude(const Image& section, int axis, Image& image) {
 
 }  // namespace
 
-void voxelize(const Microstructure& shape, const Tiling& tiling, Voxels voxels, const SampleGrid& grid,
+void voxelize(const Microstructure& shape, const CellLayout& layout, Voxels voxels, const SampleGrid& grid,
               Image& image) {
-  const std::array axes{cell_axis(tiling, grid, 0), cell_axis(tiling, grid, 1), cell_axis(tiling, grid, 2)};
-  if (!tiling.flat_axis) return sample_blocks(shape, axes, voxels, image);
+  const std::array axes{cell_axis(layout, grid, 0), cell_axis(layout, grid, 1), cell_axis(layout, grid, 2)};
+  if (!layout.flat_axis) return sample_blocks(shape, axes, voxels, image);
   Image section{.size = grid.size};
-  section.size[*tiling.flat_axis] = 1;
+  section.size[*layout.flat_axis] = 1;
   section.values = allocate_values(VoxelType::uint8, section.size);
   sample_blocks(shape, axes, voxels, section);
-  extrude(section, *tiling.flat_axis, image);
+  extrude(section, *layout.flat_axis, image);
 }
 
 }  // namespace feconv::shapes

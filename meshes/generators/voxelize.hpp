@@ -7,7 +7,7 @@
 namespace feconv::shapes {
 
 /// How a microstructure fills the original image.
-struct Tiling {
+struct CellLayout {
   /// Of the original image, and how many cells it holds.
   Index3 size;
   Index3 cells;
@@ -16,7 +16,7 @@ struct Tiling {
 };
 
 /// Does what ExactShape::sample promises, for an image of unsigned labels.
-void voxelize(const Microstructure& shape, const Tiling& tiling, Voxels voxels, const SampleGrid& grid,
+void voxelize(const Microstructure& shape, const CellLayout& layout, Voxels voxels, const SampleGrid& grid,
               Image& image);
 
 }  // namespace feconv::shapes

@@ -2,7 +2,8 @@ find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 
 feconv_test(meshes
-  generators/generators_test.cpp readers/bad_files_test.cpp readers/formats_test.cpp
+  generators/generators_test.cpp generators/partial_voxels_test.cpp generators/random_shapes_test.cpp
+  readers/bad_files_test.cpp readers/formats_test.cpp
   readers/geometry_test.cpp readers/portions_test.cpp readers/slabs_test.cpp transforms/transforms_test.cpp
   voxels/balance_test.cpp
   LINK feconv-test-reading-main feconv_hdf5 TIFF::TIFF ZLIB::ZLIB)
