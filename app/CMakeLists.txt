@@ -25,6 +25,7 @@ target_link_libraries(feconv_config
   PRIVATE feconv_readers Iconv::Iconv nlohmann_json::nlohmann_json yaml-cpp)
 
 feconv_library(app
+  grid_run.cpp
   run.cpp
   summary.cpp
   output/background_file.cpp

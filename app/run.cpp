@@ -7,15 +7,11 @@
 #include <cmath>
 #include <future>
 
-#include "app/config/encoding.hpp"
-#include "app/output/result_writer.hpp"
-#include "app/report/report.hpp"
+#include "app/grid_run.hpp"
 #include "app/summary.hpp"
-#include "app/version.hpp"
 #include "kernels/errors.hpp"
 #include "kernels/runtime/device.hpp"
-#include "kernels/runtime/host_memory.hpp"
-#include "kernels/runtime/stopwatch.hpp"
+#include "solver/analyses/refinement.hpp"
 #include "solver/analyses/solve_across.hpp"
 
 namespace feconv {
@@ -41,63 +37,41 @@ std::future<bool> start_gpu_driver(const Communicator& ranks) {
   });
 }
 
-LoadedImage obtain_image(Plan& plan, std::optional<Image> given, const Communicator& ranks) {
-  const MeshSource& source = plan.config.mesh;
-  const Setting& block = plan.config.complete.require("mesh");
-  if (given && (source.generate || !source.file.empty())) {
-    block.fail("an image was handed over, so remove 'file' and 'generate'");
-  }
-  try {
-    LoadedImage loaded = given ? prepare_image(*std::move(given), source) : load_image(source, ranks);
-
-    plan.image = {.size = loaded.partition.size,
-                  .spacing = loaded.image.spacing,
-                  .origin = loaded.image.origin,
-                  .direction = loaded.image.direction,
-                  .unit = loaded.image.unit,
-                  .spacing_source = loaded.spacing_source};
-    plan.survey.warnings = plan.config.warnings;
-    plan.survey.warnings.insert(plan.survey.warnings.end(), loaded.warnings.begin(), loaded.warnings.end());
-    return loaded;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", block.source, error.what()));
-  }
+/// Whether a finer grid may fail so, although the input is sound.
+bool is_limit(const std::exception& error) {
+  return dynamic_cast<const ResourceError*>(&error) != nullptr ||
+         dynamic_cast<const InputError*>(&error) != nullptr;
 }
 
-/// A load along the wrong axis is the likely cause of a refusal where the image's axes are not the scanner's.
-template <class Work>
-auto minding_the_axes(const Image& image, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    const std::string exchanged = describe_exchanged_axes(image.direction);
-    if (exchanged.empty()) throw;
-    throw InputError(
-        fmt::format("{} Axes in the config are the image's own, and {}.", error.what(), exchanged));
+analyses::Approach approach_of(const MeshSource& source) {
+  const Voxelization voxels = voxelization_of(source);
+  if (voxels.source == Voxelization::Source::scan) return analyses::Approach::nested;
+  return voxels.staircase ? analyses::Approach::erratic : analyses::Approach::smooth;
+}
+
+/// A level's files wait until the next level is known to fit. If it does not, they are the run's.
+Outcome run_to_accuracy(const ConfigInput& input, const Config& config, const std::optional<Image>& image,
+                        const RunCallbacks& callbacks, const Communicator& ranks, const Stopwatch& clock) {
+  analyses::RefinementStudy study(config.problem, config.accuracy.value_or(0), approach_of(config.mesh));
+  std::unique_ptr<GridRun> finest;
+  double read_seconds = 0;
+  for (bool goes_on = true; goes_on;) {
+    try {
+      auto next = std::make_unique<GridRun>(input, config, study.factor(), image, ranks);
+      read_seconds += next->read_seconds();
+      const std::function<void()> make_way = [&] { finest.reset(); };
+      const Result result = next->solve(study.problem(), callbacks, finest ? make_way : nullptr);
+      finest = std::move(next);
+      goes_on = study.add(result, finest->plan().image.size, finest->plan().image.spacing);
+    } catch (const std::exception& error) {
+      // Only a Shortage is sure to have reached the other ranks too.
+      if (!finest || !(ranks.alone() ? is_limit(error) : dynamic_cast<const Shortage*>(&error) != nullptr))
+        throw;
+      study.give_up(fmt::format("the next level cannot be solved: {}", error.what()));
+      goes_on = false;
+    }
   }
-}
-
-void adopt_survey(Plan& plan, const LoadedImage& loaded, const Survey& survey) {
-  const std::vector<std::string> earlier = std::exchange(plan.survey, survey).warnings;
-  plan.survey.warnings.insert(plan.survey.warnings.begin(), earlier.begin(), earlier.end());
-  record_choices(survey, plan.config);
-  const OutputSize size =
-      plan.config.directory ? output_size(loaded.image, loaded.partition, plan.config, survey) : OutputSize{};
-  plan.disk_bytes = size.disk_bytes;
-  plan.survey.host_bytes_to_come += static_cast<std::size_t>(size.host_bytes);
-  // The process also holds its libraries and the GPU's driver, and may have had its peak while it read the
-  // image.
-  plan.survey.host_bytes = loaded.partition.ranks.max(
-      std::max(peak_host_bytes(), resident_host_bytes() + plan.survey.host_bytes_to_come));
-}
-
-std::string report_page(const ConfigInput& input, const LoadedImage& loaded, const Outcome& outcome) {
-  std::string config = input.text;
-  for (const std::string& assignment : input.overrides) config += "\n# --set " + assignment;
-  const std::string title = std::filesystem::path(input.name).filename().string();
-  return as_utf8(render_report(loaded.image, loaded.partition, outcome.plan.config.problem, outcome.result,
-                               voxelization_of(outcome.plan.config.mesh),
-                               {.title = title, .config = config, .version = version}));
+  return finest->finish(study.conclusion(), read_seconds, clock);
 }
 
 }  // namespace
@@ -119,67 +93,20 @@ Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallb
   const Stopwatch clock;
   std::future<bool> driver;
   if (!names_cpu(input)) driver = start_gpu_driver(ranks);
-  Outcome outcome{.plan = {.config = parse_config(input, {.mesh = !image}), .ranks = ranks.count()}};
-  Plan& plan = outcome.plan;
-  if (!driver.valid() && may_use_gpu(plan.config.problem)) driver = start_gpu_driver(ranks);
-  LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
-  balance_by_solid(plan.config.problem, loaded.image, loaded.partition);
-  outcome.seconds.read = clock.seconds();
-
-  std::optional<ResultWriter> writer;
-  if (plan.config.directory) {
-    outcome.provenance = trace_provenance(input, plan.config.mesh, loaded);
-    writer.emplace(*plan.config.directory, loaded.image, loaded.partition, plan.config);
-    if (callbacks.on_abort) callbacks.on_abort(writer->aborter());
-  }
-  const std::ptrdiff_t input_warnings = std::ssize(plan.survey.warnings);
-  const auto surveyed = [&](const Survey& survey) {
-    adopt_survey(plan, loaded, survey);
-    if (writer) writer->open(plan.survey);
-    if (callbacks.planned) callbacks.planned(plan);
-  };
-  Callbacks told{.surveyed = surveyed, .progress = callbacks.progress, .fields = callbacks.fields};
-  if (writer) told.field_stream = [&](const FieldStream& fields) { writer->write(fields); };
-  Problem problem = plan.config.problem;
-  if (!writer && !callbacks.fields) problem.fields = {};
-  Result& result = outcome.result =
-      minding_the_axes(loaded.image, [&] { return solve(loaded.image, loaded.partition, problem, told); });
-  result.warnings.insert(result.warnings.begin(), plan.survey.warnings.begin(),
-                         plan.survey.warnings.begin() + input_warnings);
-
-  const Stopwatch writing;
-  if (writer) {
-    writer->write_report(report_page(input, loaded, outcome));
-    for (std::string& notice : writer->notices(outcome.provenance, result))
-      result.warnings.push_back(std::move(notice));
-  }
-  // The ranks wait here for the last to have written its fields.
-  result.peak_device_bytes = ranks.max(result.peak_device_bytes);
-  outcome.peak_host_bytes = ranks.max(peak_host_bytes());
-  outcome.seconds.write = result.field_seconds + writing.seconds();
-  outcome.seconds.total = clock.seconds();
-  outcome.summary = summary_json(outcome);
-  if (writer) outcome.files = writer->finish(outcome.provenance, result, outcome.summary);
-  return outcome;
+  Config config = parse_config(input, {.mesh = !image});
+  if (!driver.valid() && may_use_gpu(config.problem)) driver = start_gpu_driver(ranks);
+  if (config.accuracy) return run_to_accuracy(input, config, image, callbacks, ranks, clock);
+  GridRun grid(input, std::move(config), 1, std::move(image), ranks);
+  const double read_seconds = clock.seconds();
+  return grid.finish(grid.solve(grid.plan().config.problem, callbacks), read_seconds, clock);
 }
 
 Plan check(const ConfigInput& input, std::optional<Image> image, const Communicator& ranks) {
-  Plan plan{.config = parse_config(input, {.mesh = !image, .materials = false}), .ranks = ranks.count()};
-  const auto driver = may_use_gpu(plan.config.problem) ? start_gpu_driver(ranks) : std::future<bool>();
-  LoadedImage loaded = obtain_image(plan, std::move(image), ranks);
-  if (plan.config.problem.materials.empty()) {
-    plan.values = list_values(loaded.image, loaded.partition);
-    return plan;
-  }
-  balance_by_solid(plan.config.problem, loaded.image, loaded.partition);
-  adopt_survey(plan, loaded, minding_the_axes(loaded.image, [&] {
-                 return survey(loaded.image, loaded.partition, plan.config.problem, FieldDelivery::streamed);
-               }));
-  if (plan.config.directory && ranks.first()) {
-    const ResultWriter writer(*plan.config.directory, loaded.image, loaded.partition, plan.config);
-    if (const auto obstacle = writer.find_obstacle(plan.survey)) plan.survey.warnings.push_back(*obstacle);
-  }
-  return plan;
+  Config config = parse_config(input, {.mesh = !image, .materials = false});
+  const auto driver = may_use_gpu(config.problem) ? start_gpu_driver(ranks) : std::future<bool>();
+  GridRun grid(input, std::move(config), 1, std::move(image), ranks);
+  grid.check();
+  return grid.plan();
 }
 
 }  // namespace feconv

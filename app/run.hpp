@@ -66,7 +66,8 @@ struct Outcome {
 
 /// Each may be empty. Each is called on the caller's thread, and may throw to end the run.
 struct RunCallbacks {
-  /// Once the input has passed every check, before anything is solved.
+  /// Once the input has passed every check, before anything is solved. On the way to an accuracy it comes for
+  /// each level, whose fields then take the place of those before.
   std::function<void(const Plan&)> planned{};
   std::function<void(const Progress&)> progress{};
   /// A copy of the argument shares the arrays, and they stay as they are.

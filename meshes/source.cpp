@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/errors.hpp"
 #include "meshes/readers/format.hpp"
@@ -143,13 +144,15 @@ LoadedImage transformed(ImagePart part, const MeshSource& source, const Communic
   if (source.spacing) override_spacing(part, *source.spacing);
   Image image = cropped(part, cut);
   if (source.refine > 1) image = refined(std::move(image), source.refine, cut);
-  if (source.coarsen > 1) image = coarsen_image(image, source.coarsen, ranks);
+  std::optional<Image> original;
+  if (source.coarsen > 1) original = std::exchange(image, coarsen_image(image, source.coarsen, ranks));
   if (std::ranges::any_of(cut.crop.size, [&](Index extent) { return extent % source.coarsen != 0; })) {
     part.warnings.push_back(fmt::format(
         "mesh.coarsen: {} voxels do not divide by {}, so those left at the upper faces are dropped.",
         describe(cut.crop.size), source.coarsen));
   }
-  return {std::move(image), part.spacing_source, std::move(part.warnings), cut.partition};
+  return {std::move(image), part.spacing_source, std::move(part.warnings), cut.partition,
+          std::move(original)};
 }
 
 /// Samples a shape in an original image of which `blank` gives the whole size and the geometry. Partial
@@ -160,7 +163,7 @@ LoadedImage sampled(const ExactShape& shape, ImagePart blank, const MeshSource& 
   blank.layers = cut.layers;
   blank.image.size = slab_size(blank.whole_size, cut.layers);
   blank.image.values = allocate_values(shape.type, blank.image.size, memory_share(ranks));
-  if (source.voxels == Voxels::whole) {
+  if (source.voxels == Voxels::whole && !source.refined_to_accuracy) {
     shape.sample({blank.image.size, {0, 0, cut.layers.begin}}, blank.image);
     return transformed(std::move(blank), source, ranks);
   }
@@ -170,7 +173,8 @@ LoadedImage sampled(const ExactShape& shape, ImagePart blank, const MeshSource& 
   for (int axis = 0; axis < 3; ++axis) grid.corner[axis] = cut.crop.from[axis] * grid.original_edge;
   grid.corner[2] += cut.partition.slab().begin * grid.edge;
   shape.sample(grid, image);
-  image.partial = true;
+  loaded.original.reset();
+  image.partial = source.voxels != Voxels::whole;
   image.refinement = 1;
   if (!image.mask.empty()) {
     std::erase_if(image.cuts, [&](const CutVoxel& voxel) { return image.mask[voxel.voxel] == 0; });

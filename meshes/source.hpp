@@ -1,6 +1,7 @@
 // From the config's `mesh` block to an image in memory.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct LoadedImage {
   std::vector<std::string> warnings{};
   /// `image` is this rank's slab of it.
   Partition partition{};
+  /// The same slab before it was coarsened. A shape with partial voxels has none, since it is cut anew.
+  std::optional<Image> original{};
 };
 
 /// Reads or generates this rank's slab of the image, and prepares it. Collective. Throws an InputError or a

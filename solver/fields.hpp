@@ -14,7 +14,7 @@ namespace feconv {
 
 /// [z][y][x][component]. Six-vectors are in Voigt order, with engineering shear strain.
 struct Field {
-  /// displacement, reaction, strain, stress, von_mises or energy_density.
+  /// displacement, reaction, strain, stress, von_mises, energy_density or share.
   std::string name{};
   /// Nodal fields have one more entry along every axis, a periodic one too.
   bool nodal = false;
@@ -50,7 +50,7 @@ struct Slice {
   Index position = 0;
   Index width = 0;
   Index height = 0;
-  /// NaN where there is no solid.
+  /// NaN where there is no solid, or only a sliver.
   std::vector<float> von_mises{};
 };
 

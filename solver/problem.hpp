@@ -192,6 +192,7 @@ struct FieldChoice {
   bool stress = false;
   bool von_mises = false;
   bool energy_density = false;
+  bool share = false;
 
   friend bool operator==(const FieldChoice&, const FieldChoice&) = default;
 };

@@ -37,7 +37,8 @@ struct Distribution {
   std::array<double, percentile_levels.size()> percentiles{};
 };
 
-/// Over the centres of one material's voxels that were solved.
+/// Over the centres of one material's voxels that were solved. A cut voxel counts by its share. The largest
+/// values and the percentiles leave out slivers, and the thinner part of a voxel that two solids share.
 struct MaterialStatistics {
   Index voxels = 0;
   Vector6 mean_strain{};
@@ -47,6 +48,8 @@ struct MaterialStatistics {
   Distribution von_mises{};
   /// The energy-equivalent strain, sqrt(2 U / E), with U the energy density.
   Distribution equivalent_strain{};
+  /// In voxels.
+  double volume = 0;
 };
 
 /// The part of the load that passes through a material at each plate of a test.
@@ -188,11 +191,13 @@ struct Result {
 
   /// The mean stress that a unit pore pressure takes away, at zero mean strain.
   std::optional<Vector6> biot{};
-  /// An estimate of |1 - exact / found| for the stiffness: the largest of the cases'. After a refinement, it
-  /// is what the extrapolation leaves.
+  /// An estimate of |1 - exact / found| for the stiffness: the largest of the cases', and of a cell's Young's
+  /// moduli. After a refinement, it is what the extrapolation leaves.
   double resolution_error = 0;
   /// Of a coarsened image: 1 - original / coarsened, for the stiffness. `resolution_error` includes it.
   std::optional<double> coarsening_error{};
+  /// An entry of the stiffness, or a test's stiffness, up to this is the solver's error, and counts as none.
+  double stiffness_noise = 0;
   /// With it, the stiffness, the constants and the test are extrapolated, and the cases are the finest
   /// level's.
   std::optional<Refinement> refinement{};

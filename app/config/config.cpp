@@ -13,6 +13,7 @@
 #include "app/config/encoding.hpp"
 #include "app/config/yaml.hpp"
 #include "kernels/errors.hpp"
+#include "solver/elasticity.hpp"
 
 namespace feconv {
 namespace {
@@ -56,12 +57,13 @@ SolverOptions read_solver(Setting& solver) {
 }
 
 FieldChoice read_fields(Setting& output) {
-  constexpr Words<bool FieldChoice::*, 6> words{{{"displacement", &FieldChoice::displacement},
+  constexpr Words<bool FieldChoice::*, 7> words{{{"displacement", &FieldChoice::displacement},
                                                  {"reaction", &FieldChoice::reaction},
                                                  {"strain", &FieldChoice::strain},
                                                  {"stress", &FieldChoice::stress},
                                                  {"von_mises", &FieldChoice::von_mises},
-                                                 {"energy_density", &FieldChoice::energy_density}}};
+                                                 {"energy_density", &FieldChoice::energy_density},
+                                                 {"share", &FieldChoice::share}}};
   const Setting usual = Setting::list(
       {Setting::scalar("displacement"), Setting::scalar("stress"), Setting::scalar("von_mises")});
   FieldChoice fields;
@@ -103,6 +105,22 @@ void read_problem(Setting& root, const ConfigNeeds& needs, Problem& problem) {
   }
   problem.materials = read_materials(*materials);
   problem.analysis = read_analysis(root.require("analysis"), problem.materials);
+}
+
+std::optional<double> read_accuracy(Setting& root) {
+  Setting* accuracy = root.find("accuracy");
+  if (accuracy == nullptr) return {};
+  if (accuracy->positive() >= 1)
+    accuracy->fail(fmt::format("must be under 1, such as 0.005 for 0.5 %, not {}", accuracy->spelling));
+  return accuracy->positive();
+}
+
+std::string objection_to_partial_voxels(const Problem& problem) {
+  if (problem.solver.form == OperatorForm::pattern) return "operator: pattern";
+  const auto is_fluid = [](const Material& material) {
+    return material.stiffness && voigt_shear(*material.stiffness) == 0;
+  };
+  return std::ranges::any_of(problem.materials, is_fluid) ? "a fluid" : "";
 }
 
 std::vector<std::string> orientation_arrays(const std::vector<Material>& materials) {
@@ -148,20 +166,23 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
   Setting& root = config.complete = parse_yaml(input.text, input.name);
   for (const std::string& assignment : input.overrides) apply_override(root, assignment);
   root.assign_paths("");
-  root.allow({"mesh", "materials", "analysis", "solver", "validate", "output"});
+  root.allow({"mesh", "materials", "analysis", "accuracy", "solver", "validate", "output"});
 
   Setting& mesh = needs.mesh ? root.require("mesh") : root.get("mesh", {});
-  config.mesh = read_mesh(mesh, input.folder);
-  if (needs.mesh) mesh.one_of({"file", "generate"});
-  config.problem.keep_islands =
-      mesh.choice_of("islands", Words<bool, 2>{{{"remove", false}, {"keep", true}}});
-
   read_problem(root, needs, config.problem);
-  config.mesh.directions = orientation_arrays(config.problem.materials);
-
   Setting& solver = root.get("solver", {});
   if (input.backend) impose(solver, "backend", *input.backend, "--backend");
   config.problem.solver = read_solver(solver);
+  config.accuracy = read_accuracy(root);
+
+  config.mesh = read_mesh(mesh, input.folder,
+                          {objection_to_partial_voxels(config.problem), config.accuracy.has_value()});
+  if (needs.mesh) mesh.one_of({"file", "generate"});
+  if (config.accuracy && config.mesh.coarsen > 1)
+    mesh.require("coarsen").fail("'accuracy' refines the voxels, which would undo it. Give one of them");
+  config.mesh.directions = orientation_arrays(config.problem.materials);
+  config.problem.keep_islands =
+      mesh.choice_of("islands", Words<bool, 2>{{{"remove", false}, {"keep", true}}});
   config.problem.validate = root.choice_of("validate", Words<bool, 2>{{{"none", false}, {"eigen", true}}});
   read_output(root.get("output", {}), input, config);
   collect_warnings(root, config.warnings);

@@ -42,6 +42,8 @@ struct ConfigNeeds {
 struct Config {
   MeshSource mesh{};
   Problem problem{};
+  /// Refine and extrapolate until the stiffness is good to this.
+  std::optional<double> accuracy{};
   std::optional<std::filesystem::path> directory{};
   /// The words of `output.fields`.
   std::vector<std::string> field_names{};

@@ -37,6 +37,10 @@ std::string image_checksum(const Image& image, const Partition& partition) {
   };
   std::visit(add, image.values);
   add(image.mask);
+  for (const CutVoxel& cut : image.cuts) {
+    uLong& sum = sums[cut.voxel / (image.size[0] * image.size[1])];
+    sum = checksum_of(std::span(&cut.share, 1), sum);
+  }
   for (const auto& named : image.directions) add(named.second);
   return checksum_text(fmt::format("{} {} {} {} {} {} {}", partition.size, image.spacing, image.origin,
                                    image.direction, image.unit, image.values.index(),

@@ -73,7 +73,7 @@ struct ElasticElement : Elasticity {
   template <class T>
   using Constants = std::array<T, constant_count>;
 
-  static Constants<double> constants(const Matrix6& stiffness, Formulation formulation) {
+  static constexpr Constants<double> constants(const Matrix6& stiffness, Formulation formulation) {
     Constants<double> values = Terms::constants(stiffness, formulation);
     for (double& value : values) value *= constant_scale;
     return values;

@@ -31,6 +31,10 @@ struct Modes {
   [[nodiscard]] FECONV_INLINE const NodeValues<T>& along(int axis) const {
     return axis == 0 ? x : (axis == 1 ? y : z);
   }
+  /// The mode of the two other axes.
+  [[nodiscard]] FECONV_INLINE const NodeValues<T>& across(int axis) const {
+    return axis == 0 ? yz : (axis == 1 ? xz : xy);
+  }
 };
 
 /// The work that modal forces do on modal displacements.

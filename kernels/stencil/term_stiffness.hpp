@@ -39,14 +39,15 @@ using VoigtVector = std::array<T, 6>;
 
 /// The hybrid element's stiffness for a term. The derivatives that the term lacks are left free, which
 /// condenses the strains that they enter: a linear term is in plane stress, and a bilinear one in uniaxial.
-inline Matrix6 condensed_stiffness(Matrix6 stiffness, unsigned axes) {
+constexpr Matrix6 condensed_stiffness(Matrix6 stiffness, unsigned axes) {
   double rounding = 0;
   for (int i = 0; i < 6; ++i) rounding = std::max(rounding, 1e-14 * stiffness[i][i]);
   for (int freed = 0; freed < 6; ++freed) {
     const Vector6 pivot_row = stiffness[freed];
     if (lies_within(axes, freed) || pivot_row[freed] <= rounding) continue;
     for (int i = 0; i < 6; ++i) {
-      for (int j = 0; j < 6; ++j) stiffness[i][j] -= pivot_row[i] / pivot_row[freed] * pivot_row[j];
+      const double factor = pivot_row[i] / pivot_row[freed];
+      for (int j = 0; j < 6; ++j) stiffness[i][j] -= factor * pivot_row[j];
     }
   }
   return stiffness;
@@ -77,7 +78,8 @@ struct IsotropicTerms {
     return 1;
   }
 
-  static std::array<double, constant_count> constants(const Matrix6& stiffness, Formulation formulation) {
+  static constexpr std::array<double, constant_count> constants(const Matrix6& stiffness,
+                                                                Formulation formulation) {
     const double lame = stiffness[0][1];
     const double shear = stiffness[3][3];
     if (formulation == Formulation::hybrid) {
@@ -115,7 +117,7 @@ struct IsotropicTerms {
 };
 
 /// The bbar element's stiffness for the varying terms: P C P, where P takes the dilatation out of a strain.
-inline Matrix6 deviatoric_stiffness(Matrix6 stiffness) {
+constexpr Matrix6 deviatoric_stiffness(Matrix6 stiffness) {
   for (Vector6& row : stiffness) {
     const double mean = (row[0] + row[1] + row[2]) / 3;
     for (int j = 0; j < 3; ++j) row[j] -= mean;
@@ -142,7 +144,8 @@ struct AnisotropicTerms {
     return hybrid ? 1 : mean_square<T>(axes);
   }
 
-  static std::array<double, constant_count> constants(const Matrix6& stiffness, Formulation /*same*/) {
+  static constexpr std::array<double, constant_count> constants(const Matrix6& stiffness,
+                                                                Formulation /*same*/) {
     std::array<double, constant_count> values{};
     for (unsigned axes = hybrid ? 1 : mean_term - 1; axes <= mean_term; ++axes) {
       const Matrix6 own = hybrid ? condensed_stiffness(stiffness, axes)

@@ -51,19 +51,19 @@ void gather_voxels(const void* from, void* to, const Rearrangement& plan) {
 }
 
 template <Index Components, class T>
-void rearrange_array(std::vector<T>& array, const Rearrangement& plan) {
-  if (array.empty()) return;
+std::vector<T> rearranged(const std::vector<T>& array, const Rearrangement& plan) {
+  if (array.empty()) return {};
   constexpr Index bytes = Components * sizeof(T);
   require_image_bytes(static_cast<double>(bytes * product(plan.size)), plan.size);
   std::vector<T> gathered(Components * product(plan.size));
   gather_voxels<bytes>(array.data(), gathered.data(), plan);
-  array = std::move(gathered);
+  return gathered;
 }
 
 void rearrange(Image& image, const Rearrangement& plan) {
-  std::visit([&](auto& values) { rearrange_array<1>(values, plan); }, image.values);
-  rearrange_array<1>(image.mask, plan);
-  for (auto& [name, directions] : image.directions) rearrange_array<3>(directions, plan);
+  std::visit([&](auto& values) { values = rearranged<1>(values, plan); }, image.values);
+  image.mask = rearranged<1>(image.mask, plan);
+  for (auto& [name, directions] : image.directions) directions = rearranged<3>(directions, plan);
   image.size = plan.size;
 }
 
@@ -105,6 +105,19 @@ Image crop_image(Image image, const Crop& box) {
     rearrange(image, {box.size, dense_strides(image.size), flat_index(box.from, image.size)});
   }
   return image;
+}
+
+Image gather_crop(const Image& slab, const Slab& layers, const Crop& box, const Communicator& ranks) {
+  const Index first = std::clamp(box.from[2], layers.begin, layers.end);
+  const Index end = std::clamp(box.from[2] + box.size[2], layers.begin, layers.end);
+  const Rearrangement own({box.size[0], box.size[1], end - first}, dense_strides(slab.size),
+                          flat_index({box.from[0], box.from[1], first - layers.begin}, slab.size));
+  Image crop{.size = box.size, .spacing = slab.spacing, .mask = ranks.joined(rearranged<1>(slab.mask, own))};
+  std::visit([&](const auto& values) { crop.values = ranks.joined(rearranged<1>(values, own)); },
+             slab.values);
+  for (const auto& [name, directions] : slab.directions)
+    crop.directions[name] = ranks.joined(rearranged<3>(directions, own));
+  return crop;
 }
 
 Image refine_image(Image image, Index factor, const Slab& layers) {

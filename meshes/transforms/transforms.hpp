@@ -21,6 +21,10 @@ Index3 coarsened_size(const Index3& size, Index factor);
 
 Image crop_image(Image image, const Crop& box);
 
+/// The same of an image that ranks share, without its origin. Each passes its slab, which holds these
+/// `layers`, and all get the whole crop.
+Image gather_crop(const Image& slab, const Slab& layers, const Crop& box, const Communicator& ranks);
+
 /// Cuts each voxel into factor^3, and makes only those `layers` of the result. The origin stays.
 Image refine_image(Image image, Index factor, const Slab& layers);
 

@@ -71,7 +71,10 @@ nb::tuple run_config(const ConfigSource& source, const std::optional<HostArray>&
   const ConfigInput input = input_from(source);
   std::vector<CaseFields> cases;
   RunCallbacks callbacks;
-  callbacks.planned = [](const Plan&) { check_signals(); };
+  callbacks.planned = [&](const Plan&) {
+    check_signals();
+    cases.clear();
+  };
   callbacks.fields = [&](const CaseFields& solved) { cases.push_back(solved); };
   callbacks.progress = [&](const Progress& progress) {
     const nb::gil_scoped_acquire gil;

@@ -27,13 +27,13 @@ Convergence in_sequence(const std::vector<Convergence>& parts) {
 
 Vector6 mean_strain_of_solid(const std::vector<MaterialStatistics>& materials, const Specimen& specimen) {
   Vector6 sum{};
-  Index voxels = 0;
+  double volume = 0;
   for (const Material* solid : specimen.solids()) {
     const MaterialStatistics& material = materials[solid - specimen.materials().data()];
-    voxels += material.voxels;
-    for (int i = 0; i < 6; ++i) sum[i] += static_cast<double>(material.voxels) * material.mean_strain[i];
+    volume += material.volume;
+    for (int i = 0; i < 6; ++i) sum[i] += material.volume * material.mean_strain[i];
   }
-  for (double& component : sum) component /= static_cast<double>(std::max<Index>(1, voxels));
+  for (double& component : sum) component = volume > 0 ? component / volume : 0;
   return sum;
 }
 
@@ -41,12 +41,14 @@ Vector6 mean_strain_of_solid(const std::vector<MaterialStatistics>& materials, c
 
 Vector6 mean_stress(const std::vector<MaterialStatistics>& materials, const Solution& solution,
                     const Specimen& specimen) {
-  const Index box = product(specimen.model().size);
+  const auto box = static_cast<double>(product(specimen.model().size));
+  double voids = box;
   Vector6 sum{};
   for (const MaterialStatistics& material : materials) {
-    for (int i = 0; i < 6; ++i) sum[i] += ratio(material.voxels, box) * material.mean_stress[i];
+    voids -= material.volume;
+    for (int i = 0; i < 6; ++i) sum[i] += material.volume / box * material.mean_stress[i];
   }
-  for (int i = 0; i < 3; ++i) sum[i] -= ratio(box - specimen.kept_voxels(), box) * solution.void_pressure();
+  for (int i = 0; i < 3; ++i) sum[i] -= voids / box * solution.void_pressure();
   return sum;
 }
 
@@ -166,6 +168,8 @@ CaseResult& CaseRunner::report(const std::string& name, const Convergence& conve
   entry.mean_strain = mean_strain_of_solid(entry.materials, *specimen_);
   entry.mean_stress = mean_stress(entry.materials, solution, *specimen_);
   entry.slices = solution.slices();
+  estimate_ = solution.resolution_error(specimen_->kept_voxels());
+  entry.resolution_error = estimate_.relative;
   pass_fields(name, solution);
   return entry;
 }

@@ -37,6 +37,8 @@ class CaseRunner {
   /// Adds a case to the result, with the solid's mean strain, and passes its fields on. The reference lasts
   /// until the next call.
   CaseResult& report(const std::string& name, const Convergence& convergence, const Solution& solution);
+  /// That of the case that was last reported.
+  [[nodiscard]] const ErrorEstimate& estimate() const { return estimate_; }
 
  private:
   void hand_over(const Load& load, std::size_t index, const Convergence& convergence, Solution& solution,
@@ -54,6 +56,7 @@ class CaseRunner {
   int solves_;
   std::string running_names_;
   Progress progress_;
+  ErrorEstimate estimate_;
   Supports supports_;
   std::unique_ptr<Equilibrium> equilibrium_;
   std::unique_ptr<Validator> validator_;

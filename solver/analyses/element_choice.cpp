@@ -111,6 +111,7 @@ const Material* solid_with_poisson_above(const Specimen& specimen, double limit)
 }
 
 std::optional<std::string> sign_of_scan(const Specimen& specimen) {
+  if (specimen.model().has_cut_voxels()) return {};
   if (!specimen.model().modulus_of_voxel.empty()) return "grey values mark a scan";
   const double share = staircase_share(specimen, specimen.refinement());
   if (share < least_staircase_share) return {};
@@ -123,7 +124,8 @@ ElementChoice choose_element(const Specimen& specimen) {
             fmt::format("'{}' has a Poisson's ratio above {}", locking->name, locking_poisson)};
   }
   if (std::optional<std::string> sign = sign_of_scan(specimen)) return {Formulation::full, std::move(*sign)};
-  return {Formulation::hybrid, "the voxels are the exact geometry"};
+  return {Formulation::hybrid, specimen.model().has_cut_voxels() ? "cut voxels count by their share"
+                                                                 : "the voxels are the exact geometry"};
 }
 
 }  // namespace feconv::analyses

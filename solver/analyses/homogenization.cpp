@@ -10,6 +10,7 @@
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/boundary/wrap.hpp"
 #include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/modulus_error.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
 #include "solver/analyses/study.hpp"
@@ -118,7 +119,8 @@ class CellStudy final : public Study {
     mean_expansion_ = mean_expansion(runner.specimen());
     if (load_waits_) faces_ = cell_supports(runner.specimen(), CellBoundary::kinematic, 0);
     for (const std::vector<int>& group : groups()) solve_group(runner, group);
-    noise_ = resolved_noise(stiffness(), column_errors_, noise_);
+    runner.result().stiffness_noise = noise_ = resolved_noise(stiffness(), column_errors_, noise_);
+    forget_errors_of_soft_columns(runner.result());
     if (load_waits_) solve_waiting_load(runner, *analysis_->load);
     if (complete_) report_constants(runner.result());
     if (analysis_->biot) runner.result().biot = missing_stress({}, unit_weights(pressure_case));
@@ -175,11 +177,19 @@ class CellStudy final : public Study {
   void take_unit_case(CaseRunner& runner, int index, const Convergence& convergence,
                       const Solution& solution) {
     UnitCase& unit = units_[index];
+    const Vector3 box = position_of(runner.specimen().model().size, runner.specimen().model().spacing);
+    const double volume = box[0] * box[1] * box[2];
     if (unit.reported) {
       CaseResult& entry = runner.report(unit_case_names[index], convergence, solution);
       entry.mean_strain = strain_of(unit_weights(index));
       runner.result().stiffness_columns[index] = unit.mean_stress = entry.mean_stress;
+      entry.twice_energy = volume * unit.mean_stress[index];
+      estimates_[index] = runner.estimate();
     } else {
+      // Biot's tensor may be all that is asked for.
+      if (analysis_->cases.empty() && index == pressure_case)
+        runner.result().resolution_error =
+            solution.resolution_error(runner.specimen().kept_voxels()).relative;
       unit.mean_stress = mean_stress(solution.statistics(), solution, runner.specimen());
       if (!convergence.converged) {
         runner.result().warnings.push_back(
@@ -190,10 +200,8 @@ class CellStudy final : public Study {
     // Only a checked residual makes the energy exact to the tolerance.
     const bool checked = convergence.converged && problem_->solver.precision != Precision::single_precision;
     if (index < 6 && checked && unit.mean_stress[index] < 10 * noise_) {
-      const Vector3 box = position_of(runner.specimen().model().size, runner.specimen().model().spacing);
-      column_errors_[index] =
-          column_error(unit.mean_stress[index], solution.twice_energy() / (box[0] * box[1] * box[2]),
-                       problem_->solver.tolerance, noise_);
+      column_errors_[index] = column_error(unit.mean_stress[index], solution.twice_energy() / volume,
+                                           problem_->solver.tolerance, noise_);
     }
   }
 
@@ -215,6 +223,7 @@ class CellStudy final : public Study {
   void report_load(CaseRunner& runner, const Convergence& convergence, const Solution& solution) const {
     CaseResult& entry = runner.report("load", convergence, solution);
     entry.mean_strain = strain_of(weights_);
+    entry.twice_energy = solution.twice_energy();
     warn_of_large_strain(entry, 0, runner.result().warnings);
   }
 
@@ -283,7 +292,17 @@ class CellStudy final : public Study {
     });
   }
 
+  /// A strain that meets no stiffness has only the solver's error.
+  void forget_errors_of_soft_columns(Result& result) {
+    for (int i = 0; i < 6; ++i) {
+      const auto solved = std::ranges::find(result.cases, unit_case_names[i], &CaseResult::name);
+      if (solved != result.cases.end() && units_[i].mean_stress[i] <= noise_)
+        solved->resolution_error = estimates_[i].relative = 0;
+    }
+  }
+
   void report_constants(Result& result) const {
+    result.resolution_error = error_of_young(stiffness(), noise_, estimates_);
     result.constants = elastic_constants(stiffness(), result.survey.density, noise_);
     warn_of_soft_strains(result.constants->soft_strains, result.warnings);
     if (boundary_ == CellBoundary::mixed) warn_of_coupling(stiffness(), noise_, result.warnings);
@@ -309,6 +328,7 @@ class CellStudy final : public Study {
   /// real.
   double noise_ = 0;
   Vector6 column_errors_{};
+  std::array<ErrorEstimate, 6> estimates_{};
   Vector6 mean_expansion_{};
 };
 

@@ -297,6 +297,7 @@ class TestStudy final : public Study {
       entry.load_shares = load_shares(solution);
 
       const double effort = plates_->work(reactions, unit_motion_);
+      entry.twice_energy = pressed() ? solution.twice_energy() : effort * stroke.travel;
       const double stiffness = stroke.stiffness.value_or(effort / stroke.travel);
       const bool resists = !convergence.converged || is_resisted(stiffness, stroke.travel, solution);
       FillerLimits unfailing = unfailing_;
@@ -310,6 +311,8 @@ class TestStudy final : public Study {
       std::vector<std::string>& warnings = runner.result().warnings;
       warn_of_large_strain(entry, result.strain.value_or(0), warnings);
       if (!resists) {
+        runner.result().stiffness_noise = std::abs(stiffness);
+        entry.resolution_error = 0;
         warnings.emplace_back(
             "The specimen has no stiffness in this test, and the figures are rounding. Check that solid "
             "joins the plates, or a fluid that is sealed in.");

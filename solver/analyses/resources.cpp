@@ -24,9 +24,10 @@ std::size_t bytes_in(const std::vector<Value, Allocator>& values) {
 
 std::size_t input_bytes(const Image& image, const Model& model) {
   const auto size_of = [](const auto& values) { return bytes_in(values); };
-  std::size_t bytes = std::visit(size_of, image.values) + bytes_in(image.mask) +
-                      std::visit(size_of, model.phase_of_voxel) + bytes_in(model.modulus_of_voxel) +
-                      bytes_in(model.phases) + bytes_in(model.pores.runs) + bytes_in(model.pores.walls);
+  std::size_t bytes = std::visit(size_of, image.values) + bytes_in(image.mask) + bytes_in(image.cuts) +
+                      bytes_in(model.laminates) + std::visit(size_of, model.phase_of_voxel) +
+                      bytes_in(model.modulus_of_voxel) + bytes_in(model.phases) + bytes_in(model.pores.runs) +
+                      bytes_in(model.pores.walls);
   for (const auto& [name, directions] : image.directions) bytes += bytes_in(directions);
   return bytes;
 }
@@ -35,9 +36,9 @@ std::size_t input_bytes(const Image& image, const Model& model) {
 std::size_t field_bytes(const Problem& problem, Index displaced_nodes, Index nodes, Index voxels) {
   const FieldChoice& fields = problem.fields;
   const auto count = [](bool first, bool second) { return (first ? 1 : 0) + (second ? 1 : 0); };
-  const Index values =
-      3 * ((fields.displacement ? displaced_nodes : 0) + (fields.reaction ? nodes : 0)) +
-      voxels * (6 * count(fields.strain, fields.stress) + count(fields.von_mises, fields.energy_density));
+  const Index values = 3 * ((fields.displacement ? displaced_nodes : 0) + (fields.reaction ? nodes : 0)) +
+                       voxels * (6 * count(fields.strain, fields.stress) +
+                                 count(fields.von_mises, fields.energy_density) + (fields.share ? 1 : 0));
   const std::size_t each =
       problem.solver.precision == Precision::double_precision ? sizeof(double) : sizeof(float);
   return values * each;

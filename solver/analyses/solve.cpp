@@ -33,7 +33,7 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
   bool density_known = true;
   for (std::size_t i = 0; i < problem.materials.size(); ++i) {
     const Material& material = problem.materials[i];
-    const double fraction = analyses::ratio(assignment.voxel_counts[i], product(assignment.model.size));
+    const double fraction = assignment.volumes[i] / static_cast<double>(product(assignment.model.size));
     survey.volume_fractions.push_back(fraction);
     if (material.stiffness) survey.matter_fraction += fraction;
     density += fraction * material.density.value_or(0);
@@ -109,7 +109,7 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   const std::string shortage =
       analyses::fit_in_memory(prepared.device, need_on, problem.solver.backend, ranks, survey);
   if (!shortage.empty()) {
-    if (on_shortage == OnShortage::refuse) throw ResourceError(shortage);
+    if (on_shortage == OnShortage::refuse) throw Shortage(shortage);
     survey.warnings.push_back(shortage);
   }
   return prepared;
@@ -152,6 +152,8 @@ Result solve(const Image& slab, const Partition& partition, const Problem& probl
   analyses::CaseRunner runner(*prepared.device, *prepared.specimen, problem, callbacks,
                               prepared.study->workload().solves, result);
   prepared.study->run(runner);
+  for (const CaseResult& solved : result.cases)
+    result.resolution_error = std::max(result.resolution_error, solved.resolution_error);
   result.peak_device_bytes = prepared.device->peak_bytes();
   return result;
 }

@@ -1,6 +1,7 @@
 // solve.hpp's functions for an image that ranks share. All ranks call them, each with its slab.
 #pragma once
 
+#include "kernels/errors.hpp"
 #include "meshes/voxels/partition.hpp"
 #include "solver/solve.hpp"
 
@@ -8,6 +9,11 @@ namespace feconv {
 
 /// Whether fields go to Callbacks::fields, and so take main memory for the whole box, or only to its stream.
 enum class FieldDelivery { whole, streamed };
+
+/// `solve` finds too little memory before it begins. Unlike other errors, this one is thrown on all ranks.
+struct Shortage : ResourceError {
+  using ResourceError::ResourceError;
+};
 
 /// Gives each rank a slab with about as much solid as the others have.
 void balance_by_solid(const Problem& problem, Image& slab, Partition& partition);

@@ -91,8 +91,8 @@ std::vector<Vector3> held_values(const SupportSet& set, const std::vector<const 
   return values;
 }
 
-/// A force or traction, spread equally over its facets, or else over its nodes. It is spread before loose
-/// pieces are removed, so their part of it is lost.
+/// A force or traction, spread over its facets by their solid area, or else equally over its nodes. It is
+/// spread before loose pieces are removed, so their part of it is lost.
 class SpreadLoad {
  public:
   SpreadLoad(const Specimen& specimen, const Condition& condition) : title_(condition_title(condition)) {
@@ -102,9 +102,13 @@ class SpreadLoad {
       nodes_ = nodes_at(specimen, Reach::solid, condition.where, title_);
       std::erase_if(nodes_, [&](Index node) { return !owns_node(specimen.model(), node); });
     }
-    parts_ = specimen.ranks().sum(surface_ ? std::ssize(surface_->facets) : std::ssize(nodes_));
+    parts_ = static_cast<double>(nodes_.size());
+    if (surface_) {
+      for (const Facets::Facet& facet : surface_->facets) parts_ += facet.share;
+    }
+    parts_ = specimen.ranks().sum(parts_);
     if (force != nullptr) {
-      each_ = ratio(1, parts_) * force->value;
+      each_ = 1 / parts_ * force->value;
     } else if (surface_) {
       const Vector3& spacing = specimen.model().spacing;
       const double area = spacing[(surface_->axis + 1) % 3] * spacing[(surface_->axis + 2) % 3];
@@ -119,7 +123,7 @@ class SpreadLoad {
 
   /// Adds the part that acts on the pieces that were kept.
   void add_to(Load& load, const Specimen& specimen, std::vector<std::string>& warnings) const {
-    const Index kept =
+    const double kept =
         specimen.ranks().sum(surface_ ? add_facets(*surface_, load, specimen) : add_nodes(load, specimen));
     if (kept == 0) {
       throw InputError(
@@ -131,39 +135,39 @@ class SpreadLoad {
       warnings.push_back(
           fmt::format("{} lost {:.3g} % of its load with the loose pieces that were removed. Scale the load "
                       "if its total matters.",
-                      title_, 100 * ratio(parts_ - kept, parts_)));
+                      title_, 100 * (parts_ - kept) / parts_));
     }
   }
 
  private:
-  Index add_facets(const Facets& surface, Load& load, const Specimen& specimen) const {
-    Index kept = 0;
+  double add_facets(const Facets& surface, Load& load, const Specimen& specimen) const {
+    double kept = 0;
     for (const Facets::Facet& facet : surface.facets) {
       if (!specimen.solid().contains(facet.voxel)) continue;
-      ++kept;
+      kept += facet.share;
       for (const Index node : surface.corners(facet, specimen.model().nodes())) {
         load.loaded_nodes.push_back(node);
-        load.forces.push_back(0.25 * each_);
+        load.forces.push_back(facet.share / 4 * each_);
       }
     }
     return kept;
   }
 
-  Index add_nodes(Load& load, const Specimen& specimen) const {
+  double add_nodes(Load& load, const Specimen& specimen) const {
     const std::vector<bool> kept = are_corners(specimen.solid(), nodes_);
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (!kept[i]) continue;
       load.loaded_nodes.push_back(nodes_[i]);
       load.forces.push_back(each_);
     }
-    return std::count(kept.begin(), kept.end(), true);
+    return static_cast<double>(std::count(kept.begin(), kept.end(), true));
   }
 
   std::string title_;
   std::optional<Facets> surface_;
   std::vector<Index> nodes_;
-  /// The number of facets or nodes on all ranks, and the force on each.
-  Index parts_ = 0;
+  /// The number of whole facets or of nodes on all ranks, and the force on each.
+  double parts_ = 0;
   Vector3 each_{};
 };
 
@@ -209,6 +213,7 @@ class StaticStudy final : public Study {
     seal_pores(specimen.model(), supports_);
 
     for (const SpreadLoad& load : spread) load.add_to(load_, specimen, warnings);
+    load_.applied_forces = load_.forces.size();
     add_pore_pressure(specimen, supports_, analysis_->pore_pressure, load_);
     add_fluid_weight(specimen, supports_, load_);
     if (load_.temperature_change != 0) check_expansions(specimen, warnings);
@@ -222,6 +227,7 @@ class StaticStudy final : public Study {
     runner.solve({&load_, 1}, [&](std::size_t, const Convergence& convergence, Solution& solution) {
       CaseResult& entry = runner.report(load_.name, convergence, solution);
       entry.reactions = set_.totals(solution.reactions(), runner.specimen().ranks());
+      entry.twice_energy = solution.twice_energy();
       warn_of_large_strain(entry, 0, runner.result().warnings);
     });
   }
@@ -229,9 +235,8 @@ class StaticStudy final : public Study {
  private:
   /// The resultant of gravity and the body force.
   [[nodiscard]] Vector3 total_weight(const Specimen& specimen) const {
-    const Vector3& spacing = specimen.model().spacing;
-    const double volume = static_cast<double>(specimen.kept_voxels()) * spacing[0] * spacing[1] * spacing[2];
-    return volume * load_.body_force + (load_.gravity == Vector3{} ? 0 : specimen.mass()) * load_.gravity;
+    return (load_.body_force == Vector3{} ? 0 : specimen.integral(&Phase::share)) * load_.body_force +
+           (load_.gravity == Vector3{} ? 0 : specimen.integral(&Phase::density)) * load_.gravity;
   }
 
   const StaticAnalysis* analysis_;

@@ -9,13 +9,10 @@
 #include "solver/analyses/boundary/wrap.hpp"
 #include "solver/analyses/element_choice.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
-#include "solver/analyses/specimen/voxel_labels.hpp"
-
 namespace feconv::analyses {
 namespace {
 
 constexpr double most_removed = 0.05;
-constexpr double most_thin = 0.25;
 constexpr double most_poisson = 0.45;
 constexpr double most_coupling = 0.25;
 constexpr double most_strain = 0.1;
@@ -27,46 +24,6 @@ void warn_of_removal(const Specimen& specimen, std::vector<std::string>& warning
       fmt::format("{:.3g} % of the solid was removed, in {} loose piece{} that can carry no load. Check the "
                   "segmentation and the labels; a finer scan may join them.",
                   100 * share, specimen.removed_pieces(), specimen.removed_pieces() == 1 ? "" : "s"));
-}
-
-/// Steps along an axis that tell whether the solid is more than two voxels across.
-constexpr std::array<Index, 4> steps_across{-2, -1, 1, 2};
-
-/// For each voxel, axis and step, the label that lies there.
-std::vector<Index> labels_around(const Specimen& specimen, const std::vector<Index3>& voxels) {
-  std::vector<Index3> around;
-  for (const Index3& voxel : voxels) {
-    for (int axis = 0; axis < 3; ++axis) {
-      for (const Index step : steps_across) around.emplace_back(voxel)[axis] += step;
-    }
-  }
-  return labels_at(specimen.model(), around);
-}
-
-/// Whether the solid is at most two voxels across along some axis, from one voxel's part of `labels_around`.
-/// The box's faces do not bound the solid.
-bool is_thin(const Index* labels) {
-  for (int axis = 0; axis < 3; ++axis, labels += steps_across.size()) {
-    const auto solid = [&](int first, int second) {
-      return labels[first] != no_solid && labels[second] != no_solid;
-    };
-    if (!solid(0, 1) && !solid(1, 2) && !solid(2, 3)) return true;
-  }
-  return false;
-}
-
-void warn_of_thin_struts(const Specimen& specimen, std::vector<std::string>& warnings) {
-  const std::vector<Index3> sample = specimen.ranks().joined(specimen.solid().sample(2048));
-  const std::vector<Index> labels = labels_around(specimen, sample);
-  Index thin = 0;
-  for (std::size_t i = 0; i < labels.size(); i += 3 * steps_across.size())
-    thin += is_thin(&labels[i]) ? 1 : 0;
-  const double share = ratio(thin, std::ssize(sample));
-  if (sample.empty() || share <= most_thin) return;
-  warnings.push_back(
-      fmt::format("About {:.0f} % of the solid is in struts or walls only one or two voxels thick, which are "
-                  "too stiff in bending. Use a finer image, or see how much 'refine: 2' changes the result.",
-                  100 * share));
 }
 
 void warn_of_wrap(const Specimen& specimen, std::vector<std::string>& warnings) {
@@ -102,9 +59,7 @@ void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
                       std::vector<std::string>& warnings) {
   warn_of_removal(specimen, warnings);
   warn_of_wrap(specimen, warnings);
-  const Formulation element = specimen.model().formulation;
-  if (element != Formulation::hybrid) warn_of_thin_struts(specimen, warnings);
-  if (element == Formulation::full) warn_of_locking(specimen, warnings);
+  if (specimen.model().formulation == Formulation::full) warn_of_locking(specimen, warnings);
   if (options.precision == Precision::single_precision) {
     warnings.emplace_back(
         "With 'precision: single' the solver stops on its own estimate of the residual, and the true "
@@ -113,7 +68,7 @@ void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
 }
 
 double rough_energy(const MaterialStatistics& material) {
-  return static_cast<double>(material.voxels) * material.von_mises.mean * material.equivalent_strain.mean;
+  return material.volume * material.von_mises.mean * material.equivalent_strain.mean;
 }
 
 void warn_of_large_strain(const CaseResult& solved, double applied, std::vector<std::string>& warnings) {

@@ -23,7 +23,8 @@ Buffer<PhaseLoad> phase_loads(Device& device, const ModelView model, const Load&
     const Vector6 uniform = model.stress(imposed.uniform, material);
     for (int k = 0; k < 6; ++k) result.magnitude += fabs(uniform[k]) + fabs(uniform[k] - result.stress[k]);
     for (int c = 0; c < dofs; ++c) {
-      result.weight[c] = phase == 0 ? 0 : eighth_volume * (body_force[c] + traits.density * gravity[c]);
+      result.weight[c] =
+          phase == 0 ? 0 : eighth_volume * (traits.share * body_force[c] + traits.density * gravity[c]);
     }
     loads[phase] = result;
   });

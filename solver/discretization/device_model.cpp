@@ -18,7 +18,7 @@ ModulusRange slab_modulus_range(const Model& model) {
   double least = std::numeric_limits<double>::max();
   double most = 0;
   for (std::size_t phase = 0; phase < of_phase.size(); ++phase) {
-    of_phase[phase] = model.phases[phase].largest_modulus();
+    of_phase[phase] = model.phases[phase].largest_modulus() / model.phases[phase].share;
     if (of_phase[phase] == 0 || !model.modulus_of_voxel.empty()) continue;
     least = std::min(least, of_phase[phase]);
     most = std::max(most, of_phase[phase]);
@@ -43,14 +43,19 @@ ModulusRange modulus_range(const Model& model) {
   return range.most > 0 ? range : ModulusRange{1, 1};
 }
 
+constexpr Index phases_worth_a_thread = 512;
+
 std::vector<double> constants_table(const Model& model, const ElementKind& kind, double stress_unit) {
-  std::vector<double> table;
-  table.reserve(model.phases.size() * constant_count(kind));
+  std::vector<double> table(model.phases.size() * constant_count(kind));
   with_element(kind, [&](auto element) {
-    for (const Phase& phase : model.phases) {
-      for (const double constant : element.constants(phase.stiffness, kind.formulation))
-        table.push_back(constant / stress_unit);
-    }
+    const auto fill_rows = [&](Index first, Index end) {
+      for (Index phase = first; phase < end; ++phase) {
+        std::ranges::transform(element.constants(model.phases[phase].stiffness, kind.formulation),
+                               &table[phase * element.constant_count],
+                               [&](double constant) { return constant / stress_unit; });
+      }
+    };
+    cpu::run_ranges(std::ssize(model.phases), phases_worth_a_thread, fill_rows);
   });
   return table;
 }
@@ -240,10 +245,13 @@ void DeviceModel::upload_phases() {
   traits.reserve(model_.phases.size());
   for (const Phase& phase : model_.phases) {
     traits.push_back({phase.expansion, phase.density, phase.young,
-                      phase.largest_modulus() / view_.stress_unit, phase.material});
+                      phase.largest_modulus() / view_.stress_unit, phase.share, phase.material,
+                      phase.laminate, phase.sliver});
   }
   traits_ = Buffer<PhaseTraits>(device_, traits);
   view_.traits = traits_.data();
+  laminates_ = Buffer<Laminate>(device_, model_.laminates);
+  view_.laminates = laminates_.data();
   view_.materials.table = table_.data();
   view_.materials.phase_count = traits_.size();
 }

@@ -17,7 +17,10 @@ struct PhaseTraits {
   double young;
   /// Phase::largest_modulus, in `stress_unit`s.
   double stiffness;
+  double share;
   int material;
+  int laminate;
+  bool sliver;
 };
 
 /// The material of a voxel's element. Phase 0 marks a voxel without one: the void, or a fluid.
@@ -35,6 +38,7 @@ struct ModelView {
   /// The constants in a row of their table.
   int row_length;
   const PhaseTraits* traits;
+  const Laminate* laminates;
   const InverseDiagonal* diagonal;
   Vector3 spacing;
   double stress_unit;
@@ -113,7 +117,7 @@ class DeviceModel {
   [[nodiscard]] const Interface& interface() const { return interface_; }
   [[nodiscard]] const DevicePores& pores() const { return pores_; }
   [[nodiscard]] const Communicator& ranks() const { return model_.ranks; }
-  /// The stiffest solid voxel over the softest.
+  /// The stiffest solid over the softest. The shares of cut voxels do not count: a sliver holds nothing back.
   [[nodiscard]] double contrast() const { return moduli_range_.most / moduli_range_.least; }
   /// Whether every voxel of the box is solid. All ranks call it.
   [[nodiscard]] bool fills_box(Reduction& reduction) const;
@@ -147,6 +151,7 @@ class DeviceModel {
   Buffer<double> table_;
   Buffer<float> float_table_;
   Buffer<PhaseTraits> traits_;
+  Buffer<Laminate> laminates_;
   Buffer<std::uint8_t> phases_;
   Buffer<std::uint8_t> moduli_;
   Buffer<InverseDiagonal> diagonal_;

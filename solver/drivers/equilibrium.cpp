@@ -129,7 +129,8 @@ class Equilibrium::Implementation {
                               scratch,
                               precision_,
                               loads[k].void_pressure,
-                              pore_pressures(matrix_.model(), loads[k], on_device[k], u)};
+                              pore_pressures(matrix_.model(), loads[k], on_device[k], u),
+                              std::span(loads[k].loaded_nodes).first(loads[k].applied_forces)};
       Solution solution(state);
       sink(first + k, convergence, solution);
     };

@@ -156,11 +156,19 @@ void check_material(const Material& material) {
 }
 
 std::vector<Index> count_voxels(const Image& image, const Partition& partition,
-                                std::span<const Material> materials, const MaterialMap& map) {
+                                std::span<const Material> materials, const MaterialMap& map,
+                                std::span<const double> values_of_parts) {
   Census census = tally_values(
       image, partition.ranks,
       Census{.map = &map, .materials = materials, .voxels = std::vector<Index>(materials.size())});
   if (census.faulty > 0) explain_faulty_voxels(image, partition, materials, map);
+  for (const double value : values_of_parts) {
+    if (map.claim(value).unique() && std::isfinite(map.kind(value).modulus)) continue;
+    throw InputError(fmt::format(
+        "the value {} fills parts of some voxels, and needs exactly one entry in `materials`", value));
+  }
+  if (std::ranges::any_of(values_of_parts, [&](double value) { return !map.kind(value).is_void(); }))
+    return std::move(census.voxels);
   for (std::size_t index = 0; index < materials.size(); ++index) {
     if (materials[index].stiffness && census.voxels[index] > 0) return std::move(census.voxels);
   }

@@ -74,4 +74,10 @@ float MaterialMap::modulus(int material, double value) const {
   return modulus < std::numeric_limits<float>::min() ? 0 : modulus;
 }
 
+VoxelKind MaterialMap::kind(double value) const {
+  const Claim claimed = claim(value);
+  const float factor = claimed.unique() ? modulus(claimed.first, value) : 0;
+  return factor > 0 ? VoxelKind{claimed.first, factor} : VoxelKind{};
+}
+
 }  // namespace feconv

@@ -19,6 +19,16 @@ struct Claim {
   bool operator==(const Claim&) const = default;
 };
 
+/// The material of a voxel, and the factor on that material's stiffness.
+struct VoxelKind {
+  /// Claim::none in the void.
+  int material = Claim::none;
+  float modulus = 0;
+
+  [[nodiscard]] bool is_void() const { return material == Claim::none; }
+  bool operator==(const VoxelKind&) const = default;
+};
+
 /// A lookup table over intervals: the number line is cut at every label and at both ends of every range.
 class MaterialMap {
  public:
@@ -30,6 +40,9 @@ class MaterialMap {
 
   /// What multiplies the stiffness of `material` at this value: 0 in a void, and 1 without a law.
   [[nodiscard]] float modulus(int material, double value) const;
+
+  /// A value that has no material, or two, is void.
+  [[nodiscard]] VoxelKind kind(double value) const;
 
  private:
   [[nodiscard]] std::size_t interval_of(double value) const;

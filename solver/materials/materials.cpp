@@ -10,18 +10,12 @@
 #include "kernels/errors.hpp"
 #include "kernels/runtime/host_memory.hpp"
 #include "solver/elasticity.hpp"
+#include "solver/materials/cut_phases.hpp"
 #include "solver/materials/material_census.hpp"
 #include "solver/materials/voxel_tally.hpp"
 
 namespace feconv {
 namespace {
-
-/// The material of a voxel, and the factor on that material's stiffness.
-struct VoxelKind {
-  /// Claim::none in the void.
-  int material = Claim::none;
-  float modulus = 0;
-};
 
 /// Reads an image row by row, so that the code which fills the model is the same for every type of value.
 class KindReader {
@@ -77,17 +71,11 @@ class KindReader {
   }
 
  private:
-  [[nodiscard]] VoxelKind kind_of(double value) const {
-    const Claim claim = map_.claim(value);
-    const float modulus = claim.unique() ? map_.modulus(claim.first, value) : 0;
-    return modulus > 0 ? VoxelKind{claim.first, modulus} : VoxelKind{};
-  }
-
   template <class Value>
   void tabulate(const std::vector<Value>& /*values*/) {
     if constexpr (TabulatedValue<Value>) {
       for (std::size_t slot = 0; slot < table_size<Value>; ++slot) {
-        table_.push_back(kind_of(static_cast<Value>(slot)));
+        table_.push_back(map_.kind(static_cast<Value>(slot)));
       }
     }
   }
@@ -98,7 +86,7 @@ class KindReader {
       if constexpr (TabulatedValue<Value>) {
         kinds[x] = table_[table_slot(values[x])];
       } else {
-        kinds[x] = x > 0 && values[x] == values[x - 1] ? kinds[x - 1] : kind_of(values[x]);
+        kinds[x] = x > 0 && values[x] == values[x - 1] ? kinds[x - 1] : map_.kind(values[x]);
       }
     }
   }
@@ -244,8 +232,10 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
   for (const Material& material : materials) check_material(material);
   const MaterialMap map(materials, holds_floats(slab));
   const KindReader reader(slab, map);
+  const CutPhases cuts(slab, partition.ranks, materials, map);
   // It may throw, and GCC 12 would then destroy a nested aggregate before it twice.
-  std::vector<Index> voxel_counts = count_voxels(slab, partition, materials, map);
+  const std::vector<Index> voxel_counts = count_voxels(slab, partition, materials, map, cuts.values());
+  std::vector<double> volumes = cuts.volumes(voxel_counts);
   Assignment assignment{.model = {.size = partition.size,
                                   .spacing = slab.spacing,
                                   .origin = slab.origin,
@@ -253,30 +243,31 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
                                   .phases = {Phase{}},
                                   .material_count = static_cast<int>(materials.size()),
                                   .ranks = partition.ranks},
-                        .voxel_counts = std::move(voxel_counts)};
+                        .volumes = std::move(volumes)};
   Model& model = assignment.model;
 
   std::vector<PhaseBlock> blocks(materials.size() + 1);
+  std::vector<std::uint32_t> pure_phases(materials.size());
   bool graded = false;
   for (int index = 0; index < model.material_count; ++index) {
     const Material& material = materials[index];
-    const Index voxels = assignment.voxel_counts[index];
     PhaseBlock& block = blocks[index + 1];
     block.orientation = orientation_array(slab, material);
-    if (!material.stiffness || voxels == 0) continue;
-    block.first = static_cast<std::uint32_t>(model.phases.size());
+    if (!material.stiffness || assignment.volumes[index] == 0) continue;
+    block.first = pure_phases[index] = static_cast<std::uint32_t>(model.phases.size());
     if (block.orientation != nullptr) {
-      find_axes(reader, model, material, index, voxels, block);
+      find_axes(reader, model, material, index, voxel_counts[index], block);
       require_host_bytes(static_cast<double>((block.first + block.axes.size()) * sizeof(Phase)),
                          "a stiffness for each of the fibres' directions");
     }
     append_phases(material, index, block, model.phases);
-    assignment.solid_voxels += voxels;
     graded = graded || material.law.has_value();
   }
 
+  cuts.add_phases(pure_phases, voxel_counts, model);
   model.phase_of_voxel = narrowest_image(model.phases.size());
   std::visit([&](auto& phases) { fill_voxels(reader, blocks, graded, phases, model); }, model.phase_of_voxel);
+  cuts.assign(model);
   return assignment;
 }
 

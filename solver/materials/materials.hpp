@@ -11,14 +11,11 @@
 
 namespace feconv {
 
-/// The counts are of the whole image.
 struct Assignment {
   Model model{};
-  /// The voxels of each material, in the order given. Masked voxels belong to none, nor do those that a
-  /// law leaves without stiffness.
-  std::vector<Index> voxel_counts{};
-  /// The voxels whose phase is not the void.
-  Index solid_voxels = 0;
+  /// Of each material in the whole image, in voxels and in the order given. Masked voxels belong to none, nor
+  /// do those that a law leaves without stiffness.
+  std::vector<double> volumes{};
 };
 
 /// Labels come before ranges, and masked voxels are void whatever their value. Throws InputError for a value

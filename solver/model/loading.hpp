@@ -48,6 +48,8 @@ struct Load {
   /// none). Both are only reported: what they do to the solid is among `forces`.
   double void_pressure = 0;
   std::vector<double> pore_pressures{};
+  /// The first so many of `forces` are the user's own, and the rest those of the pressures.
+  std::size_t applied_forces = 0;
 };
 
 /// Consecutive nodes along x, all in one body.

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "kernels/distributed/communicator.hpp"
+#include "solver/model/laminate.hpp"
 #include "solver/model/pores.hpp"
 #include "solver/model/unfilled_vector.hpp"
 
 namespace feconv {
 
-/// A material in one orientation, in the image's axes.
+/// What a voxel holds: a material in one orientation, in the image's axes. In a cut voxel, the stiffness, the
+/// expansion and the density are those of the voxel as a whole, and the rest those of its main solid.
 struct Phase {
   Matrix6 stiffness{};
   /// Strain per degree.
@@ -22,6 +24,24 @@ struct Phase {
   double young = 0;
   /// Its index in Problem::materials; -1 for the void.
   int material = -1;
+  /// How much of the voxel is not void.
+  double share = 1;
+  /// Whether that is under half of the material's fullest voxel.
+  bool sliver = false;
+  /// Its index in Model::laminates, if two solids share the voxel. Else -1.
+  int laminate = -1;
+
+  /// With that share of the voxel, and the rest void.
+  [[nodiscard]] Phase thinned(double to_share) const {
+    Phase part = *this;
+    part.share = to_share;
+    part.density *= to_share;
+    for (Vector6& row : part.stiffness) {
+      for (double& entry : row) entry *= to_share;
+    }
+    return part;
+  }
+  [[nodiscard]] bool is_cut() const { return share < 1 || laminate >= 0; }
 
   /// Whether it resists only a change of volume.
   [[nodiscard]] bool is_fluid() const {
@@ -59,6 +79,10 @@ struct Model {
   Formulation formulation = Formulation::full;
   /// The voxels of a fluid phase have no element, and act only through these.
   Pores pores{};
+  /// The same on all ranks.
+  std::vector<Laminate> laminates{};
+
+  [[nodiscard]] bool has_cut_voxels() const { return std::ranges::any_of(phases, &Phase::is_cut); }
 
   /// A node's number is flat_index(position, nodes()).
   [[nodiscard]] Index3 nodes() const { return node_counts(size, periodic); }

@@ -65,7 +65,8 @@ struct PackVoxelStates {
     for (int i = 0; i < 6 && choice.strain; ++i) *to++ = static_cast<T>(state.strain[i]);
     for (int i = 0; i < 6 && choice.stress; ++i) *to++ = static_cast<T>(state.stress[i]);
     if (choice.von_mises) *to++ = static_cast<T>(state.von_mises);
-    if (choice.energy_density) *to = static_cast<T>(state.energy_density);
+    if (choice.energy_density) *to++ = static_cast<T>(state.energy_density);
+    if (choice.share) *to = static_cast<T>(state.share);
   }
 };
 
@@ -90,7 +91,8 @@ void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, 
   const FieldChoice choice{.strain = has("strain"),
                            .stress = has("stress"),
                            .von_mises = has("von_mises"),
-                           .energy_density = has("energy_density")};
+                           .energy_density = has("energy_density"),
+                           .share = has("share")};
   Index width = 0;
   for (const Field& field : fields) width += field.components;
   const Index part = std::min(count, state.scratch.room<T>() / (2 * width));
@@ -131,6 +133,7 @@ FieldReader::FieldReader(const Solution& solution, const FieldChoice& choice) : 
   add(choice.stress, "stress", false, 6);
   add(choice.von_mises, "von_mises", false, 1);
   add(choice.energy_density, "energy_density", false, 1);
+  add(choice.share, "share", false, 1);
   if (choice.reaction) reactions_ = state_.reactions();
 }
 

@@ -7,9 +7,12 @@
 namespace feconv {
 namespace {
 
+/// A second material has a part in it where the voxel is a laminate.
 struct CornerWork {
-  double work;
-  int material;
+  double work = 0;
+  int material = -1;
+  double second_work = 0;
+  int second_material = -1;
 };
 
 std::vector<Vector3> packed_values(Device& device, const PackList& nodes, ConstVector<double, dofs> vector) {
@@ -101,22 +104,34 @@ std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
     const int corner = static_cast<int>(k % 8);
     const Index3 voxel = model.nodes.voxel_at(points(numbers[k / 8]), corner);
     const VoxelMaterial material = model.material(voxel);
-    works[k] = {0, model.traits[material.phase].material};
+    const auto work_of_stress = [&](const VoxelState& state) {
+      double work = 0;
+      for (int ij = 0; ij < 9; ++ij)
+        work += state.stress[voigt(ij / 3, ij % 3)] * corner_sign(corner, ij % 3) * areas[ij % 3] *
+                motions[k / 8][ij / 3];
+      return state.share * work;
+    };
     if (material.phase == 0) {
       const VoxelState fluid = solution.in_fluid(voxel);
-      works[k].material = fluid.material;
-      for (int c = 0; c < dofs; ++c)
-        works[k].work += fluid.stress[c] * corner_sign(corner, c) * areas[c] * motions[k / 8][c];
+      works[k] = {work_of_stress(fluid), fluid.material};
       return;
     }
+    CornerWork own{0, model.traits[material.phase].material};
     const Modes<double> modes =
         solution.imposed.elastic_modes(model, solution.displacement, voxel, material.phase);
     const NodeValues<double> force = corners_of(model.forces(modes, material))[corner];
-    for (int c = 0; c < dofs; ++c) works[k].work += model.force_unit * force[c] * motions[k / 8][c];
+    for (int c = 0; c < dofs; ++c) own.work += model.force_unit * force[c] * motions[k / 8][c];
+    if (model.traits[material.phase].laminate >= 0) {
+      const VoxelState second = solution.at(voxel, 1);
+      const double its_work = work_of_stress(second);
+      own = {own.work - its_work, own.material, its_work, second.material};
+    }
+    works[k] = own;
   });
   std::vector<double> totals(state_.model.host().material_count);
   for (const CornerWork& part : work_buffer.download()) {
     if (part.material >= 0) totals[part.material] += part.work;
+    if (part.second_material >= 0) totals[part.second_material] += part.second_work;
   }
   state_.model.ranks().add_up(totals);
   return totals;

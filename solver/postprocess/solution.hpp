@@ -17,6 +17,14 @@ struct SolvedState;
 /// Where strains are taken: at the voxels' centres, or at points spread evenly through them.
 enum class StrainSampling { centres, volume };
 
+struct ErrorEstimate {
+  /// Of the energy: 1 - exact / found for the stiffness against the load.
+  double relative = 0;
+  /// It is linear in the solution, and its squared length is about in proportion to the error's energy. So it
+  /// tells the error of a sum of one model's solutions.
+  std::vector<double> sketch{};
+};
+
 class Solution {
  public:
   explicit Solution(const SolvedState& state) : state_(state) {}
@@ -47,6 +55,9 @@ class Solution {
   /// Model::modulus_of_voxel, or 1, is above their material's in `left_out_up_to`.
   [[nodiscard]] double equivalent_strain_quantile(std::span<const double> left_out_up_to,
                                                   StrainSampling sampling, double fraction) const;
+  /// What the voxels' size costs. `matter_voxels`, of the whole image, sets how many are sampled.
+  [[nodiscard]] ErrorEstimate resolution_error(Index matter_voxels) const;
+
   /// Twice the strain energy.
   [[nodiscard]] double twice_energy() const;
   /// As the load gave it.

@@ -37,15 +37,18 @@ struct SampleStrains {
 
   FECONV_HD Sums operator()(int /*system*/, Index number) const {
     const VoxelMaterial material = solution.model.material(voxel(number));
-    const bool chosen = material.phase != 0 &&
-                        material.modulus > left_out_up_to[solution.model.traits[material.phase].material];
+    const PhaseTraits& traits = solution.model.traits[material.phase];
+    const bool chosen =
+        material.phase != 0 && !traits.sliver && material.modulus > left_out_up_to[traits.material];
     for (Index k = number * per_voxel; k < (number + 1) * per_voxel; ++k) {
       groups[k] = chosen ? 0 : -1;
       strains[k] = 0;
     }
     if (!chosen) return {0};
-    if (sampling == StrainSampling::centres) {
-      strains[number] = static_cast<float>(solution.at(voxel(number)).equivalent_strain);
+    // Of a cut voxel, only the centre is sure to lie in its material.
+    if (sampling == StrainSampling::centres || traits.share < 1 || traits.laminate >= 0) {
+      const auto strain = static_cast<float>(solution.at(voxel(number)).equivalent_strain);
+      for (Index k = 0; k < per_voxel; ++k) strains[number * per_voxel + k] = strain;
     } else {
       sample_volume(number, material);
     }

@@ -24,8 +24,8 @@ std::array<Slice, 3> Solution::slices() const {
       Index3 voxel = points(pixel);
       voxel[axis] = in_slab;
       const VoxelState state = solution.at(voxel);
-      pixels[pixel] =
-          state.material < 0 ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(state.von_mises);
+      pixels[pixel] = state.material < 0 || state.sliver ? std::numeric_limits<float>::quiet_NaN()
+                                                         : static_cast<float>(state.von_mises);
     });
     buffer.download(own);
     slices[axis] = {axis, middle, model.size[axis == 0 ? 1 : 0], model.size[axis == 2 ? 1 : 2],

@@ -19,7 +19,10 @@ struct Tally {
   std::array<double, quantities> sums;
   std::array<double, quantities> squares;
   std::array<double, 2> largest;
+  double volume;
   double voxels;
+  /// Those of them that are no slivers.
+  double samples;
 
   FECONV_INLINE void add(const Tally& other) {
     FECONV_UNROLL
@@ -28,49 +31,60 @@ struct Tally {
       squares[k] += other.squares[k];
     }
     largest = {std::max(largest[0], other.largest[0]), std::max(largest[1], other.largest[1])};
+    volume += other.volume;
     voxels += other.voxels;
+    samples += other.samples;
   }
 
   static FECONV_INLINE Tally of(const VoxelState& state) {
-    Tally tally{{}, {}, {state.von_mises, state.equivalent_strain}, 1};
+    const std::array<double, 2> scalars{state.von_mises, state.equivalent_strain};
+    Tally tally{{},          {}, state.sliver ? std::array<double, 2>{} : scalars,
+                state.share, 1,  state.sliver ? 0.0 : 1.0};
     FECONV_UNROLL
     for (int k = 0; k < quantities; ++k) {
-      tally.sums[k] = k < 6 ? state.strain[k % 6] : (k < 12 ? state.stress[k % 6] : tally.largest[k % 2]);
-      tally.squares[k] = tally.sums[k] * tally.sums[k];
+      const double value = k < 6 ? state.strain[k % 6] : (k < 12 ? state.stress[k % 6] : scalars[k % 2]);
+      tally.sums[k] = state.share * value;
+      tally.squares[k] = tally.sums[k] * value;
     }
     return tally;
   }
 
-  [[nodiscard]] double mean(int k) const { return sums[k] / voxels; }
+  [[nodiscard]] double mean(int k) const { return sums[k] / volume; }
   [[nodiscard]] double deviation(int k) const {
-    return std::sqrt(std::max(0.0, squares[k] / voxels - mean(k) * mean(k)));
+    return std::sqrt(std::max(0.0, squares[k] / volume - mean(k) * mean(k)));
   }
 };
 
 struct FindKey {
   SolutionView solution;
+  int lamina;
   int key_of_void;
   std::uint32_t* keys;
 
   FECONV_HD void operator()(Index offset) const {
-    const Index3 voxel = solution.model.nodes.point(offset);
-    const std::uint32_t phase = solution.model.material(voxel).phase;
-    const int material =
-        phase == 0 ? solution.in_fluid(voxel).material : solution.model.traits[phase].material;
+    const ModelView& model = solution.model;
+    const Index3 voxel = model.nodes.point(offset);
+    const std::uint32_t phase = model.material(voxel).phase;
+    int material = phase == 0 ? solution.in_fluid(voxel).material : model.traits[phase].material;
+    if (lamina == 1) {
+      const int laminate = model.traits[phase].laminate;
+      material = laminate < 0 ? -1 : model.traits[model.laminates[laminate].laminae[1].phase].material;
+    }
     keys[offset] = material < 0 ? key_of_void : material;
   }
 };
 
-/// The stored voxels, material by material, until the end of the scope. Those of the void come last.
+/// The stored voxels, by the material of one lamina, until the end of the scope. Those that have none come
+/// last.
 class SortedVoxels {
  public:
-  explicit SortedVoxels(const SolvedState& state)
+  SortedVoxels(const SolvedState& state, int lamina)
       : offsets_(state.scratch, state.model.view().nodes.count()) {
     Device& device = state.model.device();
     const Index count = state.model.view().nodes.count();
     const int materials = state.model.host().material_count;
     const Lease<std::uint32_t> keys(state.scratch, count);
-    for_each(device, count, FindKey{state.view(), materials, keys.data()});
+    for_each(device, count, FindKey{state.view(), lamina, materials, keys.data()});
     starts_ = sort_by_key(device, state.scratch, keys.data(), count, materials + 1, offsets_.data());
     starts_.pop_back();
   }
@@ -128,6 +142,7 @@ struct Lanes {
 
 struct TallyVoxels {
   SolutionView solution;
+  int lamina;
   const std::uint32_t* offsets;
   const Index* voxel_starts;
   VoxelSamples samples;
@@ -150,8 +165,8 @@ struct TallyVoxels {
       const Index3 voxel = solution.model.nodes.point(offset);
       // The next one's load is under way while this one is worked on.
       if (k + step < end) offset = offsets[k + step];
-      const VoxelState state = solution.at(voxel);
-      samples.materials[k] = place.material;
+      const VoxelState state = solution.at(voxel, lamina);
+      samples.materials[k] = state.sliver ? -1 : place.material;
       samples.values[0][k] = static_cast<float>(state.von_mises);
       samples.values[1][k] = static_cast<float>(state.equivalent_strain);
       tally.add(Tally::of(state));
@@ -181,7 +196,7 @@ std::vector<Tally> add_lanes(Device& device, const Lanes lanes, Index count, Ind
 }
 
 /// Also fills the samples.
-std::vector<Tally> tally_materials(const SolvedState& state, const SortedVoxels& voxels,
+std::vector<Tally> tally_materials(const SolvedState& state, int lamina, const SortedVoxels& voxels,
                                    const VoxelSamples& samples) {
   Device& device = state.model.device();
   const Index materials = state.model.host().material_count;
@@ -199,51 +214,68 @@ std::vector<Tally> tally_materials(const SolvedState& state, const SortedVoxels&
   const Buffer<Index> first_lanes(device, lane_starts);
   const Buffer<Tally> tallies(device, lane_starts.back());
   const Lanes lanes{first_lanes.data(), materials, tallies.data()};
-  for_each(
-      device, tallies.size(),
-      TallyVoxels{state.view(), voxels.offsets(), voxel_starts.data(), samples, lanes, device.is_cuda()});
+  for_each(device, tallies.size(),
+           TallyVoxels{state.view(), lamina, voxels.offsets(), voxel_starts.data(), samples, lanes,
+                       device.is_cuda()});
   std::vector<Tally> all = state.model.ranks().joined(add_lanes(device, lanes, tallies.size(), most));
   for (Index k = materials; k < std::ssize(all); ++k) all[k % materials].add(all[k]);
   all.resize(materials);
   return all;
 }
 
+/// What one lamina of the voxels gives.
+struct LaminaStatistics {
+  std::vector<Tally> tallies;
+  /// Of von Mises stress and of equivalent strain, each by [material][level].
+  std::array<std::vector<double>, 2> percentiles;
+};
+
+LaminaStatistics measure_lamina(const SolvedState& state, int lamina) {
+  const SortedVoxels sorted(state, lamina);
+  const Index voxels = sorted.starts().back();
+  const LeasedSamples samples(state.scratch, voxels);
+  LaminaStatistics found{tally_materials(state, lamina, sorted, samples), {}};
+  std::vector<double> sizes;
+  sizes.reserve(found.tallies.size());
+  for (const Tally& tally : found.tallies) sizes.push_back(tally.samples);
+  auto fractions = percentile_levels;
+  for (double& level : fractions) level /= 100;
+  for (int k = 0; k < 2; ++k) {
+    const GroupedValues input{samples.values[k], samples.materials, voxels, std::ssize(sizes)};
+    found.percentiles[k] = quantiles(state.model, input, sizes, fractions);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::vector<MaterialStatistics> Solution::statistics() const {
   const Trace trace("statistics");
-  const SortedVoxels sorted(state_);
-  const Index voxels = sorted.starts().back();
-  const LeasedSamples samples(state_.scratch, voxels);
-  const std::vector<Tally> tallies = tally_materials(state_, sorted, samples);
-  std::vector<double> sizes;
-  sizes.reserve(tallies.size());
-  for (const Tally& tally : tallies) sizes.push_back(tally.voxels);
-  auto fractions = percentile_levels;
-  for (double& level : fractions) level /= 100;
+  std::vector<LaminaStatistics> laminae;
+  for (int lamina = 0; lamina < (state_.model.host().laminates.empty() ? 1 : 2); ++lamina)
+    laminae.push_back(measure_lamina(state_, lamina));
 
-  std::array<std::vector<double>, 2> percentiles;
-  for (int k = 0; k < 2; ++k) {
-    const GroupedValues input{samples.values[k], samples.materials, voxels, std::ssize(sizes)};
-    percentiles[k] = quantiles(state_.model, input, sizes, fractions);
-  }
-
-  std::vector<MaterialStatistics> all(tallies.size());
+  std::vector<MaterialStatistics> all(laminae.front().tallies.size());
   for (std::size_t material = 0; material < all.size(); ++material) {
-    const Tally& tally = tallies[material];
+    Tally tally{};
+    for (const LaminaStatistics& lamina : laminae) tally.add(lamina.tallies[material]);
     if (tally.voxels == 0) continue;
     MaterialStatistics& result = all[material];
     result.voxels = static_cast<Index>(tally.voxels);
+    result.volume = tally.volume;
     for (int k = 0; k < 6; ++k) {
       result.mean_strain[k] = tally.mean(k);
       result.mean_stress[k] = tally.mean(6 + k);
       result.strain_deviation[k] = tally.deviation(k);
       result.stress_deviation[k] = tally.deviation(6 + k);
     }
+    // The thinner laminae count only for a material that is nowhere the thicker one.
+    const LaminaStatistics& main =
+        laminae.front().tallies[material].samples > 0 ? laminae.front() : laminae.back();
     for (int k = 0; k < 2; ++k) {
       Distribution& distribution = k == 0 ? result.von_mises : result.equivalent_strain;
-      distribution = {tally.mean(12 + k), tally.deviation(12 + k), tally.largest[k], {}};
-      std::copy_n(&percentiles[k][material * fractions.size()], fractions.size(),
+      distribution = {tally.mean(12 + k), tally.deviation(12 + k), main.tallies[material].largest[k], {}};
+      std::copy_n(&main.percentiles[k][material * percentile_levels.size()], percentile_levels.size(),
                   distribution.percentiles.begin());
     }
   }

@@ -7,7 +7,7 @@
 
 namespace feconv {
 
-/// At a voxel's centre, in the user's units.
+/// At a voxel's centre, in the user's units. In a cut voxel it is that of the material, not the voxel's mean.
 struct VoxelState {
   Vector6 strain{};
   Vector6 stress{};
@@ -16,6 +16,9 @@ struct VoxelState {
   double equivalent_strain = 0;
   /// -1 in the void.
   int material = -1;
+  /// How much of the voxel that material fills.
+  double share = 0;
+  bool sliver = false;
 };
 
 /// A solution as a kernel sees it.
@@ -27,17 +30,33 @@ struct SolutionView {
   /// In each pore.
   const double* pressures;
 
-  [[nodiscard]] FECONV_INLINE VoxelState at(const Index3& voxel) const {
-    const VoxelMaterial material = model.material(voxel);
+  /// Of two solids in a voxel, the `lamina` 0 is the one with the larger share. Only such a voxel has a
+  /// lamina 1.
+  [[nodiscard]] FECONV_INLINE VoxelState at(const Index3& voxel, int lamina = 0) const {
+    VoxelMaterial material = model.material(voxel);
     if (material.phase == 0) return in_fluid(voxel);
-    VoxelState state;
+    const PhaseTraits& whole = model.traits[material.phase];
+    VoxelState state{.share = whole.share, .sliver = whole.sliver};
+    Elasticity::add_mean_strain(model.nodes.modes<double>(displacement, voxel), quarter_over_spacing,
+                                state.strain);
+    Vector6 elastic = state.strain;
+    for (int k = 0; k < 6; ++k) state.strain[k] += imposed.uniform[k];
+    if (whole.laminate >= 0) {
+      const Laminate& laminate = model.laminates[whole.laminate];
+      const Vector6 more = laminate.strain_beyond(state.strain, imposed.temperature_change, lamina);
+      for (int k = 0; k < 6; ++k) {
+        state.strain[k] += more[k];
+        elastic[k] += more[k];
+      }
+      const Lamina& own = laminate.laminae[lamina];
+      material = {own.phase, material.modulus * own.modulus};
+      state.share = own.share;
+    }
     const PhaseTraits& traits = model.traits[material.phase];
-    const Modes<double> modes = model.nodes.modes<double>(displacement, voxel);
-    Vector6 elastic = imposed.elastic(traits);
-    state.strain = imposed.uniform;
-    Elasticity::add_mean_strain(modes, quarter_over_spacing, state.strain);
-    Elasticity::add_mean_strain(modes, quarter_over_spacing, elastic);
-    state.stress = model.stress(elastic, {material.phase, material.modulus * model.stress_unit});
+    const Vector6 imposed_elastic = imposed.elastic(traits);
+    for (int k = 0; k < 6; ++k) elastic[k] += imposed_elastic[k];
+    state.stress =
+        model.stress(elastic, {material.phase, material.modulus * model.stress_unit / whole.share});
     const Vector6& s = state.stress;
     double work = 0;
     for (int k = 0; k < 6; ++k) work += s[k] * elastic[k];
@@ -66,6 +85,7 @@ struct SolutionView {
     }
     state.energy_density = pressure * pressure / run->bulk / 2;
     state.material = model.traits[run->phase].material;
+    state.share = 1;
     return state;
   }
 
@@ -82,6 +102,8 @@ struct SolvedState {
   Precision precision;
   double void_pressure;
   Buffer<double> pressures;
+  /// Those on which the user puts a force.
+  std::span<const Index> forced_nodes;
 
   [[nodiscard]] SolutionView view() const {
     return {model.view(), load.strain(), displacement, model.pores().fluid(), pressures.data()};

@@ -148,7 +148,8 @@ Eigen::VectorXd unbalanced_forces(const Model& model, const Load& load, const Ei
     for (int i = 0; i < 6; ++i) uniform[i] = load.strain[i] - load.temperature_change * phase.expansion[i];
     const ElementVector held = elements.of(element).forces(corner_displacements(element, unknowns), uniform);
     for (int i = 0; i < 3; ++i) {
-      const double body = corner_volume * (load.body_force[i] + phase.density * load.gravity[i]);
+      const double body =
+          corner_volume * (phase.share * load.body_force[i] + phase.density * load.gravity[i]);
       for (int corner = 0; corner < 8; ++corner) {
         forces[3 * element.nodes[corner] + i] += body - element.modulus * held[3 * corner + i];
       }

@@ -98,10 +98,10 @@ double stiffness_noise(const Specimen& specimen, const SolverOptions& options) {
   const double weight = ratio(1, specimen.ranks().sum(std::ssize(sample)));
   double compliance = 0;
   for (const Index3& voxel : sample) {
-    const Matrix6& stiffness = phase_at(specimen.model(), voxel).stiffness;
+    const Phase& phase = phase_at(specimen.model(), voxel);
     double largest = 0;
-    for (int i = 0; i < 6; ++i) largest = std::max(largest, stiffness[i][i]);
-    compliance += weight / (largest * modulus_at(specimen.model(), voxel));
+    for (int i = 0; i < 6; ++i) largest = std::max(largest, phase.stiffness[i][i]);
+    compliance += weight * phase.share / (largest * modulus_at(specimen.model(), voxel));
   }
   const double rounding = options.precision == Precision::single_precision ? 1e-5 : 1e-12;
   return std::max(options.tolerance, rounding) *

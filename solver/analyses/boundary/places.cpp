@@ -106,7 +106,7 @@ void check_box(const NodeBox& box, const Index3& size, const std::string& subjec
   }
 }
 
-[[noreturn]] void refuse_empty_place(const VoxelRuns& voxels, const Where& where,
+[[noreturn]] void refuse_empty_place(const Specimen& specimen, const VoxelRuns& voxels, const Where& where,
                                      const std::string& subject) {
   std::string cause;
   if (const auto* box = std::get_if<NodeBox>(&where)) {
@@ -117,7 +117,8 @@ void check_box(const NodeBox& box, const Index3& size, const std::string& subjec
   } else {
     const Face side =
         std::holds_alternative<Face>(where) ? std::get<Face>(where) : std::get<Surface>(where).side;
-    const Index gap = gap_before(voxels, side);
+    const std::optional<VoxelRuns> firm = specimen.without_slivers();
+    const Index gap = gap_before(firm ? *firm : voxels, side);
     cause = fmt::format(
         "the solid stops {0} voxel{1} short of {2}. Crop the image, or use {{surface: {2}, depth: {0}}}", gap,
         gap == 1 ? "" : "s", face_name(side));
@@ -125,14 +126,23 @@ void check_box(const NodeBox& box, const Index3& size, const std::string& subjec
   throw InputError(fmt::format("{} touches no solid: {}.", subject, cause));
 }
 
+std::optional<Facets> with_shares(const Model& model, std::optional<Facets> cut) {
+  if (!cut) return cut;
+  for (Facets::Facet& facet : cut->facets) facet.share = phase_at(model, facet.voxel).share;
+  return cut;
+}
+
 std::optional<Facets> find_facets(const Specimen& specimen, const VoxelRuns& solid, const Where& where,
                                   const std::string& subject) {
-  if (const auto* face = std::get_if<Face>(&where)) return first_seen(solid, *face, 0, 0);
-  if (const auto* surface = std::get_if<Surface>(&where))
-    return first_seen(solid, surface->side, 0, surface->depth);
+  if (const auto* face = std::get_if<Face>(&where))
+    return with_shares(specimen.model(), first_seen(solid, *face, 0, 0));
+  if (const auto* surface = std::get_if<Surface>(&where)) {
+    const std::optional<VoxelRuns> firm = specimen.without_slivers();
+    return first_seen(firm ? *firm : solid, surface->side, 0, surface->depth);
+  }
   if (const auto* box = std::get_if<NodeBox>(&where)) {
     check_box(*box, solid.size(), subject);
-    return facets_in_flat_box(solid, *box);
+    return with_shares(specimen.model(), facets_in_flat_box(solid, *box));
   }
   const auto& [name, end] = std::get<MaterialNodes>(where);
   if (!end) return {};
@@ -192,16 +202,18 @@ std::vector<Index> nodes_on_face(const VoxelRuns& voxels, const Face& face) {
 
 std::vector<Index> nodes_at(const Specimen& specimen, Reach reach, const Where& where,
                             const std::string& subject) {
-  const VoxelRuns& voxels = reach == Reach::matter ? specimen.matter().voxels : specimen.solid();
+  const std::optional<VoxelRuns> firm = reach == Reach::solid ? specimen.without_slivers() : std::nullopt;
+  const VoxelRuns& voxels =
+      reach == Reach::matter ? specimen.matter().voxels : (firm ? *firm : specimen.solid());
   std::vector<Index> nodes = find_nodes(specimen, voxels, where, subject);
-  if (specimen.ranks().all(nodes.empty())) refuse_empty_place(voxels, where, subject);
+  if (specimen.ranks().all(nodes.empty())) refuse_empty_place(specimen, voxels, where, subject);
   return nodes;
 }
 
 std::optional<Facets> facets_at(const Specimen& specimen, const Where& where, const std::string& subject) {
   std::optional<Facets> surface = find_facets(specimen, specimen.solid(), where, subject);
   if (!surface || specimen.ranks().any(!surface->facets.empty())) return surface;
-  if (!std::holds_alternative<NodeBox>(where)) refuse_empty_place(specimen.solid(), where, subject);
+  if (!std::holds_alternative<NodeBox>(where)) refuse_empty_place(specimen, specimen.solid(), where, subject);
   return {};
 }
 

@@ -4,6 +4,9 @@
 // surface or a material's end are found by looking inwards from one side of the image: each column of voxels
 // gives the outer face of its first solid voxel, if that lies within a range of depths.
 //
+// The slivers of a cut surface are too weak to take a whole load. A surface, a material and a force on nodes
+// pass over them, and a face or a flat box takes each by its share.
+//
 // All functions are collective, and `subject` begins any error message. A facet goes to the rank that has its
 // voxel, and a node of an interface to both ranks.
 #pragma once
@@ -23,6 +26,8 @@ struct Facets {
     Index3 voxel{};
     /// The index of the face's nodes along the axis.
     Index plane = 0;
+    /// How much of it is solid.
+    double share = 1;
   };
   int axis = 0;
   std::vector<Facet> facets{};

@@ -24,6 +24,35 @@ Index3 pressed_faces(const NodeLabels& labels, const Presses& presses) {
   return faces;
 }
 
+/// The void in a cut voxel presses outwards on the voxel's faces. That takes its part back from a face on the
+/// void, and passes it on to the solid behind any other. Nothing presses on the box's own faces.
+void add_void_of_cut_voxels(const Specimen& specimen, double pressure, Load& load) {
+  const Model& model = specimen.model();
+  if (!model.has_cut_voxels()) return;
+  const Vector3 forces = pressure * quarter_faces(model.spacing);
+  const Index3 nodes = model.nodes();
+  const auto add_voxel = [&](const Index3& voxel, double void_share) {
+    for (int corner = 0; corner < 8; ++corner) {
+      Index3 node = voxel;
+      Vector3& force = load.forces.emplace_back();
+      for (int axis = 0; axis < 3; ++axis) {
+        const bool upper = (corner >> axis & 1) != 0;
+        node[axis] = (voxel[axis] + (upper ? 1 : 0)) % nodes[axis];
+        const bool on_box = !model.periodic[axis] && node[axis] % model.size[axis] == 0;
+        if (!on_box) force[axis] = (upper ? void_share : -void_share) * forces[axis];
+      }
+      load.loaded_nodes.push_back(flat_index(node, nodes));
+    }
+  };
+  for (Index z = model.slab().begin; z < model.slab().end; ++z) {
+    specimen.solid().for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
+      for (Index3 voxel{run.begin, y, z}; voxel[0] < run.end; ++voxel[0]) {
+        if (const double share = phase_at(model, voxel).share; share < 1) add_voxel(voxel, 1 - share);
+      }
+    });
+  }
+}
+
 /// For each pore, the weighted mean of some values, and whether those are all equal.
 class PoreMeans {
  public:
@@ -127,6 +156,7 @@ void add_pore_pressure(const Specimen& specimen, const Supports& supports, doubl
       load.forces.push_back(force);
     }
   }
+  add_void_of_cut_voxels(specimen, pressure, load);
   load.void_pressure += pressure;
   load.pore_pressures.resize(supports.sealed.size());
   for (std::size_t pore = 0; pore < supports.sealed.size(); ++pore)

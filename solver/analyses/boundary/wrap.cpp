@@ -22,7 +22,10 @@ constexpr double like_the_wrap = 1.1;
 using VoxelWeight = std::function<double(const Index3&)>;
 
 VoxelWeight by_modulus(const Model& model) {
-  return [&model](const Index3& at) { return phase_at(model, at).young * modulus_at(model, at); };
+  return [&model](const Index3& at) {
+    const Phase& phase = phase_at(model, at);
+    return phase.share * phase.young * modulus_at(model, at);
+  };
 }
 
 /// The first voxels of some columns along an axis.
@@ -121,8 +124,8 @@ std::optional<WrapCut> find_cut_solid(const Model& model, std::span<const Materi
   }
   const FillerLimits fillers = find_fillers(model, materials, joins_opposite_faces);
   const auto is_structure = [&](const Index3& at) {
-    const int material = phase_at(model, at).material;
-    return material >= 0 && fillers[material] == 0 ? 1.0 : 0.0;
+    const Phase& phase = phase_at(model, at);
+    return phase.material >= 0 && fillers[phase.material] == 0 ? phase.share : 0.0;
   };
   return find_cut(model, is_structure, all);
 }

@@ -45,8 +45,8 @@ void add_volume_forces(const Specimen& specimen, const Load& load, std::vector<R
   specimen.solid().for_each_layer([&](Index z) {  // A section lies in one plane.
     specimen.solid().for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
       for (Index3 voxel{run.begin, y, z}; voxel[0] < run.end; ++voxel[0]) {
-        const Vector3 force =
-            volume * (load.body_force + phase_at(specimen.model(), voxel).density * load.gravity);
+        const Phase& phase = phase_at(specimen.model(), voxel);
+        const Vector3 force = volume * (phase.share * load.body_force + phase.density * load.gravity);
         on_section[run.section].add(force, position_of(voxel, spacing) + 0.5 * spacing,
                                     flat_index(voxel, nodes));
       }

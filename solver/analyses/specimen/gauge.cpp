@@ -43,18 +43,21 @@ void survey_middle(const Model& model, int axis, Index middle, FillerLimits& cap
   }
 }
 
-/// The voxels in those layers that are above their material's limit.
+/// The voxels in those layers that are above their material's limit, and no slivers.
 ConnectedVoxels structure(const Specimen& specimen, int axis, const Interval& layers,
                           const FillerLimits& limits) {
   const Model& model = specimen.model();
-  const auto is_whole = [&](const Phase& phase) { return phase.material < 0 || limits[phase.material] == 0; };
+  const auto is_whole = [&](const Phase& phase) {
+    return phase.material < 0 || (limits[phase.material] == 0 && !phase.sliver);
+  };
   if (layers.length() == model.size[axis] && std::ranges::all_of(model.phases, is_whole))
     return specimen.matter();
   const auto filter = [&](Index first, std::span<std::uint8_t> chosen) {
     Index3 at = point_at(first, model.slab_size());
     at[2] += model.slab().begin;
     for (std::uint8_t& flag : chosen) {
-      const int material = phase_at(model, at).material;
+      const Phase& phase = phase_at(model, at);
+      const int material = phase.sliver ? -1 : phase.material;
       const bool inside = at[axis] >= layers.begin && at[axis] < layers.end;
       flag = inside && material >= 0 && modulus_at(model, at) > limits[material] ? 1 : 0;
       ++at[0];

@@ -39,12 +39,12 @@ Specimen::Amount Specimen::amount_in(const std::vector<bool>& chosen) const {
   return {ranks().sum(own.pieces), ranks().sum(own.voxels)};
 }
 
-double Specimen::mass() const {
+double Specimen::integral(double Phase::*of) const {
   std::vector<double> sums(model_.size[2]);
   matter_.voxels.for_each_layer([&](Index z) {
     double sum = 0;
     matter_.voxels.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
-      for (Index x = run.begin; x < run.end; ++x) sum += phase_at(model_, {x, y, z}).density;
+      for (Index x = run.begin; x < run.end; ++x) sum += phase_at(model_, {x, y, z}).*of;
     });
     sums[z] = sum;
   });
@@ -82,7 +82,13 @@ int Specimen::material_index(const std::string& name, const std::string& subject
 }
 
 VoxelRuns Specimen::voxels_of_material(int material) const {
-  return voxels_with_phase(model_, [&](const Phase& phase) { return phase.material == material; });
+  return voxels_with_phase(model_,
+                           [&](const Phase& phase) { return phase.material == material && !phase.sliver; });
+}
+
+std::optional<VoxelRuns> Specimen::without_slivers() const {
+  if (std::ranges::none_of(model_.phases, &Phase::sliver)) return {};
+  return voxels_with_phase(model_, [](const Phase& phase) { return phase.is_solid() && !phase.sliver; });
 }
 
 std::vector<bool> Specimen::largest_piece() const {

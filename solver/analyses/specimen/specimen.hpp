@@ -13,7 +13,7 @@
 namespace feconv::analyses {
 
 /// Counts are of the whole image, but lists by piece cover only the pieces that this rank sees. The
-/// constructor, `voxels_of_material`, `mass` and the functions that choose or keep pieces are collective.
+/// constructor, `integral`, and the functions that choose voxels or pieces or keep them are collective.
 class Specimen {
  public:
   /// The problem must outlast it. `mask_areas` are the mean cross-sections of the image's mask, across each
@@ -43,7 +43,8 @@ class Specimen {
   [[nodiscard]] Index removed_voxels() const { return found_.voxels - kept_.voxels; }
   [[nodiscard]] Index removed_pieces() const { return found_.pieces - kept_.pieces; }
   [[nodiscard]] const std::vector<Index>& piece_voxels() const { return piece_voxels_; }
-  [[nodiscard]] double mass() const;
+  /// Over the voxels that are kept: the mass, of the density; or the volume, of the share.
+  [[nodiscard]] double integral(double Phase::*of) const;
 
   [[nodiscard]] const std::vector<Material>& materials() const { return problem_->materials; }
   /// The materials of which the image holds some voxels: all of them, and those that are no fluid.
@@ -51,7 +52,10 @@ class Specimen {
   [[nodiscard]] std::vector<const Material*> solids() const;
   /// The material's index in the problem. `subject` begins the error message if there is no such material.
   [[nodiscard]] int material_index(const std::string& name, const std::string& subject) const;
+  /// Slivers are left out.
   [[nodiscard]] VoxelRuns voxels_of_material(int material) const;
+  /// The solid without them, if it has any.
+  [[nodiscard]] std::optional<VoxelRuns> without_slivers() const;
 
   /// Flags the matter's one piece with the most voxels; the first, if several tie.
   [[nodiscard]] std::vector<bool> largest_piece() const;

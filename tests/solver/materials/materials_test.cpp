@@ -62,8 +62,7 @@ TEST(Materials, LabelsComeBeforeRangesInEveryType) {
     image.mask = {1, 1, 1, 1, 1, 1, 0};
     const Assignment result = assigned(image, materials);
     EXPECT_THAT(materials_of(result.model), ElementsAre(2, -1, 1, 2, 1, 4, -1));
-    EXPECT_THAT(result.voxel_counts, ElementsAre(1, 2, 2, 0, 1));
-    EXPECT_EQ(result.solid_voxels, 5);
+    EXPECT_THAT(result.volumes, ElementsAre(1, 2, 2, 0, 1));
     EXPECT_EQ(result.model.phases.size(), 4U);
     EXPECT_TRUE(result.model.modulus_of_voxel.empty());
   }
@@ -83,7 +82,7 @@ TEST(Materials, LawIsUnquantisedAndVoidsWhatItLeavesNoStiffness) {
   const Image image = row_image<std::int16_t>({-500, 20, 21, 2020, 2021, 7});
   const Assignment result = assigned(image, {bone, labelled("pin", {7})});
   EXPECT_THAT(materials_of(result.model), ElementsAre(-1, -1, 0, 0, 0, 1));
-  EXPECT_THAT(result.voxel_counts, ElementsAre(3, 1));
+  EXPECT_THAT(result.volumes, ElementsAre(3, 1));
   const std::vector<float>& moduli = result.model.modulus_of_voxel;
   EXPECT_FLOAT_EQ(moduli[2], 6850 * std::pow(0.0005, 1.49));
   EXPECT_EQ(moduli[3], 6850);

@@ -1,0 +1,163 @@
+#include "app/grid_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/config/encoding.hpp"
+#include "app/report/report.hpp"
+#include "app/summary.hpp"
+#include "app/version.hpp"
+#include "kernels/errors.hpp"
+#include "kernels/runtime/host_memory.hpp"
+#include "solver/analyses/solve_across.hpp"
+
+namespace feconv {
+namespace {
+
+LoadedImage obtain_image(Config& config, Index factor, std::optional<Image> given,
+                         const Communicator& ranks) {
+  MeshSource source = config.mesh;
+  source.refine *= factor;
+  const Setting& block = config.complete.require("mesh");
+  if (given && (source.generate || !source.file.empty())) {
+    block.fail("an image was handed over, so remove 'file' and 'generate'");
+  }
+  try {
+    return given ? prepare_image(*std::move(given), source) : load_image(source, ranks);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", block.source, error.what()));
+  }
+}
+
+/// A load along the wrong axis is the likely cause of a refusal where the image's axes are not the scanner's.
+template <class Work>
+auto minding_the_axes(const Image& image, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    const std::string exchanged = describe_exchanged_axes(image.direction);
+    if (exchanged.empty()) throw;
+    throw InputError(
+        fmt::format("{} Axes in the config are the image's own, and {}.", error.what(), exchanged));
+  }
+}
+
+}  // namespace
+
+GridRun::GridRun(const ConfigInput& input, Config config, Index factor, std::optional<Image> given,
+                 const Communicator& ranks)
+    : input_(input), plan_{.config = std::move(config), .ranks = ranks.count()} {
+  const Stopwatch reading;
+  loaded_ = obtain_image(plan_.config, factor, std::move(given), ranks);
+  Image& image = loaded_.image;
+  plan_.image = {.size = loaded_.partition.size,
+                 .spacing = image.spacing,
+                 .origin = image.origin,
+                 .direction = image.direction,
+                 .unit = image.unit,
+                 .spacing_source = loaded_.spacing_source};
+  input_warnings_ = plan_.config.warnings;
+  input_warnings_.insert(input_warnings_.end(), loaded_.warnings.begin(), loaded_.warnings.end());
+  plan_.survey.warnings = input_warnings_;
+
+  const Problem& problem = plan_.config.problem;
+  if (problem.materials.empty()) return;
+  if (const std::optional<Image> original = std::exchange(loaded_.original, {}))
+    coarsening_.emplace(*original, image, loaded_.partition, plan_.config.mesh.coarsen, problem.materials);
+  balance_by_solid(problem, image, loaded_.partition);
+  read_seconds_ = reading.seconds();
+}
+
+void GridRun::adopt(const Survey& survey) {
+  Config& config = plan_.config;
+  plan_.survey = survey;
+  plan_.survey.warnings.insert(plan_.survey.warnings.begin(), input_warnings_.begin(), input_warnings_.end());
+  record_choices(survey, config);
+  const OutputSize size =
+      config.directory ? output_size(loaded_.image, loaded_.partition, config, survey) : OutputSize{};
+  plan_.disk_bytes = size.disk_bytes;
+  plan_.survey.host_bytes_to_come += static_cast<std::size_t>(size.host_bytes);
+  // The process also holds its libraries and the GPU's driver, and may have had its peak while it read the
+  // image.
+  plan_.survey.host_bytes = loaded_.partition.ranks.max(
+      std::max(peak_host_bytes(), resident_host_bytes() + plan_.survey.host_bytes_to_come));
+  if (config.directory) writer_.emplace(*config.directory, loaded_.image, loaded_.partition, config);
+}
+
+void GridRun::check() {
+  const Problem& problem = plan_.config.problem;
+  if (problem.materials.empty()) {
+    plan_.values = list_values(loaded_.image, loaded_.partition);
+    return;
+  }
+  adopt(minding_the_axes(loaded_.image, [&] {
+    return survey(loaded_.image, loaded_.partition, problem, FieldDelivery::streamed);
+  }));
+  if (!writer_ || !loaded_.partition.ranks.first()) return;
+  if (const auto obstacle = writer_->find_obstacle(plan_.survey)) plan_.survey.warnings.push_back(*obstacle);
+}
+
+Result GridRun::solve(Problem problem, const RunCallbacks& callbacks, const std::function<void()>& make_way) {
+  const Communicator& ranks = loaded_.partition.ranks;
+  const auto surveyed = [&](const Survey& survey) {
+    adopt(survey);
+    if (make_way) {
+      const std::string own =
+          writer_ && ranks.first() ? writer_->find_obstacle(plan_.survey).value_or("") : "";
+      const std::vector<char> obstacle = ranks.joined(std::vector(own.begin(), own.end()));
+      if (!obstacle.empty()) throw Shortage(std::string(obstacle.begin(), obstacle.end()));
+      make_way();
+      ranks.wait_for_all();
+    }
+    if (writer_ && callbacks.on_abort) callbacks.on_abort(writer_->aborter());
+    if (writer_) writer_->open(plan_.survey);
+    if (callbacks.planned) callbacks.planned(plan_);
+  };
+  Callbacks told{.surveyed = surveyed, .progress = callbacks.progress, .fields = callbacks.fields};
+  if (plan_.config.directory) {
+    told.field_stream = [&](const FieldStream& fields) { writer_->write(fields); };
+  } else if (!callbacks.fields) {
+    problem.fields = {};
+  }
+  Result result = minding_the_axes(
+      loaded_.image, [&] { return feconv::solve(loaded_.image, loaded_.partition, problem, told); });
+  if (coarsening_) coarsening_->add_error(problem, told, result);
+  result.warnings.insert(result.warnings.begin(), input_warnings_.begin(), input_warnings_.end());
+  return result;
+}
+
+std::string GridRun::report_page(const Outcome& outcome) const {
+  std::string config = input_.text;
+  for (const std::string& assignment : input_.overrides) config += "\n# --set " + assignment;
+  const std::string title = std::filesystem::path(input_.name).filename().string();
+  return as_utf8(render_report(loaded_.image, loaded_.partition, outcome.plan.config.problem, outcome.result,
+                               voxelization_of(outcome.plan.config.mesh),
+                               {.title = title, .config = config, .version = version}));
+}
+
+Outcome GridRun::finish(Result result, double read_seconds, const Stopwatch& clock) {
+  const Stopwatch writing;
+  const Communicator& ranks = loaded_.partition.ranks;
+  Outcome outcome{.plan = plan_, .result = std::move(result), .seconds = {.read = read_seconds}};
+  Survey& survey = outcome.plan.survey;
+  survey.element_reason = outcome.result.survey.element_reason;
+  survey.boundary_reason = outcome.result.survey.boundary_reason;
+  survey.backend_reason = outcome.result.survey.backend_reason;
+  if (writer_) {
+    outcome.provenance = trace_provenance(input_, plan_.config.mesh, loaded_);
+    writer_->write_report(report_page(outcome));
+    for (std::string& notice : writer_->notices(outcome.provenance, outcome.result))
+      outcome.result.warnings.push_back(std::move(notice));
+  }
+  // The ranks wait here for the last to have written its fields.
+  outcome.result.peak_device_bytes = ranks.max(outcome.result.peak_device_bytes);
+  outcome.peak_host_bytes = ranks.max(peak_host_bytes());
+  outcome.seconds.write = outcome.result.field_seconds + writing.seconds();
+  outcome.seconds.total = clock.seconds();
+  outcome.summary = summary_json(outcome);
+  if (writer_) outcome.files = writer_->finish(outcome.provenance, outcome.result, outcome.summary);
+  return outcome;
+}
+
+}  // namespace feconv

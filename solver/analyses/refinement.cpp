@@ -1,0 +1,241 @@
+#include "solver/analyses/refinement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "kernels/errors.hpp"
+#include "solver/mandel.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+/// The estimate from one solve is good to this factor. That of a shape is trusted only to say that it is
+/// exact.
+constexpr double margin_of_image = 2;
+constexpr double margin_of_shape = 100;
+
+void refine_place(Where& where, Index factor) {
+  if (auto* box = std::get_if<NodeBox>(&where)) {
+    for (Index3* node : {&box->from, &box->to}) {
+      for (Index& index : *node) index *= factor;
+    }
+  }
+  if (auto* surface = std::get_if<Surface>(&where)) surface->depth *= factor;
+}
+
+double inner(const Vector6& a, const Vector6& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// Extrapolates numbers of the levels, and keeps the worst relative error of those that it watches.
+class Extrapolator {
+ public:
+  using Quantity = std::function<double(const RefinementLevel&)>;
+
+  Extrapolator(std::span<const RefinementLevel> levels, Approach approach)
+      : levels_(levels), approach_(approach) {}
+
+  [[nodiscard]] const RefinementLevel& finest() const { return levels_.back(); }
+  [[nodiscard]] double last_change(const Quantity& of) const { return of(finest()) - of(levels_.end()[-2]); }
+
+  [[nodiscard]] Limit limit(const Quantity& of) const {
+    std::vector<double> values(levels_.size());
+    std::ranges::transform(levels_, values.begin(), of);
+    Limit found = find_limit(values, approach_);
+    // Nothing that is extrapolated here can change its sign, so so large a step says that it is too early.
+    const double step = std::abs(found.reach * last_change(of));
+    if (2 * step > std::abs(values.back())) found = {0, found.error + step, found.diverges};
+    return found;
+  }
+
+  /// Returns its reach. A quantity up to `noise` counts as zero, and has no relative error.
+  double watch(const Quantity& of, double noise) {
+    if (std::abs(of(finest())) <= noise) return 0;
+    const Limit found = limit(of);
+    note(found.error / std::abs(of(finest()) + found.reach * last_change(of)), found.diverges);
+    return found.reach;
+  }
+
+  /// For a quantity that stays the finest level's.
+  void watch_as_it_is(const Quantity& of) {
+    if (of(finest()) == 0) return;
+    const Limit found = limit(of);
+    note((found.error + std::abs(found.reach * last_change(of))) / std::abs(of(finest())), found.diverges);
+  }
+
+  [[nodiscard]] double error() const { return error_; }
+  /// Whether the quantity with that error does.
+  [[nodiscard]] bool diverges() const { return diverges_; }
+
+ private:
+  void note(double error, bool diverges) {
+    if (error > error_) std::tie(error_, diverges_) = std::pair(error, diverges);
+  }
+
+  std::span<const RefinementLevel> levels_;
+  Approach approach_;
+  double error_ = 0;
+  bool diverges_ = false;
+};
+
+/// Columns that were not solved are zero.
+Matrix6 stiffness_of(const std::array<std::optional<Vector6>, 6>& columns) {
+  Matrix6 stiffness{};
+  for (int ij = 0; ij < 36; ++ij) stiffness[ij / 6][ij % 6] = columns[ij % 6].value_or(Vector6{})[ij / 6];
+  return stiffness;
+}
+
+/// Works in the finest level's Kelvin modes, so that a soft one is not lost beside a stiff one, as rubber's
+/// shear would be beside its bulk.
+void extrapolate_stiffness(Extrapolator& levels, Result& result) {
+  const std::array<KelvinMode, 6> modes = kelvin_modes(stiffness_of(result.stiffness_columns));
+  const auto entry = [&](int i, int j) {
+    return [&, i, j](const RefinementLevel& level) {
+      const Matrix6 mandel = mandel_form(stiffness_of(level.stiffness_columns));
+      double sum = 0;
+      for (int row = 0; row < 6; ++row) sum += modes[i].strain[row] * inner(mandel[row], modes[j].strain);
+      return sum;
+    };
+  };
+  Vector6 reach{};
+  for (int i = 0; i < 6; ++i) reach[i] = levels.watch(entry(i, i), result.stiffness_noise);
+  for (int ij = 0; ij < 36; ++ij) {
+    const int i = ij / 6;
+    const int j = ij % 6;
+    const double step = (reach[i] + reach[j]) / 2 * levels.last_change(entry(i, j));
+    for (int kl = 0; kl < 36; ++kl) {
+      (*result.stiffness_columns[kl % 6])[kl / 6] += step * modes[i].strain[kl / 6] *
+                                                     modes[j].strain[kl % 6] / mandel_factor(kl / 6) /
+                                                     mandel_factor(kl % 6);
+    }
+  }
+  result.constants = elastic_constants(stiffness_of(result.stiffness_columns), result.survey.density,
+                                       result.stiffness_noise);
+}
+
+/// A lone column has no modes, so its pressure and its deviator go apart.
+void extrapolate_column(Extrapolator& levels, int index, Result& result) {
+  const auto pressure = [index](const RefinementLevel& level) {
+    const Vector6& stress = *level.stiffness_columns[index];
+    return (stress[0] + stress[1] + stress[2]) / 3;
+  };
+  const auto deviator = [&](int row) {
+    return [&, row](const RefinementLevel& level) {
+      return (*level.stiffness_columns[index])[row] - (row < 3 ? pressure(level) : 0);
+    };
+  };
+  const double reach = levels.watch(deviator(index), result.stiffness_noise);
+  const double reach_of_pressure = index < 3 ? levels.watch(pressure, result.stiffness_noise) : reach;
+  for (int row = 0; row < 6; ++row) {
+    (*result.stiffness_columns[index])[row] +=
+        reach * levels.last_change(deviator(row)) +
+        (row < 3 ? reach_of_pressure * levels.last_change(pressure) : 0);
+  }
+}
+
+void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
+  TestResult& test = *result.test;
+  const auto stiffness = [](const RefinementLevel& level) { return level.test->stiffness; };
+  const double step = levels.watch(stiffness, result.stiffness_noise) * levels.last_change(stiffness);
+  const double factor = step == 0 ? 1 : 1 + step / test.stiffness;
+  test.stiffness += step;
+  if (test.apparent_modulus) *test.apparent_modulus *= factor;
+  if (test.moment) {
+    *test.moment *= factor;
+  } else if (drive == TestDrive::force) {
+    *test.displacement /= factor;
+    *test.strain /= factor;
+  } else {
+    *test.force += step * *test.displacement;
+  }
+  for (const auto member : {&TestResult::failure_load, &TestResult::failure_moment}) {
+    const auto failure = [&](const RefinementLevel& level) { return (*level.test.*member).value_or(0); };
+    if (test.*member) *(test.*member) += levels.limit(failure).reach * levels.last_change(failure);
+  }
+}
+
+void extrapolate(Extrapolator& levels, const Analysis& analysis, Result& result) {
+  if (result.constants) return extrapolate_stiffness(levels, result);
+  if (result.test) return extrapolate_test(levels, std::get<MechanicalTest>(analysis).drive, result);
+  for (int index = 0; index < 6; ++index) {
+    if (result.stiffness_columns[index]) extrapolate_column(levels, index, result);
+  }
+  if (result.stiffness_columns != Result().stiffness_columns) return;
+  for (std::size_t k = 0; k < result.cases.size(); ++k)
+    levels.watch_as_it_is([k](const RefinementLevel& level) { return level.twice_energies[k]; });
+}
+
+/// A finer level is told its choices, so only the first one knows their reasons.
+void carry_over(const Result& coarser, Result& finer) {
+  finer.survey.element_reason = coarser.survey.element_reason;
+  finer.survey.boundary_reason = coarser.survey.boundary_reason;
+  finer.survey.backend_reason = coarser.survey.backend_reason;
+  finer.validation = coarser.validation;
+  finer.peak_device_bytes = std::max(finer.peak_device_bytes, coarser.peak_device_bytes);
+  for (const auto seconds :
+       {&Result::start_seconds, &Result::setup_seconds, &Result::solve_seconds, &Result::field_seconds})
+    finer.*seconds += coarser.*seconds;
+}
+
+}  // namespace
+
+RefinementStudy::RefinementStudy(Problem problem, double accuracy, Approach approach)
+    : problem_(std::move(problem)), approach_(approach), refinement_{accuracy} {
+  const auto* cell = std::get_if<Homogenization>(&problem_.analysis);
+  if (cell != nullptr && cell->cases.empty() && !cell->load)
+    throw InputError("'accuracy' is that of a stiffness. Give the homogenization some 'cases', or a 'load'.");
+}
+
+Problem RefinementStudy::problem() const {
+  Problem finer = problem_;
+  if (refinement_.levels.empty()) return finer;
+  const Survey& survey = extrapolated_.survey;
+  // So a GPU whose memory ends does not hand a far longer solve to the CPU.
+  finer.solver.backend = survey.backend;
+  finer.solver.element = survey.element;
+  finer.validate = false;
+  if (auto* cell = std::get_if<Homogenization>(&finer.analysis)) cell->boundary = *survey.boundary;
+  if (auto* general = std::get_if<StaticAnalysis>(&finer.analysis)) {
+    for (Condition& condition : general->conditions) refine_place(condition.where, factor());
+  }
+  if (auto* test = std::get_if<MechanicalTest>(&finer.analysis)) {
+    if (test->lower) refine_place(*test->lower, factor());
+    if (test->upper) refine_place(*test->upper, factor());
+  }
+  return finer;
+}
+
+bool RefinementStudy::add(const Result& result, const Index3& size, const Vector3& spacing) {
+  std::vector<RefinementLevel>& levels = refinement_.levels;
+  levels.push_back(
+      {size, spacing, result.stiffness_columns, result.constants, result.test, {}, result.resolution_error});
+  for (const CaseResult& solved : result.cases) levels.back().twice_energies.push_back(solved.twice_energy);
+  const Result coarser = std::exchange(extrapolated_, result);
+  if (levels.size() > 1) carry_over(coarser, extrapolated_);
+  if (!result.converged) {
+    give_up("a case did not converge");
+    return false;
+  }
+  const double margin = approach_ == Approach::nested ? margin_of_image : margin_of_shape;
+  const bool erratic = approach_ == Approach::erratic;
+  if (levels.size() == 1) return erratic || margin * result.resolution_error > refinement_.accuracy;
+
+  Extrapolator extrapolator(levels, approach_);
+  extrapolate(extrapolator, problem_.analysis, extrapolated_);
+  if (std::isinf(extrapolator.error())) return true;
+  // Two levels may agree by chance, which the finer one's own estimate would show.
+  extrapolated_.resolution_error =
+      std::max(extrapolator.error(), levels.size() == 2 ? result.resolution_error / margin : 0);
+  if (extrapolated_.resolution_error <= refinement_.accuracy) return false;
+  if (extrapolator.diverges()) {
+    give_up(
+        "the stiffness does not settle, as under a load or a support on a point or a line, or where parts "
+        "meet "
+        "only at an edge");
+  }
+  return !extrapolator.diverges();
+}
+
+}  // namespace feconv::analyses

@@ -1,0 +1,39 @@
+// The way to a requested accuracy: one problem on finer and finer voxels, and the limit of its results.
+#pragma once
+
+#include "solver/analyses/extrapolation.hpp"
+#include "solver/problem.hpp"
+#include "solver/result.hpp"
+
+namespace feconv::analyses {
+
+class RefinementStudy {
+ public:
+  /// Throws InputError if the problem has no stiffness to watch.
+  RefinementStudy(Problem problem, double accuracy, Approach approach);
+
+  /// How many voxels along each edge the next level has, for one of the first level's.
+  [[nodiscard]] Index factor() const { return Index{1} << refinement_.levels.size(); }
+  /// For the next level. Its places lie where the first level's do, and it keeps that level's choices.
+  [[nodiscard]] Problem problem() const;
+
+  /// Takes the next level's result, and returns whether a finer one is wanted.
+  bool add(const Result& result, const Index3& size, const Vector3& spacing);
+  /// Says why that one cannot be solved.
+  void give_up(std::string obstacle) { refinement_.obstacle = std::move(obstacle); }
+
+  /// The last level's result, with the extrapolated values and the costs of all levels.
+  [[nodiscard]] Result conclusion() const {
+    Result result = extrapolated_;
+    result.refinement = refinement_;
+    return result;
+  }
+
+ private:
+  Problem problem_;
+  Approach approach_;
+  Refinement refinement_;
+  Result extrapolated_;
+};
+
+}  // namespace feconv::analyses

@@ -1,0 +1,49 @@
+// The displacement is continuous, so the laminae's strains differ only by the symmetric product of the normal
+// and some vector. That vector is the one that makes their tractions equal.
+#include "solver/materials/lamination.hpp"
+
+#include <Eigen/Cholesky>
+
+#include "solver/materials/eigen_maps.hpp"
+
+namespace feconv {
+
+std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
+                                    const Vector3& normal) {
+  using Voigt = Eigen::Matrix<double, 6, 1>;
+  // From that vector to the strain. Its transpose takes a stress to its traction.
+  Eigen::Matrix<double, 6, 3> strain_of = Eigen::Matrix<double, 6, 3>::Zero();
+  for (int k = 0; k < 9; ++k) strain_of(voigt(k / 3, k % 3), k / 3) = normal[k % 3];
+
+  const std::array<const Phase*, 2> pure{&phases[laminae[0].phase], &phases[laminae[1].phase]};
+  const std::array<double, 2> shares{laminae[0].share, laminae[1].share};
+  std::array<SquareMatrix<6>, 2> stiffness;
+  std::array<Voigt, 2> thermal_stress;
+  for (int k = 0; k < 2; ++k) {
+    stiffness[k] = laminae[k].modulus * as_eigen(pure[k]->stiffness);
+    thermal_stress[k] = stiffness[k] * Voigt::Map(pure[k]->expansion.data());
+  }
+  const SquareMatrix<6> difference = stiffness[0] - stiffness[1];
+  const Eigen::Matrix3d acoustic =
+      strain_of.transpose() * (shares[1] * stiffness[0] + shares[0] * stiffness[1]) * strain_of;
+  const SquareMatrix<6> relief = strain_of * acoustic.ldlt().solve(strain_of.transpose());
+  const SquareMatrix<6> strain_jump = -relief * difference;
+  const Voigt thermal_jump = relief * (thermal_stress[0] - thermal_stress[1]);
+
+  const double mixing = shares[0] * shares[1];
+  const SquareMatrix<6> mean =
+      shares[0] * stiffness[0] + shares[1] * stiffness[1] + mixing * difference * strain_jump;
+  const Voigt mean_thermal_stress =
+      shares[0] * thermal_stress[0] + shares[1] * thermal_stress[1] - mixing * difference * thermal_jump;
+
+  Phase phase = *pure[0];
+  phase.stiffness = as_array((mean + mean.transpose()) / 2);
+  if (!mean_thermal_stress.isZero(0))
+    Voigt::Map(phase.expansion.data()) = mean.ldlt().solve(mean_thermal_stress);
+  phase.density = shares[0] * pure[0]->density + shares[1] * pure[1]->density;
+  Laminate layered{laminae, as_array(strain_jump)};
+  Voigt::Map(layered.thermal_jump.data()) = thermal_jump;
+  return {phase, layered};
+}
+
+}  // namespace feconv

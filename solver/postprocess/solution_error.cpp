@@ -1,0 +1,160 @@
+// The error that the voxels' size leaves in a solution's energy, from a sample of the voxels.
+#include <algorithm>
+
+#include "kernels/algorithms/sum_each.hpp"
+#include "kernels/runtime/trace.hpp"
+#include "solver/postprocess/solution.hpp"
+#include "solver/postprocess/voxel_error.hpp"
+
+namespace feconv {
+namespace {
+
+/// An image with up to twice so many voxels of matter has all of them sampled.
+constexpr Index least_samples = 8192;
+constexpr Index longest_stride = 32;
+constexpr Index sketch_length = 2048;
+/// An energy under this share of what the displacements and strains could hold is the solver's error: the
+/// body has moved or grown freely.
+constexpr double unstrained_energy = 1e-9;
+
+JumpWeights jump_weights(const Model& model) {
+  if (const char* e = std::getenv("FW")) {
+    JumpWeights w{};
+    std::sscanf(e, "%lf %lf %lf %lf %lf", &w.tangential, &w.normal_by_shear, &w.normal_by_constrained,
+                &w.bending, &w.bridging);
+    return w;
+  }
+  if (model.formulation == Formulation::full) return {0.19, 0.03, 0.22, 0.32, 1};
+  return model.formulation == Formulation::hybrid ? JumpWeights{0.17, 0.033, 0.37, 0.085, 1}
+                                                  : JumpWeights{0.2, 0.037, 0.28, 0.15, 1};
+}
+
+/// The finalizer of SplitMix64.
+FECONV_INLINE std::uint64_t scrambled(std::uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+enum ErrorSum { error_energy, held_energy, possible_energy };
+
+/// The sample k is a random one of the whole image's voxels from k * stride on, so the ranks do not change
+/// it.
+struct SampleErrors {
+  VoxelError estimator;
+  ContiguousIndex<3> voxels;
+  /// The slab's first voxel and its first sample, in the whole image.
+  Index first_voxel;
+  Index first_sample;
+  Index stride;
+  /// The box's longest edge.
+  double extent;
+  float* signed_roots;
+
+  FECONV_HD Sums operator()(int /*system*/, Index k) const {
+    const SolutionView& solution = estimator.solution;
+    const std::uint64_t bits = scrambled(first_sample + k + 1);
+    const Index number =
+        (first_sample + k) * stride + static_cast<Index>((bits >> 48) * stride >> 16) - first_voxel;
+    signed_roots[k] = 0;
+    if (number < 0 || number >= voxels.count()) return {};
+    const Index3 voxel = voxels(number);
+    const VoxelMaterial material = solution.model.material(voxel);
+    const double edge = estimator.shortest_edge();
+    if (material.phase == 0) return {0, estimator.scaled(2 * solution.in_fluid(voxel).energy_density) * edge};
+
+    SquareSum jumps(bits);
+    const auto [held, locked] = estimator.add_voxel(voxel, material, jumps);
+    signed_roots[k] = static_cast<float>(jumps.signed_roots() / edge);
+    double squares = 0;
+    for (const double strain : solution.imposed.elastic(solution.model.traits[material.phase]))
+      squares += strain * strain;
+    for (const double moved : solution.displacement.at(solution.model.nodes.offset(voxel)))
+      squares += moved / extent * (moved / extent);
+    return {jumps.squares() + locked, held, squares * edge * edge};
+  }
+};
+
+/// Sends the sides of the slab's outermost layers to the ranks beside it, and returns theirs.
+Sides<Buffer<FaceSide>> exchange_sides(const DeviceModel& model, const VoxelError estimator) {
+  if (model.ranks().alone()) return {};
+  const Index3 size = model.view().voxels();
+  Sides<std::vector<FaceSide>> own;
+  for (int upper = 0; upper < 2; ++upper) {
+    const Buffer<FaceSide> layer(model.device(), size[0] * size[1]);
+    FaceSide* sides = layer.data();
+    const Index z = upper * (size[2] - 1);
+    for_each(model.device(), layer.size(), [=] FECONV_HD(Index k) {
+      sides[k] = estimator.side_of({k % size[0], k / size[0], z}, 2);
+    });
+    own[upper] = layer.download();
+  }
+  const Sides<std::vector<FaceSide>> theirs = model.ranks().exchange(model.host().periodic[2], own);
+  return {Buffer<FaceSide>(model.device(), theirs[0]), Buffer<FaceSide>(model.device(), theirs[1])};
+}
+
+void flag_nodes(const DeviceModel& model, std::span<const Index> listed, std::uint8_t* flags) {
+  std::vector<Index> nodes(listed.begin(), listed.end());
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  const PackList list = model.pack_list(nodes);
+  const Index* offsets = list.items();
+  const Index stored = model.view().nodes.count();
+  model.device().fill_bytes(flags, 0, stored);
+  for_each(model.device(), list.size(), [=] FECONV_HD(Index k) {
+    if (offsets[k] < stored) flags[offsets[k]] = 1;
+  });
+}
+
+/// Adds up the samples whose numbers leave the same remainder: a count sketch.
+std::vector<double> folded(const DeviceModel& model, const float* values, Index first, Index count) {
+  const Buffer<double> buffer(model.device(), sketch_length);
+  double* sums = buffer.data();
+  for_each(model.device(), sketch_length, [=] FECONV_HD(Index start) {
+    double sum = 0;
+    for (Index k = start; k < count; k += sketch_length) sum += values[k];
+    sums[(first + start) % sketch_length] = sum;
+  });
+  std::vector<double> sketch = buffer.download();
+  model.ranks().add_up(sketch);
+  return sketch;
+}
+
+}  // namespace
+
+ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
+  const Trace trace("resolution error");
+  const DeviceModel& on_device = state_.model;
+  const Model& model = on_device.host();
+  const bool has_forces = !state_.forced_nodes.empty();
+  const Lease<std::uint8_t> loaded(state_.scratch, has_forces ? on_device.view().nodes.count() : 0);
+  if (has_forces) flag_nodes(on_device, state_.forced_nodes, loaded.data());
+  VoxelError estimator{state_.view(), jump_weights(model), state_.void_pressure,
+                       has_forces ? loaded.data() : nullptr};
+  const Sides<Buffer<FaceSide>> beside = exchange_sides(on_device, estimator);
+  for (int upper = 0; upper < 2; ++upper)
+    estimator.neighbours[upper] = beside[upper].size() > 0 ? beside[upper].data() : nullptr;
+
+  const ContiguousIndex<3> voxels(model.slab_size());
+  const Index stride = std::clamp<Index>(matter_voxels / least_samples, 1, longest_stride);
+  const Index first_voxel = model.slab().begin * model.size[0] * model.size[1];
+  const Index first = first_voxel / stride;
+  const Index count = divide_up(first_voxel + voxels.count(), stride) - first;
+  double extent = 0;
+  for (int axis = 0; axis < 3; ++axis)
+    extent = std::max(extent, static_cast<double>(model.size[axis]) * model.spacing[axis]);
+  // The idle vector has room for them unless the box is nearly empty.
+  const bool fits = count <= state_.scratch.room<float>();
+  const Lease<float> leased(state_.scratch, fits ? count : 0);
+  const Buffer<float> allocated(on_device.device(), fits ? 0 : count);
+  float* signed_roots = fits ? leased.data() : allocated.data();
+
+  Reduction reduction(on_device.device(), 1, model.ranks);
+  const Sums sums = total_of(
+      reduction, count, SampleErrors{estimator, voxels, first_voxel, first, stride, extent, signed_roots});
+  const bool strained = sums[held_energy] > unstrained_energy * sums[possible_energy] / on_device.contrast();
+  return {strained ? std::min(1.0, std::abs(sums[error_energy]) / sums[held_energy]) : 0,
+          folded(on_device, signed_roots, first, count)};
+}
+
+}  // namespace feconv
