@@ -183,7 +183,13 @@ LoadedImage sampled(const ExactShape& shape, ImagePart blank, const MeshSource& 
 }
 
 void warn_of_narrow_gap(double gap, const MeshSource& source, std::vector<std::string>& warnings) {
-  if (gap == 0 || source.refined_to_accuracy) return;
+  if (gap == 0) {
+    warnings.emplace_back(
+        "mesh.generate: the packing is too crowded to keep a gap, so close neighbours act as if they were "
+        "joined. Lower volume_fraction or radius, or try another count or seed.");
+    return;
+  }
+  if (source.refined_to_accuracy) return;
   // Refining whole voxels shows no more of the shape.
   const double fineness = static_cast<double>(source.voxels == Voxels::whole ? 1 : source.refine) /
                           static_cast<double>(source.coarsen);
@@ -199,7 +205,7 @@ LoadedImage generated(const MeshSource& source, const Communicator& ranks) {
   refuse_foreign_keys(source, {.name = "a generated image"});
   const auto [shape, gap] = generate_shape(*source.generate, source.voxels.value_or(Voxels::partial));
   ImagePart blank{.whole_size = source.generate->size};
-  warn_of_narrow_gap(gap, source, blank.warnings);
+  if (gap) warn_of_narrow_gap(*gap, source, blank.warnings);
   return sampled(shape, std::move(blank), source, ranks);
 }
 

@@ -45,37 +45,39 @@ double particle_radius(const Generator& generator) {
 
 /// The gaps to try, the widest first. The default is a tenth of the diameter, or half of the room that is
 /// left before a random packing jams.
-std::vector<double> gaps_to_try(const Generator& generator, Voxels voxels) {
-  const bool fibres = generator.shape == Shape::fibres;
+std::vector<double> gaps_to_try(const Generator& generator) {
   if (generator.gap) return {*generator.gap};
   const double radius = particle_radius(generator);
-  const double gap = std::min(0.2 * radius, radius_filling(generator, fibres ? 0.82 : 0.63) - radius);
-  if (gap <= 0 || (fibres && voxels == Voxels::whole)) return {0};
+  const double jammed = radius_filling(generator, generator.shape == Shape::fibres ? 0.82 : 0.63);
+  const double gap = std::min(0.2 * radius, jammed - radius);
+  if (gap <= 0) return {0};
   return {gap, gap / 4, 0};
 }
 
-/// Sets `gap` to the one that was kept.
-std::unique_ptr<Microstructure> packing(const Generator& generator, Voxels voxels, double& gap) {
+/// Sets `kept` as GeneratedShape::gap says.
+std::unique_ptr<Microstructure> packing(Generator generator, Voxels voxels, std::optional<double>& kept) {
   const double radius = particle_radius(generator);
   const std::optional<int> axis = fibre_axis_of(generator);
+  if (axis && voxels == Voxels::whole) generator.gap = generator.gap.value_or(0);
   const std::vector<Vector3> start = random_points(count_of(generator), generator.seed.value_or(0), axis);
-  for (const double tried : gaps_to_try(generator, voxels)) {
-    gap = tried;
+  for (const double gap : gaps_to_try(generator)) {
     double distance = 2 * radius + gap;
     // The last bit of a cube root depends on the library, and must not steer the packing.
     if (!axis) distance = std::ldexp(std::ceil(std::ldexp(distance, 30)), -30);
+    if (generator.gap != 0) kept = gap;
     if (const auto centres = pushed_apart(start, distance, axis)) return particles(*centres, radius, axis);
   }
+  const bool apart = generator.gap > 0;
   throw InputError(fmt::format(
-      "mesh.generate: {} {} that fill {:.3g} of the cell cannot be placed at random {}. Lower "
-      "{}volume_fraction "
-      "or radius, or try another count or seed.",
+      "mesh.generate: {} {} that fill {:.3g} of the cell cannot be placed at random {}. "
+      "Lower {}volume_fraction or radius, or try another count or seed.",
       count_of(generator), axis ? "fibres" : "spheres",
       std::pow(radius / radius_filling(generator, 1), axis ? 2 : 3),
-      gap > 0 ? fmt::format("with a gap of {}", gap) : "without overlap", gap > 0 ? "gap, " : ""));
+      apart ? fmt::format("with a gap of {}", *generator.gap) : "without overlap", apart ? "gap, " : ""));
 }
 
-std::unique_ptr<Microstructure> microstructure(const Generator& generator, Voxels voxels, double& gap) {
+std::unique_ptr<Microstructure> microstructure(const Generator& generator, Voxels voxels,
+                                               std::optional<double>& gap) {
   const Shape shape = generator.shape;
   if (is_packing(generator)) return packing(generator, voxels, gap);
   if (is_minimal_surface(shape))

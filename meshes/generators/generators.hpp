@@ -77,8 +77,9 @@ struct Generator {
 
 struct GeneratedShape {
   ExactShape shape;
-  /// The gap that was kept between random fibres or spheres, or 0.
-  double gap = 0;
+  /// The gap between random fibres or spheres, unless they are meant to touch. It is 0 if they were too
+  /// crowded for any.
+  std::optional<double> gap{};
 };
 
 /// Throws an InputError for a key that is out of range or does not apply.

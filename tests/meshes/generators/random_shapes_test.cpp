@@ -108,6 +108,9 @@ TEST(Packings, WarnOfAGapThatIsNotResolved) {
   source.refine = 1;
   source.refined_to_accuracy = true;
   EXPECT_THAT(load_image(source).warnings, testing::IsEmpty());
+  // This sphere all but touches its own images.
+  source.generate = Generator{.shape = Shape::spheres, .size = {4, 4, 4}, .radius = 0.4999, .count = 1};
+  EXPECT_THAT(load_image(source).warnings, testing::ElementsAre(HasSubstr("too crowded to keep a gap")));
 }
 
 TEST(Packings, RefuseWhatCannotBePlaced) {
