@@ -11,9 +11,11 @@ dependencies:
   - pkg-config
   - cuda-nvcc
   - cuda-cudart-static
+  - assimp
   - bzip2
   - cli11
   - eigen
+  - embree
   - expat
   - fmt
   - gdcm

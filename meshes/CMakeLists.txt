@@ -12,4 +12,8 @@ feconv_library(connectivity
   connectivity/node_runs.cpp connectivity/pieces.cpp connectivity/pieces_across.cpp connectivity/voxel_runs.cpp)
 target_link_libraries(feconv_connectivity PUBLIC feconv::base)
 
+set(FECONV_OMIT_FORMATS "$ENV{FECONV_OMIT_FORMATS}" CACHE STRING
+  "Any of bmp,dicom,matlab,stl, to do without their libraries")
+string(REPLACE "," ";" omitted_formats "${FECONV_OMIT_FORMATS}")
 add_subdirectory(readers)
+add_subdirectory(surfaces)

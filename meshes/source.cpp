@@ -10,6 +10,7 @@
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/second_image.hpp"
 #include "meshes/readers/voxel_buffer.hpp"
+#include "meshes/surfaces/part.hpp"
 #include "meshes/voxels/values.hpp"
 #include "meshes/voxels/world.hpp"
 
@@ -209,6 +210,13 @@ LoadedImage generated(const MeshSource& source, const Communicator& ranks) {
   return sampled(shape, std::move(blank), source, ranks);
 }
 
+LoadedImage voxelized_part(MeshSource source, const Communicator& ranks) {
+  StlPart part = read_part(source);
+  // The grid has it already, fitted to the part.
+  source.spacing.reset();
+  return sampled(part.shape, std::move(part.blank), source, ranks);
+}
+
 void refuse_partial_voxels(const MeshSource& source) {
   if (source.voxels != Voxels::partial) return;
   throw InputError(
@@ -223,6 +231,7 @@ LoadedImage load_image(const MeshSource& source, const Communicator& ranks) {
   }
   check_transforms(source);
   if (source.generate) return generated(source, ranks);
+  if (is_stl_part(source)) return voxelized_part(source, ranks);
   refuse_partial_voxels(source);
   const Portion portion{[&](const Index3& size) { return plan_cut(source, size, ranks).layers; },
                         memory_share(ranks)};

@@ -56,9 +56,12 @@ std::optional<Voxels> read_voxels(Setting& mesh, bool of_shape, const MeshContex
   return voxels;
 }
 
-void read_raw_layout(Setting& mesh, MeshSource& source) {
+void read_size_and_layout(Setting& mesh, MeshSource& source) {
   constexpr Words<ByteOrder, 2> byte_orders{{{"little", ByteOrder::little}, {"big", ByteOrder::big}}};
-  if (Setting* size = mesh.find("size")) {
+  if (Setting* size = mesh.find("size"); size != nullptr && is_stl_part(source)) {
+    if (size->is_list()) size->fail("for an STL part, give one number: the voxels along its longest edge");
+    source.part_size = size->integer(1);
+  } else if (size != nullptr) {
     source.size = size->index3(1);
     mesh.get("dtype", Setting::scalar("uint8"));
     mesh.get("byte_order", Setting::scalar("little"));
@@ -85,7 +88,7 @@ MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const M
   if (Setting* file = mesh.find("file")) source.file = read_path(*file, folder);
   if (Setting* generate = mesh.find("generate")) source.generate = read_generator(*generate, context);
   if (const Setting* dataset = mesh.find("dataset")) source.dataset = dataset->text();
-  read_raw_layout(mesh, source);
+  read_size_and_layout(mesh, source);
   if (Setting* spacing = mesh.find("spacing")) source.spacing = read_spacing(*spacing);
   if (const Setting* order = mesh.find("order")) source.order = order->choice(orders);
   if (Setting* mask = mesh.find("mask")) source.mask = read_path(*mask, folder);
@@ -93,7 +96,7 @@ MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const M
   if (Setting* crop = mesh.find("crop")) source.crop = read_crop(*crop);
   source.refine = mesh.get("refine", Setting::of(1)).integer(1);
   source.coarsen = mesh.get("coarsen", Setting::of(1)).integer(1);
-  source.voxels = read_voxels(mesh, source.generate.has_value(), context);
+  source.voxels = read_voxels(mesh, source.generate || is_stl_part(source), context);
   source.refined_to_accuracy = context.has_accuracy;
   return source;
 }

@@ -13,18 +13,9 @@
 namespace feconv {
 namespace {
 
-void check_readable(const std::filesystem::path& path) {
-  if (access(path.c_str(), R_OK) != 0) {
-    refuse("cannot be opened: {}. A relative path starts at the config's folder.",
-           std::generic_category().message(errno));
-  }
-  if (std::filesystem::is_directory(path)) return;
-  if (!std::filesystem::is_regular_file(path)) refuse("is neither a file nor a folder.");
-  if (std::filesystem::is_empty(path)) refuse("the file is empty. Copy or export it again.");
-}
-
 const Format& find_format(const MeshSource& source) {
   check_readable(source.file);
+  if (is_stl_part(source)) refuse("an image is needed here, and an STL part is none.");
   const bool folder = std::filesystem::is_directory(source.file);
   const Format* const named = folder ? nullptr : format_by_extension(source.file);
   if (named != nullptr && !(named->may_be_raw && source.size)) return *named;
@@ -41,11 +32,21 @@ const Format& find_format(const MeshSource& source) {
   refuse_unread_pictures(source.file);
   refuse(
       "its name does not tell the format. Unpack an archive first, and give mesh.size for raw voxels. "
-      "The known endings are: {}",
+      "The known endings are: {}.stl",
       known);
 }
 
 }  // namespace
+
+void check_readable(const std::filesystem::path& path) {
+  if (access(path.c_str(), R_OK) != 0) {
+    refuse("cannot be opened: {}. A relative path starts at the config's folder.",
+           std::generic_category().message(errno));
+  }
+  if (std::filesystem::is_directory(path)) return;
+  if (!std::filesystem::is_regular_file(path)) refuse("is neither a file nor a folder.");
+  if (std::filesystem::is_empty(path)) refuse("the file is empty. Copy or export it again.");
+}
 
 const Format* format_by_extension(const std::filesystem::path& path) {
   std::string name = lower_case(path.filename().string());

@@ -37,6 +37,9 @@ struct Format {
 
 std::span<const Format* const> all_formats();
 
+/// Throws an InputError, which does not name the path, if it is missing, forbidden or an empty file.
+void check_readable(const std::filesystem::path& path);
+
 /// The format that the name's ending stands for, in any letter case, or null. A version of OpenVMS, as in
 /// "A.AIM;1", is no part of the ending.
 const Format* format_by_extension(const std::filesystem::path& path);

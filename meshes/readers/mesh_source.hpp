@@ -1,6 +1,8 @@
 // The config's `mesh` block: which image to read or generate, and how to prepare it.
 #pragma once
 
+#include <strings.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -29,6 +31,9 @@ struct MeshSource {
   std::optional<ByteOrder> byte_order{};
   std::optional<Index> offset{};
 
+  /// STL parts only, whose `size` is one number: the voxels along the longest edge.
+  std::optional<Index> part_size{};
+
   std::optional<Vector3> spacing{};
   std::optional<AxisOrder> order{};
   /// A second image: void where it is 0.
@@ -45,6 +50,11 @@ struct MeshSource {
   /// The arrays that materials name as their `orientation`.
   std::vector<std::string> directions{};
 };
+
+/// Whether `file` is an STL part, which is an exact shape and no image. Its name's ending tells.
+inline bool is_stl_part(const MeshSource& source) {
+  return strcasecmp(source.file.extension().c_str(), ".stl") == 0;
+}
 
 /// With `none` the spacing is 1. With `partly_file`, that along z is a default.
 enum class SpacingSource { config, file, none, partly_file };

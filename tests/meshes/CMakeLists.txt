@@ -9,3 +9,7 @@ feconv_test(meshes
   LINK feconv-test-reading-main feconv_hdf5 TIFF::TIFF ZLIB::ZLIB)
 # It unpacks the scans that come as archives.
 target_compile_definitions(feconv-test-meshes PRIVATE FECONV_CMAKE="${CMAKE_COMMAND}")
+
+if(NOT FECONV_OMIT_FORMATS MATCHES stl)
+  feconv_test(surfaces surfaces/mending_test.cpp surfaces/part_test.cpp LINK feconv-test-reading-main Eigen3::Eigen)
+endif()
