@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "app/output/json_writer.hpp"
 #include "app/version.hpp"
+#include "solver/materials/bounds.hpp"
 
 namespace feconv {
 namespace {
@@ -168,6 +170,19 @@ void put_constants(JsonWriter& json, const ElasticConstants& constants) {
   if (!constants.soft_strains.empty()) json.put("soft_strains", constants.soft_strains);
 }
 
+void put_bounds(JsonWriter& json, const ModulusBounds& bounds, const IsotropicModuli& cell) {
+  const auto put_modulus = [&](std::string_view name, const auto& modulus) {
+    json.put(name, [&] {
+      json.put("lower", std::invoke(modulus, bounds.lower));
+      json.put("upper", std::invoke(modulus, bounds.upper));
+      json.put("share_of_upper", std::invoke(modulus, cell) / std::invoke(modulus, bounds.upper));
+    });
+  };
+  put_modulus("bulk", &IsotropicModuli::bulk);
+  put_modulus("shear", &IsotropicModuli::shear);
+  put_modulus("young", &IsotropicModuli::young);
+}
+
 void put_test(JsonWriter& json, const TestResult& test) {
   json.put_if("force", test.force);
   json.put_if("displacement", test.displacement);
@@ -232,6 +247,11 @@ void put_answers(JsonWriter& json, const Problem& problem, const Result& result)
   json.put("resolution_error", estimate_if(result.converged, result.resolution_error));
   if (result.converged) json.put_if("coarsening_error", result.coarsening_error);
   put_stiffness(json, problem, result);
+  if (result.constants) {
+    const IsotropicModuli cell = hill_moduli(*result.constants);
+    if (const auto bounds = hashin_shtrikman_bounds(problem.materials, result.survey.volume_fractions))
+      json.put("hashin_shtrikman", [&, &found = *bounds] { put_bounds(json, found, cell); });
+  }
   json.put_if("expansion", result.expansion);
   json.put_if("biot", result.biot);
   if (result.refinement) put_refinement(json, problem, result, *result.refinement);

@@ -2,7 +2,7 @@ feconv_library(materials
   materials/constants.cpp materials/cut_phases.cpp materials/elasticity.cpp materials/image_values.cpp
   materials/lamination.cpp materials/mandel.cpp
   materials/material_census.cpp materials/material_map.cpp materials/materials.cpp materials/orthotropy.cpp
-  materials/small_system.cpp materials/stiffness_error.cpp)
+  materials/small_system.cpp materials/stiffness_error.cpp materials/bounds.cpp)
 target_link_libraries(feconv_materials PUBLIC feconv::base PRIVATE Eigen3::Eigen)
 
 feconv_library(reference reference/assembly.cpp reference/eigen_check.cpp reference/gauss_element.cpp

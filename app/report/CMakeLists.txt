@@ -8,8 +8,11 @@ inline constexpr const char* style_sheet = R"css(@style@)css";
 ]])
 
 feconv_library(report
-  convergence.cpp directions.cpp html.cpp numbers.cpp picture.cpp report.cpp resolution.cpp slices.cpp wording.cpp)
+  body.cpp camera.cpp convergence.cpp directions.cpp html.cpp levels.cpp miniature.cpp numbers.cpp picture.cpp plot.cpp
+  ray_casting.cpp report.cpp resolution.cpp slices.cpp wording.cpp)
 target_include_directories(feconv_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(feconv_report PRIVATE feconv::materials PNG::PNG)
 # It runs for milliseconds, so spare the compiler.
 target_compile_options(feconv_report PRIVATE -O1)
+# But every sample and pixel of the body's picture passes through these.
+set_source_files_properties(miniature.cpp ray_casting.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

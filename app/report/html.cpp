@@ -29,6 +29,8 @@ std::string number(double value, int digits) {
   return fmt::format("{:.{}g}e{}", value / std::pow(10, exponent), digits, number(exponent));
 }
 
+std::string percentage(double share) { return number(100 * share, 3) + " %"; }
+
 std::string section(std::string_view title, std::string_view note, std::string_view body) {
   return fmt::format("<section><h2>{}</h2><p class=note>{}</p>{}</section>\n", title, note, body);
 }

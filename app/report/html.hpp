@@ -14,6 +14,7 @@ std::string escaped(std::string_view text);
 /// To so many significant digits, with a true minus sign and grouped thousands. A dash if not finite.
 std::string number(double value, int digits = 4);
 std::string count(Index value);
+std::string percentage(double share);
 
 std::string section(std::string_view title, std::string_view note, std::string_view body);
 std::string figure(std::string_view picture, std::string_view caption);

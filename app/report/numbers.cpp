@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <span>
 
 #include "app/report/html.hpp"
 #include "app/report/sections.hpp"
 #include "app/report/wording.hpp"
+#include "solver/materials/bounds.hpp"
 
 namespace feconv::report {
 namespace {
@@ -112,8 +114,6 @@ std::string assumptions(const Result& result) {
   return text;
 }
 
-std::string percentage(double share) { return number(100 * share, 3) + " %"; }
-
 std::string resolution_box(const ResolutionVerdict& resolution) {
   return fmt::format(
       "<dl class='resolution {}'><div><dt>Resolution error</dt><dd>{}</dd></div><div><dt>This estimates the "
@@ -165,6 +165,33 @@ std::string stiffness_section(const Result& result) {
   }
   if (result.biot) rows.push_back(row_of("Biot", *result.biot, 1));
   return section("Effective stiffness", note, fmt::format("<div class=matrix>{}</div>", table(rows)));
+}
+
+std::string bounds_section(const Problem& problem, const Result& result) {
+  if (!result.constants) return "";
+  const auto bounds = hashin_shtrikman_bounds(problem.materials, result.survey.volume_fractions);
+  if (!bounds) return "";
+  const IsotropicModuli cell = hill_moduli(*result.constants);
+  Rows rows{{"Modulus", "Lower bound", "This cell, Hill", "Upper bound", "Of the upper bound"}};
+  const auto add = [&](std::string name, const auto& modulus) {
+    const double found = std::invoke(modulus, cell);
+    const double upper = std::invoke(modulus, bounds->upper);
+    rows.push_back({std::move(name), number(std::invoke(modulus, bounds->lower)), number(found),
+                    number(upper), upper > 0 ? percentage(found / upper) : "–"});
+  };
+  add("Bulk", &IsotropicModuli::bulk);
+  add("Shear", &IsotropicModuli::shear);
+  add("Young's, from those", &IsotropicModuli::young);
+  const bool walled =
+      result.survey.boundary == CellBoundary::kinematic || result.survey.boundary == CellBoundary::direct;
+  return section(
+      "Hashin–Shtrikman bounds",
+      fmt::format(
+          "No isotropic mixture of these materials, in these shares, lies outside them. Nor does a "
+          "periodic cell's average over all directions, such as Hill's, but for the resolution error. Its "
+          "Young's or shear modulus along one axis may.{}",
+          walled ? " <b>This boundary stiffens the cell, which may take it past the upper bound.</b>" : ""),
+      table(rows));
 }
 
 std::string reactions_section(const CaseResult& shown) {

@@ -13,7 +13,7 @@
 namespace feconv::report {
 namespace {
 
-/// More than the eye tells apart, and few enough to compress well. One more index is transparent.
+/// More than the eye tells apart, and few enough to compress well.
 constexpr int colour_levels = 64;
 
 std::string base64(std::span<const std::uint8_t> bytes) {
@@ -61,14 +61,22 @@ std::string colour_bar(const ColourScale& scale) {
 }
 
 std::string png_data_url(const Picture& picture, const ColourScale& scale) {
-  std::array<std::array<std::uint8_t, 4>, colour_levels + 1> palette{};
-  for (int level = 0; level < colour_levels; ++level) {
-    const auto [red, green, blue] = scale.colour_at(level / (colour_levels - 1.0));
-    palette[level] = {red, green, blue, 255};
+  IndexedPicture indexed{.width = picture.width, .height = picture.height};
+  for (int level = 0; level < colour_levels; ++level)
+    indexed.palette.push_back(scale.colour_at(level / (colour_levels - 1.0)));
+  for (Index row = picture.height - 1; row >= 0; --row) {
+    for (const double value : std::span(picture.values).subspan(row * picture.width, picture.width)) {
+      indexed.indices.push_back(static_cast<std::uint8_t>(
+          std::isnan(value) ? colour_levels : std::lround(scale.share(value) * (colour_levels - 1))));
+    }
   }
-  std::vector<std::uint8_t> levels(picture.values.size());
-  std::transform(picture.values.begin(), picture.values.end(), levels.begin(), [&scale](double value) {
-    return std::isnan(value) ? colour_levels : std::lround(scale.share(value) * (colour_levels - 1));
+  return png_data_url(indexed);
+}
+
+std::string png_data_url(const IndexedPicture& picture) {
+  std::vector<std::array<std::uint8_t, 4>> palette(picture.palette.size() + 1);
+  std::ranges::transform(picture.palette, palette.begin(), [](const Colour& colour) {
+    return std::array<std::uint8_t, 4>{colour[0], colour[1], colour[2], 255};
   });
 
   png_image png{};
@@ -77,13 +85,12 @@ std::string png_data_url(const Picture& picture, const ColourScale& scale) {
   png.height = static_cast<png_uint_32>(picture.height);
   png.format = PNG_FORMAT_RGBA_COLORMAP;
   png.flags = PNG_IMAGE_FLAG_FAST;
-  png.colormap_entries = palette.size();
+  png.colormap_entries = static_cast<png_uint_32>(palette.size());
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
   std::vector<std::uint8_t> bytes(size);
-  const auto bottom_up = static_cast<png_int_32>(-picture.width);
-  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, levels.data(), bottom_up, palette.data()) ==
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, picture.indices.data(), 0, palette.data()) ==
       0) {
-    throw std::runtime_error(fmt::format("libpng could not draw a slice: {}", png.message));
+    throw std::runtime_error(fmt::format("libpng could not draw a picture: {}", png.message));
   }
   bytes.resize(size);
   return "data:image/png;base64," + base64(bytes);

@@ -43,4 +43,15 @@ struct Picture {
 
 std::string png_data_url(const Picture& picture, const ColourScale& scale);
 
+/// The first row is the top.
+struct IndexedPicture {
+  Index width = 0;
+  Index height = 0;
+  /// At most 255 colours. The index after the last is transparent.
+  std::vector<Colour> palette{};
+  std::vector<std::uint8_t> indices{};
+};
+
+std::string png_data_url(const IndexedPicture& picture);
+
 }  // namespace feconv::report

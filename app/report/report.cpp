@@ -90,12 +90,14 @@ std::string render_report(const Image& image, const Partition& partition, const 
                           const Result& result, const Voxelization& voxelization, const ReportText& text) {
   using namespace report;
   const std::optional<ResolutionVerdict> resolution = judge_resolution(result, voxelization);
+  // One at a time, since the ranks must reach the sections that they draw together in the same order.
+  std::string body = page_header(partition, image, problem, result, resolution, text.title) +
+                     headline_numbers(result, resolution) + warnings_section(result);
+  body += body_section(image, partition, problem, result.survey);
+  body += levels_section(result) + stiffness_section(result) + bounds_section(problem, result) +
+          directions_section(result) + case_sections(image, partition, problem, result);
   // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
-  const std::string body = page_header(partition, image, problem, result, resolution, text.title) +
-                           headline_numbers(result, resolution) + warnings_section(result) +
-                           stiffness_section(result) + directions_section(result) +
-                           case_sections(image, partition, problem, result) +
-                           section("Config", "", fmt::format("<pre>\n{}</pre>", escaped(text.config)));
+  body += section("Config", "", fmt::format("<pre>\n{}</pre>", escaped(text.config)));
   // The generator stays near the top: that is where a later run looks before it replaces the file.
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">

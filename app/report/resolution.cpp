@@ -20,12 +20,6 @@ constexpr double negligible_error = 1e-3;
 constexpr double moderate_error = 0.01;
 constexpr double high_error = 0.05;
 
-std::string rough_amount(double error) {
-  if (!std::isfinite(error)) return "unknown";
-  return error < least_error_shown ? "under " + rough_percentage(least_error_shown)
-                                   : "about " + rough_percentage(error);
-}
-
 /// A static analysis is never extrapolated, nor is a single level.
 bool is_extrapolated(const Result& result) {
   if (!result.converged || !result.refinement || result.refinement->levels.empty()) return false;
@@ -49,13 +43,16 @@ Sentences meaning_of_error(const Result& result, const Voxelization& voxelizatio
                                     result.refinement->levels.size()));
   } else if (result.refinement) {
     sentences.emplace_back("Nothing is extrapolated: the results and the error are the finest level's.");
-  } else if (voxelization.source != Voxelization::Source::scan && !voxelization.staircase &&
-             !voxelization.coarsened) {
-    sentences.push_back(fmt::format("The smooth {} may be that much stiffer or softer.",
-                                    voxelization.source == Voxelization::Source::part ? "part" : "shape"));
-  } else if (!result.coarsening_error) {
+  } else if (voxelization.staircase || voxelization.coarsened) {
+    // What is left out may have either sign, so the result need not be too stiff.
+    if (!result.coarsening_error)
+      sentences.emplace_back("The same voxels, refined without end, are that much softer.");
+  } else if (voxelization.source == Voxelization::Source::scan) {
     sentences.emplace_back(
         "The result is too stiff: the same voxels, refined without end, are that much softer.");
+  } else {
+    sentences.push_back(fmt::format("The smooth {} may be that much stiffer or softer.",
+                                    voxelization.source == Voxelization::Source::part ? "part" : "shape"));
   }
   if (result.coarsening_error) {
     sentences.push_back(coarsening_sentence(*result.coarsening_error));
@@ -108,6 +105,12 @@ std::string rough_percentage(double share) {
   if (!std::isnormal(percent)) return fmt::format("{} %", percent);
   const double unit = std::pow(10.0, std::floor(std::log10(std::abs(percent))) - 1);
   return fmt::format("{:.6g} %", std::round(percent / unit) * unit);
+}
+
+std::string rough_amount(double error) {
+  if (!std::isfinite(error)) return "unknown";
+  return error < least_error_shown ? "under " + rough_percentage(least_error_shown)
+                                   : "about " + rough_percentage(error);
 }
 
 std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Voxelization& voxelization) {

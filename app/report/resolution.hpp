@@ -23,7 +23,7 @@ struct Voxelization {
 struct ResolutionVerdict {
   enum class Concern : std::uint8_t { low, moderate, high };
 
-  /// Such as "about 9.1 %" or "under 0.01 %".
+  /// As `rough_amount` gives it.
   std::string amount{};
   Concern concern = Concern::low;
   /// What the amount is measured against, and then the remedy. Each fits on a line.
@@ -38,6 +38,8 @@ std::string describe_missed_accuracy(const Result& result);
 
 /// An estimate, which is good to two digits at most: "9.1 %" for 0.0912.
 std::string rough_percentage(double share);
+/// "about 9.1 %", "under 0.01 %" or "unknown".
+std::string rough_amount(double error);
 
 /// A headline value on the way to a requested accuracy.
 struct LevelSeries {

@@ -17,6 +17,10 @@ const char* concern_class(const ResolutionVerdict& resolution);
 
 std::string headline_numbers(const Result& result, const std::optional<ResolutionVerdict>& resolution);
 std::string stiffness_section(const Result& result);
+std::string bounds_section(const Problem& problem, const Result& result);
+std::string levels_section(const Result& result);
+std::string body_section(const Image& image, const Partition& partition, const Problem& problem,
+                         const Survey& survey);
 std::string reactions_section(const CaseResult& shown);
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown);
 std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown);

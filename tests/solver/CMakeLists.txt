@@ -1,4 +1,5 @@
-feconv_test(materials materials/elasticity_test.cpp materials/materials_test.cpp reference/eigen_check_test.cpp
+feconv_test(materials
+  materials/bounds_test.cpp materials/elasticity_test.cpp materials/materials_test.cpp reference/eigen_check_test.cpp
   LINK feconv::reference)
 
 feconv_test(engine

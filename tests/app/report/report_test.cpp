@@ -38,7 +38,8 @@ struct SampleRun {
           static_cast<std::int16_t>(voxel % size[0] + voxel / size[0] % size[1] + voxel / size[0] / size[1]);
     }
     image.values = values;
-    problem.materials = {{.name = std::string(markup)}};
+    problem.materials = {
+        {.name = std::string(markup), .range = ValueRange{}, .stiffness = stiffness_from_young(700, 0.2)}};
     result.converged = true;
     result.survey = {.device = "2 threads", .volume_fractions = {0.25}, .matter_fraction = 0.25};
     CaseResult solved{.name = "solution", .convergence = {true, 3, 1e-7, {0.1, 1e-4, 1e-7}}};
@@ -107,8 +108,8 @@ TEST_F(Browser, ShowsACellWithItsSlicesTheRightWayUp) {
   run.make_cell(orthotropic_stiffness({40, 20, 10}, {0, 0, 0}, {1, 1, 1}));
   const nlohmann::json found = open(run.page());
   EXPECT_THAT(found["headings"].get<Texts>(),
-              ElementsAre("Effective stiffness", "Young's modulus by direction", "Slices", "Materials",
-                          "Convergence", "Config"));
+              ElementsAre("Body", "Effective stiffness", "Hashin–Shtrikman bounds",
+                          "Young's modulus by direction", "Slices", "Materials", "Convergence", "Config"));
   EXPECT_THAT(found["cards"].get<Texts>(),
               IsSupersetOf({"Young's modulus, x: 40", "Young's modulus, z: 10", "Solid fraction: 25 %"}));
   EXPECT_THAT(found["lobes"].get<std::vector<double>>(),
@@ -149,9 +150,48 @@ TEST_F(Browser, ShowsAFailedTestAndKeepsUsersTextAsText) {
   EXPECT_THAT(found["warnings"].get<Texts>(), ElementsAre(HasSubstr("did not converge. " + text), text));
   EXPECT_THAT(found["names"].get<Texts>(), IsSupersetOf({text, text + "!"}));
   EXPECT_THAT(found["config"].get<Texts>(), ElementsAre(config));
+  EXPECT_THAT(found["resolution"].get<Texts>(), IsEmpty());
   EXPECT_THAT(found["headings"].get<Texts>(), Not(Contains("Effective stiffness")));
   EXPECT_THAT(found["foreign"].get<Texts>(), IsEmpty());
   EXPECT_THAT(found["curves"].get<std::vector<int>>(), ElementsAre(4));
+}
+
+TEST_F(Browser, PlotsARefinementBesideItsErrorAndBounds) {
+  SampleRun run({4, 4, 4});
+  Refinement refinement{.accuracy = 0.005, .obstacle = std::string(markup)};
+  for (const Index size : {10, 20, 40}) {
+    const double spacing = 40 / static_cast<double>(size);
+    run.make_cell(stiffness_from_young(50 + 5 * spacing, 0.2));
+    refinement.levels.push_back({.size = {size, size, size},
+                                 .spacing = {spacing, spacing, spacing},
+                                 .stiffness_columns = run.result.stiffness_columns,
+                                 .constants = run.result.constants,
+                                 .resolution_error = 0.1 * spacing});
+  }
+  run.make_cell(stiffness_from_young(50, 0.2));
+  run.result.refinement = refinement;
+  run.result.resolution_error = 0.02;
+  const nlohmann::json found = open(run.page());
+  EXPECT_THAT(found["badges"].get<Texts>(),
+              ElementsAre("Solver converged", "Resolution error: about 2 %", "Accuracy not reached"));
+  EXPECT_THAT(found["resolution"].get<Texts>(), ElementsAre("about 2 %", HasSubstr("extrapolating from 3")));
+  EXPECT_THAT(found["warnings"].get<Texts>(), ElementsAre(HasSubstr(std::string(markup))));
+  // At a quarter solid, the upper bound is a seventh of the solid's modulus.
+  EXPECT_THAT(found["rows"].get<Texts>(), IsSupersetOf({"20 × 20 × 20 | 60 | 60 | 60 | about 20 %",
+                                                        "Extrapolated | 50 | 50 | 50 | about 2 %",
+                                                        "Young's, from those | 0 | 50 | 100 | 50 %"}));
+
+  // The first dot is at size 0, and then they go from coarse to fine.
+  const auto dots = found["dots"].get<std::vector<std::array<double, 2>>>();
+  ASSERT_EQ(dots.size(), 12U);
+  EXPECT_GT(dots[1][0], dots[0][0]);
+  EXPECT_LT(dots[1][1], dots[0][1]);
+  for (int axis = 0; axis < 2; ++axis)
+    EXPECT_NEAR((dots[3][axis] - dots[0][axis]) / (dots[1][axis] - dots[0][axis]), 0.25, 0.005);
+  EXPECT_THAT(found["error_bars"].get<std::vector<double>>(),
+              ElementsAre(DoubleNear((dots[0][1] - dots[1][1]) * 2 / 20, 0.2), testing::_, testing::_));
+  EXPECT_THAT(found["foreign"].get<Texts>(), IsEmpty());
+  EXPECT_EQ(found["overflow"].get<int>(), 0);
 }
 
 TEST(Report, StaysSmallForALargeNoisyRun) {
