@@ -161,8 +161,8 @@ std::string body_section(const Image& image, const Partition& partition, const P
   const Staging staging = stage_body(problem, survey, partition.size);
   const MaterialMap map(problem.materials, holds_floats(image));
   const auto look_of = [&](double value) {
-    const Claim claim = map.claim(value);
-    return claim.unique() && map.modulus(claim.first, value) > 0 ? staging.looks[claim.first] : Look{};
+    const VoxelKind kind = map.kind(value);
+    return kind.is_void() ? Look{} : staging.looks[kind.material];
   };
   Vector3 edges{};
   for (int axis = 0; axis < 3; ++axis)

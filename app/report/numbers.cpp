@@ -53,15 +53,15 @@ std::string column_cards(const Result& result) {
 
 std::string stress_cards(const CaseResult& solved) {
   double sum = 0;
-  double voxels = 0;
+  double volume = 0;
   double most = 0;
   for (const MaterialStatistics& material : solved.materials) {
     if (material.voxels == 0) continue;
-    sum += material.von_mises.mean * static_cast<double>(material.voxels);
-    voxels += static_cast<double>(material.voxels);
+    sum += material.von_mises.mean * material.volume;
+    volume += material.volume;
     most = std::max(most, material.von_mises.max);
   }
-  return card("Mean von Mises stress", sum / voxels) + card("Largest von Mises stress", most);
+  return card("Mean von Mises stress", sum / volume) + card("Largest von Mises stress", most);
 }
 
 /// Formats `value` to the decimal place of the fifth digit of `largest`, so that noise shows as zero.

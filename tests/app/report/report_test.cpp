@@ -43,7 +43,7 @@ struct SampleRun {
     result.converged = true;
     result.survey = {.device = "2 threads", .volume_fractions = {0.25}, .matter_fraction = 0.25};
     CaseResult solved{.name = "solution", .convergence = {true, 3, 1e-7, {0.1, 1e-4, 1e-7}}};
-    solved.materials = {{.voxels = 10, .von_mises = {.mean = 12.5, .max = 40}}};
+    solved.materials = {{.voxels = 10, .von_mises = {.mean = 12.5, .max = 40}, .volume = 10}};
     for (int axis = 0; axis < 3; ++axis) {
       Slice& slice = solved.slices[axis];
       slice = {axis, size[axis] / 2, size[axis == 0 ? 1 : 0], size[axis == 2 ? 1 : 2]};
