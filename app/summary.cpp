@@ -323,7 +323,7 @@ std::string summary_json(const Outcome& outcome) {
 
 Voxelization voxelization_of(const MeshSource& mesh) {
   using Source = Voxelization::Source;
-  const bool part = mesh.file.extension() == ".stl" || mesh.file.extension() == ".STL";
+  const bool part = is_stl_part(mesh);
   const Source of_file = part ? Source::part : Source::scan;
   const bool curved = part || (mesh.generate && mesh.generate->shape != Shape::block);
   return {.source = mesh.generate ? Source::shape : of_file,

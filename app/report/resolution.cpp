@@ -31,7 +31,7 @@ bool is_extrapolated(const Result& result) {
 /// `error` is 1 - original / coarsened, but people measure from the original.
 std::string coarsening_sentence(double error) {
   const double excess = 1 / (1 - error) - 1;
-  if (!std::isfinite(excess)) return "Coarsening gives stiffness where the original image has none.";
+  if (!(excess < 100)) return "Coarsening gives stiffness where the original image has next to none.";
   return fmt::format("Coarsening alone makes it {} too {}, against the original image.",
                      rough_amount(std::abs(excess)), excess < 0 ? "soft" : "stiff");
 }

@@ -57,6 +57,8 @@ TEST(ResolutionWords, MeasureCoarseningFromTheOriginal) {
               AllOf(HasSubstr("49 % too soft"), Not(HasSubstr("too stiff"))));
   result.coarsening_error = 1 - 100.0 / 4;
   EXPECT_THAT(words_on(result, {.coarsened = true}), HasSubstr("96 % too soft"));
+  result.coarsening_error = 1 - 1e-12;
+  EXPECT_THAT(words_on(result, {.coarsened = true}), HasSubstr("the original image has next to none"));
 }
 
 TEST(ResolutionWords, ReassureOnlyWhereAllOfTheErrorIsCounted) {
