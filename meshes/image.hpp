@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -59,6 +60,9 @@ struct Image {
   bool partial = false;
   /// In ascending order.
   std::vector<CutVoxel> cuts{};
+  /// Has a value if the shape's value 1 forms separate inclusions: the axis along which they are endless, as
+  /// fibres are, or none.
+  std::optional<std::array<bool, 3>> inclusions{};
 };
 
 }  // namespace feconv

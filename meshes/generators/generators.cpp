@@ -6,9 +6,9 @@
 #include <numbers>
 
 #include "kernels/errors.hpp"
+#include "meshes/generators/flat_layer.hpp"
 #include "meshes/generators/grains.hpp"
 #include "meshes/generators/keys.hpp"
-#include "meshes/generators/laminate.hpp"
 #include "meshes/generators/minimal_surfaces.hpp"
 #include "meshes/generators/packing.hpp"
 #include "meshes/generators/particles.hpp"
@@ -84,9 +84,9 @@ std::unique_ptr<Microstructure> microstructure(const Generator& generator, Voxel
     return with_level(minimal_surface(shape, generator.sheet), generator, voxels);
   switch (shape) {
     case Shape::block:
-      return std::make_unique<Laminate>(0, 1);
+      return std::make_unique<FlatLayer>(0, 1);
     case Shape::laminate:
-      return std::make_unique<Laminate>(axis_of(generator), volume_fraction_of(generator));
+      return std::make_unique<FlatLayer>(axis_of(generator), volume_fraction_of(generator));
     case Shape::fibres:
       return with_level(central_fibre(axis_of(generator)), generator, voxels);
     case Shape::voronoi:
@@ -94,6 +94,16 @@ std::unique_ptr<Microstructure> microstructure(const Generator& generator, Voxel
     default:
       return with_level(strut_lattice(shape), generator, voxels);
   }
+}
+
+/// As Image::inclusions. A single sphere or fibre may be so large that it joins its periodic copies.
+std::optional<std::array<bool, 3>> inclusions_of(const Generator& generator) {
+  const Shape shape = generator.shape;
+  const bool round = shape == Shape::sphere || shape == Shape::spheres || shape == Shape::fibres;
+  if (!round || particle_radius(generator) >= 0.5) return {};
+  std::array<bool, 3> endless{};
+  if (const std::optional<int> axis = fibre_axis_of(generator)) endless[*axis] = true;
+  return endless;
 }
 
 VoxelType label_type(const Generator& generator) {
@@ -119,6 +129,7 @@ GeneratedShape generate_shape(const Generator& generator, Voxels voxels) {
   const shapes::CellLayout layout{generator.size, generator.cells, shapes::fibre_axis_of(generator)};
   made.shape.sample = [=](const SampleGrid& grid, Image& image) {
     shapes::voxelize(*shape, layout, voxels, grid, image);
+    image.inclusions = shapes::inclusions_of(generator);
   };
   return made;
 }

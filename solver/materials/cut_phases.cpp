@@ -5,8 +5,6 @@
 #include <map>
 
 #include "kernels/runtime/host_memory.hpp"
-#include "solver/materials/lamination.hpp"
-
 namespace feconv {
 namespace {
 
@@ -20,8 +18,31 @@ constexpr int share_steps_of_laminate = 4;
 /// The unit in which shares and normals are summed.
 constexpr double summed_unit = 0x1p-24;
 
+/// Of the most that would keep every share between 0 and 1.
+constexpr double sharpening = 0.75;
+
 /// A normal whose other components are under this is along an axis.
 constexpr double least_slope = 1e-3;
+
+/// Between these ratios of the shear moduli, the laminates around an inclusion go from bonded to free.
+constexpr double bonded_contrast = 10;
+constexpr double free_contrast = 40;
+
+/// An inclusion that is far stiffer than its matrix hardly strains, so its stiffness along its surface does
+/// no work. In a laminate, that stiffness would only lock the curved layer of cut voxels, and swell the
+/// inclusion.
+Slip slip_around_inclusions(const Image& image, std::span<const Material> materials, const MaterialMap& map) {
+  const std::array kinds{map.kind(0), map.kind(1)};
+  if (!image.inclusions || kinds[0].is_void() || kinds[1].is_void()) return {};
+  const auto least_shear = [&](const VoxelKind& kind) {
+    const Matrix6 stiffness = materials[kind.material].stiffness.value_or(Matrix6{});
+    return kind.modulus * std::min({stiffness[3][3], stiffness[4][4], stiffness[5][5]});
+  };
+  const double contrast = least_shear(kinds[1]) / least_shear(kinds[0]);
+  if (!(contrast > bonded_contrast)) return {};
+  return {std::min(1.0, std::log(contrast / bonded_contrast) / std::log(free_contrast / bonded_contrast)),
+          *image.inclusions};
+}
 
 }  // namespace
 
@@ -39,7 +60,11 @@ double CutPhases::Bin::share() const {
 
 CutPhases::CutPhases(const Image& slab, const Communicator& ranks, std::span<const Material> materials,
                      const MaterialMap& map)
-    : slab_(slab), materials_(materials), map_(map), fineness_(greatest_fineness) {
+    : slab_(slab),
+      materials_(materials),
+      map_(map),
+      slip_(slip_around_inclusions(slab, materials, map)),
+      fineness_(greatest_fineness) {
   if (!slab.partial) return;
   for (const Material& material : materials) {
     mixes_.push_back(material.orientation.empty() &&
@@ -74,6 +99,10 @@ std::optional<CutPhases::Bin> CutPhases::bin_of(const CutVoxel& cut) const {
     return bin;
   }
   bin.key.share = static_cast<std::int32_t>(share * share_steps_of_laminate * fineness_);
+  if (slip_.is_complete()) {
+    bin.normal_sum[2] = 1;
+    return bin;
+  }
   for (int axis = 0; axis < 3; ++axis) {
     bin.key.normal[axis] =
         static_cast<std::int32_t>(std::lround(cut.normal[axis] / largest * (fineness_ + 1) / 2));
@@ -136,8 +165,9 @@ std::vector<double> CutPhases::volumes(std::span<const Index> voxel_counts) cons
 }
 
 // A share smears the surface over one voxel, and an element of one stiffness smears it again. That fills the
-// wedges between struts. So on sloping surfaces, each share s moves away from their weighted mean m, by
-// s (1 - s) (s - m). These moves add up to zero for each solid. A surface along the grid is right as it is.
+// wedges between struts. So on sloping surfaces, each share s moves away from their weighted mean m, in
+// proportion to s (1 - s) (s - m). These moves add up to zero for each solid. A surface along the grid is
+// right as it is.
 std::vector<double> CutPhases::sharpened_shares() const {
   const auto mobility = [&](const Bin& bin) {
     return is_laminate(bin) || bin.key.normal[0] == 0 ? 0 : bin.share() * (1 - bin.share());
@@ -152,8 +182,9 @@ std::vector<double> CutPhases::sharpened_shares() const {
   shares.reserve(bins_.size());
   for (const Bin& bin : bins_) {
     const auto [weights, weighted_shares] = sums[bin.key.values[0]];
+    const double mean = weights > 0 ? weighted_shares / weights : 0;
     shares.push_back(bin.share() +
-                     (weights > 0 ? mobility(bin) * (bin.share() - weighted_shares / weights) : 0));
+                     sharpening / std::max(mean, 1 - mean) * mobility(bin) * (bin.share() - mean));
   }
   return shares;
 }
@@ -195,7 +226,7 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
     const std::array<Lamina, 2> laminae{
         {{pure[kind.material], 1, shares[k]},
          {pure[other.material], double{other.modulus} / kind.modulus, 1 - shares[k]}}};
-    std::tie(phase, model.laminates[laminate_numbers[k]]) = laminate(model.phases, laminae, normal);
+    std::tie(phase, model.laminates[laminate_numbers[k]]) = laminate(model.phases, laminae, normal, slip_);
     phase.laminate = laminate_numbers[k];
   }
 }

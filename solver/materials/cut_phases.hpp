@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "meshes/image.hpp"
+#include "solver/materials/lamination.hpp"
 #include "solver/materials/material_map.hpp"
 #include "solver/model/model.hpp"
 
@@ -70,6 +71,7 @@ class CutPhases {
   std::span<const Material> materials_;
   const MaterialMap& map_;
   std::vector<bool> mixes_;
+  Slip slip_;
   /// How finely the bins divide shares and normals.
   int fineness_;
   /// By their keys.

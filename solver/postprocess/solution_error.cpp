@@ -10,7 +10,7 @@ namespace feconv {
 namespace {
 
 /// An image with up to twice so many voxels of matter has all of them sampled.
-constexpr Index least_samples = 8192;
+constexpr Index least_samples = 16384;
 constexpr Index longest_stride = 32;
 constexpr Index sketch_length = 2048;
 /// An energy under this share of what the displacements and strains could hold is the solver's error: the

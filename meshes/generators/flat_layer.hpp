@@ -5,10 +5,10 @@
 
 namespace feconv::shapes {
 
-class Laminate final : public Microstructure {
+class FlatLayer final : public Microstructure {
  public:
   /// `axis` is the layer's normal.
-  Laminate(int axis, double thickness) : axis_(axis), thickness_(thickness) {}
+  FlatLayer(int axis, double thickness) : axis_(axis), thickness_(thickness) {}
 
   [[nodiscard]] Survey survey(const Box& block, double /*reach*/) const override {
     const double share = share_of(block);
