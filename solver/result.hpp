@@ -75,6 +75,8 @@ struct CaseResult {
   double resolution_error = 0;
   /// The work of the stresses on the elastic strains.
   double twice_energy = 0;
+  /// Whether a unit strain or a test's plate meets no more than the solver's error.
+  bool meets_no_stiffness = false;
 };
 
 /// A member has a value where it applies to the kind of test.
@@ -196,7 +198,7 @@ struct Result {
   double resolution_error = 0;
   /// Of a coarsened image: 1 - original / coarsened, for the stiffness. `resolution_error` includes it.
   std::optional<double> coarsening_error{};
-  /// An entry of the stiffness, or a test's stiffness, up to this is the solver's error, and counts as none.
+  /// An entry of the stiffness up to this is the solver's error, and counts as none.
   double stiffness_noise = 0;
   /// With it, the stiffness, the constants and the test are extrapolated, and the cases are the finest
   /// level's.

@@ -2,88 +2,133 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/errors.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 #include "meshes/transforms/transforms.hpp"
+#include "solver/analyses/refinement.hpp"
+#include "solver/analyses/specimen/vectors.hpp"
 #include "solver/analyses/specimen/voxel_sets.hpp"
 #include "solver/materials/materials.hpp"
 
 namespace feconv::analyses {
 namespace {
 
-/// A crop's edge in coarse voxels, as far as its edge in the original's stays within these bounds.
-constexpr Index crop_edge = 20;
-constexpr Index least_original_edge = 48;
-constexpr Index most_original_edge = 128;
-constexpr Index least_crops = 3;
-constexpr Index most_crops = 12;
-/// Between those counts, the original crops have this share of the coarse image's voxels.
-constexpr Index coarse_voxels_for_each_sampled = 8;
+/// A crop of the original has about so many voxels of matter. In a smaller one, the faces would hold the
+/// struts of a bone that coarsening has cut. An image with up to twice as many is not cropped.
+constexpr double matter_of_a_crop = 1 << 20;
+constexpr double most_voxels_of_a_crop = 1 << 25;
+/// There is a crop for each so many times its matter that the coarse image has.
+constexpr double coarse_matter_for_each = 8;
+constexpr Index most_crops = 8;
 constexpr double crop_tolerance = 1e-3;
-/// A component of the stress with less of a case's load is not solved for.
-constexpr double least_weight = 0.15;
+/// Where coarsening has cut all ties, the result is said to be so many times too soft.
+constexpr double most_softening = 100;
+/// The errors of the coarsening and of the original's own voxels may cancel. Neither is known well enough to
+/// leave less than this share of it.
+constexpr double least_uncancelled = 0.6;
 
-/// Boxes of coarse voxels, around some of the solid's. An image that is no larger than those is one crop.
-std::vector<Crop> choose_crops(const Model& coarse, Index factor) {
-  const Index edge =
-      std::max<Index>(2, std::clamp(crop_edge * factor, least_original_edge, most_original_edge) / factor);
+/// As near to a cube of that volume as the box allows.
+Index3 crop_size(const VoxelBox& box, double volume) {
   Index3 size{};
-  for (int axis = 0; axis < 3; ++axis) size[axis] = std::min(edge, coarse.size[axis]);
-  const Index sampled = coarse_voxels_for_each_sampled * factor * factor * factor * product(size);
-  const Index count = std::clamp(product(coarse.size) / sampled, least_crops, most_crops);
-  if (count * product(size) >= product(coarse.size)) return {{{}, coarse.size}};
+  const auto with_edge = [&](Index edge) {
+    for (int axis = 0; axis < 3; ++axis) size[axis] = std::min(edge, box.end[axis] - box.begin[axis]);
+    return static_cast<double>(product(size));
+  };
+  for (Index edge = 2; with_edge(edge) < volume && edge < std::ranges::max(box.end);) ++edge;
+  return size;
+}
 
-  const std::vector<Index3> voxels =
-      coarse.ranks.joined(voxels_with_phase(coarse, &Phase::is_solid).sample(count * count));
+/// Boxes of coarse voxels, around some of the matter's.
+std::vector<Crop> choose_crops(const Model& coarse, Index factor) {
+  const VoxelRuns matter = voxels_with_phase(coarse, [](const Phase& phase) { return phase.material >= 0; });
+  const auto voxels = static_cast<double>(count_voxels(matter));
+  const double joined = std::pow(static_cast<double>(factor), 3);
+  if (joined * voxels <= 2 * matter_of_a_crop &&
+      joined * static_cast<double>(product(coarse.size)) <= most_voxels_of_a_crop)
+    return {{{}, coarse.size}};
+
+  const VoxelBox box = bounding_box(matter);
+  const double porosity_factor = static_cast<double>(product(crop_size(box, INFINITY))) / voxels;
+  const Index3 size =
+      crop_size(box, std::min(porosity_factor * matter_of_a_crop, most_voxels_of_a_crop) / joined);
+  const Index count =
+      std::clamp<Index>(std::lround(voxels / (coarse_matter_for_each * matter_of_a_crop)), 1, most_crops);
+  const std::vector<Index3> centres = coarse.ranks.joined(matter.sample(64));
   std::vector<Crop> crops;
-  for (Index k = 0; k < count && !voxels.empty(); ++k) {
-    const Index3& centre = voxels[(2 * k + 1) * std::ssize(voxels) / (2 * count)];
+  for (Index k = 0; k < count; ++k) {
+    const Index3& centre = centres[(2 * k + 1) * std::ssize(centres) / (2 * count)];
     Crop& crop = crops.emplace_back(Crop{{}, size});
     for (int axis = 0; axis < 3; ++axis)
-      crop.from[axis] = std::clamp<Index>(centre[axis] - size[axis] / 2, 0, coarse.size[axis] - size[axis]);
+      crop.from[axis] =
+          std::clamp(centre[axis] - size[axis] / 2, box.begin[axis], box.end[axis] - size[axis]);
   }
   return crops;
 }
 
-/// How much each component of the stress has of its mean square. The weights add up to 1, or are all 0.
-Vector6 stress_weights(const CaseResult& solved) {
-  Vector6 weights{};
+/// The axis whose normal stress has the largest mean square.
+int most_loaded_axis(const CaseResult& solved) {
+  Vector3 squares{};
   for (const MaterialStatistics& material : solved.materials) {
-    for (int i = 0; i < 6; ++i) {
-      const double square = std::pow(material.mean_stress[i], 2) + std::pow(material.stress_deviation[i], 2);
-      weights[i] += (i < 3 ? 1 : 2) * material.volume * square;
-    }
+    for (int i = 0; i < 3; ++i)
+      squares[i] += material.volume *
+                    (std::pow(material.mean_stress[i], 2) + std::pow(material.stress_deviation[i], 2));
   }
-  const auto normalise = [&] {
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    for (double& weight : weights) weight = total > 0 ? weight / total : 0;
-  };
-  normalise();
-  std::ranges::replace_if(
-      weights, [](double weight) { return weight < least_weight; }, 0);
-  normalise();
-  return weights;
+  return static_cast<int>(std::ranges::max_element(squares) - squares.begin());
 }
 
-/// Sums over the crops, of the diagonal of their stiffness.
-struct Diagonals {
-  Vector6 found{};
-  /// Less the error of the crops' own voxels.
-  Vector6 exact{};
+/// The run's own problem, loosely solved. A crop lacks a specimen's supports, so it is pressed between
+/// plates.
+Problem problem_of_sample(const Problem& problem, const Result& result, bool cropped) {
+  Problem sample{
+      problem.materials,
+      problem.analysis,
+      {.backend = result.survey.backend, .tolerance = crop_tolerance, .element = result.survey.element}};
+  if (auto* cell = std::get_if<Homogenization>(&sample.analysis)) {
+    cell->boundary = result.survey.boundary.value_or(cell->boundary);
+    cell->biot = false;
+    if (result.cases.empty()) cell->cases = {0, 1, 2};
+  } else if (cropped) {
+    sample.analysis = MechanicalTest{.axis = most_loaded_axis(result.cases.front())};
+  }
+  return sample;
+}
 
-  void add(const Image& crop, const Problem& problem, const Callbacks& callbacks) {
+/// Whether the case's energy falls as the stiffness rises.
+bool is_driven_by_force(const Analysis& analysis, const CaseResult& solved) {
+  if (const auto* cell = std::get_if<Homogenization>(&analysis))
+    return solved.name == "load" && cell->load &&
+           (cell->load->stress != Vector6{} || cell->load->pore_pressure != 0);
+  const auto& general = std::get<StaticAnalysis>(analysis);
+  const auto is_force = [](const Condition& condition) {
+    return !std::holds_alternative<Displacement>(condition.action);
+  };
+  return std::ranges::any_of(general.conditions, is_force) || general.body_force != Vector3{} ||
+         general.gravity != Vector3{} || general.pore_pressure != 0;
+}
+
+/// For each case, the sum over the samples of a measure of their stiffness.
+struct Stiffnesses {
+  std::vector<double> found;
+  /// Less the error of the samples' own voxels.
+  std::vector<double> exact;
+
+  explicit Stiffnesses(std::size_t cases) : found(cases), exact(cases) {}
+
+  void add(const Image& sample, const Problem& problem, const Callbacks& callbacks) {
     try {
-      const Result result = solve(crop, problem, callbacks);
-      const std::vector<int>& columns = std::get<Homogenization>(problem.analysis).cases;
-      for (std::size_t k = 0; k < columns.size(); ++k) {
-        const double entry = std::max(0.0, result.cases[k].mean_stress[columns[k]]);
-        found[columns[k]] += entry;
-        exact[columns[k]] += entry * (1 - result.cases[k].resolution_error);
+      const Result result = solve(sample, problem, callbacks);
+      for (std::size_t k = 0; k < result.cases.size(); ++k) {
+        const CaseResult& solved = result.cases[k];
+        if (solved.meets_no_stiffness) continue;
+        double stiffness = result.test ? result.test->stiffness : solved.twice_energy;
+        if (!result.test && stiffness > 0 && is_driven_by_force(problem.analysis, solved))
+          stiffness = 1 / stiffness;
+        found[k] += stiffness;
+        exact[k] += stiffness * (1 - solved.resolution_error);
       }
     } catch (const InputError&) {
-      // A crop in which no solid reaches a face has no stiffness.
+      // Nothing in the sample carries the load, so it has no stiffness.
     }
   }
 };
@@ -92,9 +137,10 @@ struct Diagonals {
 
 CoarseningCheck::CoarseningCheck(const Image& original, const Image& coarse, const Partition& partition,
                                  Index factor, const std::vector<Material>& materials)
-    : ranks_(partition.ranks) {
+    : ranks_(partition.ranks), factor_(factor) {
   const std::vector<Crop> crops =
       choose_crops(assign_materials(coarse, partition, materials, {}).model, factor);
+  cropped_ = crops.front().size != partition.size;
   const Slab slab = partition.slab();
   for (std::size_t k = 0; k < crops.size(); ++k) {
     Crop fine = crops[k];
@@ -109,50 +155,48 @@ CoarseningCheck::CoarseningCheck(const Image& original, const Image& coarse, con
 }
 
 void CoarseningCheck::add_error(const Problem& problem, const Callbacks& callbacks, Result& result) const {
+  if (!result.converged) return;
   const Stopwatch watch;
-  Homogenization cell{.boundary = CellBoundary::mixed, .cases = {}};
-  for (int i = 0; i < 6; ++i) {
-    if (std::ranges::any_of(result.cases,
-                            [&](const CaseResult& solved) { return stress_weights(solved)[i] > 0; }))
-      cell.cases.push_back(i);
+  const Problem of_coarse = problem_of_sample(problem, result, cropped_);
+  const Problem of_original = on_finer_voxels(of_coarse, factor_);
+  const Callbacks told{.progress = [&](Progress progress) {
+    progress.name = "the original voxels";
+    if (callbacks.progress) callbacks.progress(progress);
+  }};
+  const std::size_t cases = result.cases.empty() ? 3 : result.cases.size();
+  Stiffnesses original(cases);
+  Stiffnesses coarse(cases);
+  bool short_of_memory = false;
+  try {
+    for (const Sample& sample : samples_) {
+      coarse.add(sample.coarse, of_coarse, told);
+      original.add(sample.original, of_original, told);
+    }
+  } catch (const ResourceError&) {
+    short_of_memory = true;
   }
-  if (cell.cases.empty() || !result.converged) return;
-  Problem on_crop{
-      problem.materials,
-      cell,
-      {.backend = result.survey.backend, .tolerance = crop_tolerance, .element = result.survey.element}};
-  for (Material& material : on_crop.materials) material.expansion.reset();
-
-  Diagonals original;
-  Diagonals coarse;
-  const Callbacks progress{.progress = callbacks.progress};
-  for (const Sample& sample : samples_) {
-    original.add(sample.original, on_crop, progress);
-    coarse.add(sample.coarse, on_crop, progress);
-  }
-  for (Vector6* sums : {&original.found, &original.exact, &coarse.found}) ranks_.add_up(*sums);
-
-  result.resolution_error = 0;
-  for (CaseResult& solved : result.cases) {
-    const Vector6 weights = stress_weights(solved);
-    const auto error_against = [&](const Vector6& truth) {
-      double error = 0;
-      for (int i = 0; i < 6; ++i) {
-        // Where coarsening has cut all ties, the result is said to be a hundred times too soft.
-        if (truth[i] > 0) error += weights[i] * (1 - truth[i] / std::max(coarse.found[i], truth[i] / 100));
-      }
-      return error;
-    };
-    const double of_coarsening = error_against(original.found);
-    if (std::abs(of_coarsening) >= std::abs(result.coarsening_error.value_or(0)))
-      result.coarsening_error = of_coarsening;
-    // The original's own error may cancel that of the coarsening, but crops are too few to count on it.
-    const double of_original = error_against(original.exact) - of_coarsening;
-    solved.resolution_error =
-        std::max({std::abs(of_coarsening + of_original), std::abs(of_coarsening), of_original});
-    result.resolution_error = std::max(result.resolution_error, solved.resolution_error);
-  }
+  for (std::vector<double>* sums : {&original.found, &original.exact, &coarse.found}) ranks_.add_up(*sums);
+  short_of_memory = ranks_.any(short_of_memory);
   result.solve_seconds += watch.seconds();
+
+  double largest = 0;
+  for (std::size_t k = 0; k < cases && !short_of_memory; ++k) {
+    const double found = std::max(coarse.found[k], original.found[k] / most_softening);
+    if (found <= 0) continue;
+    const double of_coarsening = 1 - original.found[k] / found;
+    const double of_voxels = (original.found[k] - original.exact[k]) / found;
+    const double error = std::max(std::abs(of_coarsening + of_voxels),
+                                  least_uncancelled * std::max(std::abs(of_coarsening), of_voxels));
+    if (k < result.cases.size()) result.cases[k].resolution_error = error;
+    if (error < largest) continue;
+    result.resolution_error = largest = error;
+    result.coarsening_error = of_coarsening;
+  }
+  if (result.coarsening_error) return;
+  result.warnings.push_back(std::string("The resolution error leaves out that of 'coarsen', which may be far "
+                                        "larger, because a crop of the original ") +
+                            (short_of_memory ? "did not fit in memory" : "carried no load") +
+                            ". Compare with a run that coarsens less.");
 }
 
 }  // namespace feconv::analyses

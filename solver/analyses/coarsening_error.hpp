@@ -27,6 +27,9 @@ class CoarseningCheck {
   };
 
   Communicator ranks_;
+  Index factor_;
+  /// If not, the one sample is the whole image.
+  bool cropped_ = false;
   std::vector<Sample> samples_;
 };
 

@@ -296,8 +296,9 @@ class CellStudy final : public Study {
   void forget_errors_of_soft_columns(Result& result) {
     for (int i = 0; i < 6; ++i) {
       const auto solved = std::ranges::find(result.cases, unit_case_names[i], &CaseResult::name);
-      if (solved != result.cases.end() && units_[i].mean_stress[i] <= noise_)
-        solved->resolution_error = estimates_[i].relative = 0;
+      if (solved == result.cases.end() || units_[i].mean_stress[i] > noise_) continue;
+      solved->meets_no_stiffness = true;
+      solved->resolution_error = estimates_[i].relative = 0;
     }
   }
 

@@ -311,7 +311,7 @@ class TestStudy final : public Study {
       std::vector<std::string>& warnings = runner.result().warnings;
       warn_of_large_strain(entry, result.strain.value_or(0), warnings);
       if (!resists) {
-        runner.result().stiffness_noise = std::abs(stiffness);
+        entry.meets_no_stiffness = true;
         entry.resolution_error = 0;
         warnings.emplace_back(
             "The specimen has no stiffness in this test, and the figures are rounding. Check that solid "

@@ -138,7 +138,8 @@ void extrapolate_column(Extrapolator& levels, int index, Result& result) {
 void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   TestResult& test = *result.test;
   const auto stiffness = [](const RefinementLevel& level) { return level.test->stiffness; };
-  const double step = levels.watch(stiffness, result.stiffness_noise) * levels.last_change(stiffness);
+  const double step = levels.watch(stiffness, result.cases.front().meets_no_stiffness ? INFINITY : 0) *
+                      levels.last_change(stiffness);
   const double factor = step == 0 ? 1 : 1 + step / test.stiffness;
   test.stiffness += step;
   if (test.apparent_modulus) *test.apparent_modulus *= factor;
@@ -181,6 +182,17 @@ void carry_over(const Result& coarser, Result& finer) {
 
 }  // namespace
 
+Problem on_finer_voxels(Problem problem, Index factor) {
+  if (auto* general = std::get_if<StaticAnalysis>(&problem.analysis)) {
+    for (Condition& condition : general->conditions) refine_place(condition.where, factor);
+  }
+  if (auto* test = std::get_if<MechanicalTest>(&problem.analysis)) {
+    if (test->lower) refine_place(*test->lower, factor);
+    if (test->upper) refine_place(*test->upper, factor);
+  }
+  return problem;
+}
+
 RefinementStudy::RefinementStudy(Problem problem, double accuracy, Approach approach)
     : problem_(std::move(problem)), approach_(approach), refinement_{accuracy} {
   const auto* cell = std::get_if<Homogenization>(&problem_.analysis);
@@ -189,7 +201,7 @@ RefinementStudy::RefinementStudy(Problem problem, double accuracy, Approach appr
 }
 
 Problem RefinementStudy::problem() const {
-  Problem finer = problem_;
+  Problem finer = on_finer_voxels(problem_, factor());
   if (refinement_.levels.empty()) return finer;
   const Survey& survey = extrapolated_.survey;
   // So a GPU whose memory ends does not hand a far longer solve to the CPU.
@@ -197,13 +209,6 @@ Problem RefinementStudy::problem() const {
   finer.solver.element = survey.element;
   finer.validate = false;
   if (auto* cell = std::get_if<Homogenization>(&finer.analysis)) cell->boundary = *survey.boundary;
-  if (auto* general = std::get_if<StaticAnalysis>(&finer.analysis)) {
-    for (Condition& condition : general->conditions) refine_place(condition.where, factor());
-  }
-  if (auto* test = std::get_if<MechanicalTest>(&finer.analysis)) {
-    if (test->lower) refine_place(*test->lower, factor());
-    if (test->upper) refine_place(*test->upper, factor());
-  }
   return finer;
 }
 
