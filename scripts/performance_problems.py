@@ -48,5 +48,5 @@ HARD = {
 
 
 def gyroid(edge: int) -> Json:
-    mesh = {"generate": {"shape": "gyroid", "size": edge, "volume_fraction": 0.3}}
+    mesh = {"generate": {"shape": "gyroid", "size": edge, "volume_fraction": 0.3}, "voxels": "whole"}
     return problem(mesh, porous(1, 1, 0.3), ONE_CASE)

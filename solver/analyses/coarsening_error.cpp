@@ -148,6 +148,8 @@ CoarseningCheck::CoarseningCheck(const Image& original, const Image& coarse, con
       fine.from[axis] *= factor;
       fine.size[axis] *= factor;
     }
+    // Coarsening drops what is left over at the upper faces, and that is part of its error.
+    if (!cropped_) fine.size = {original.size[0], original.size[1], fine.size[2]};
     Sample sample{gather_crop(original, {factor * slab.begin, factor * slab.end}, fine, ranks_),
                   gather_crop(coarse, slab, crops[k], ranks_)};
     if (static_cast<int>(k) % ranks_.count() == ranks_.rank()) samples_.push_back(std::move(sample));

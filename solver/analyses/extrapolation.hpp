@@ -1,7 +1,10 @@
-// The limit of a sequence of results whose voxels halve from each to the next, and what is left of its error.
+// The limit of a sequence of results on finer and finer voxels, and what is left of its error.
 #pragma once
 
 #include <span>
+#include <vector>
+
+#include "kernels/types.hpp"
 
 namespace feconv::analyses {
 
@@ -15,16 +18,23 @@ enum class Approach {
   erratic
 };
 
+/// How many voxels along each edge a level has, for one of level 0's: 1, 2, 4, 8 and so on. A smooth approach
+/// also takes 3, 6, 12 and so on, so that its scatter shows.
+Index level_factor(std::size_t level, Approach approach);
+
 struct Limit {
-  /// The limit is the last value, plus this times the last change.
-  double reach = 0;
-  /// How far the true limit may lie from that.
+  /// The limit is the last value, plus each value times its weight. The weights add up to 0.
+  std::vector<double> weights{};
+  /// How far the true limit may lie from that. It is infinite if the levels are too few to tell.
   double error = 0;
   /// Whether the changes have stopped shrinking, as they do under a load on a point.
   bool diverges = false;
+
+  /// From the last of these values to their limit.
+  [[nodiscard]] double step(std::span<const double> values) const;
 };
 
-/// Takes two values or more.
+/// Takes the values of the first two levels or more.
 Limit find_limit(std::span<const double> values, Approach approach);
 
 }  // namespace feconv::analyses

@@ -11,10 +11,12 @@
 namespace feconv::analyses {
 namespace {
 
-/// The estimate from one solve is good to this factor. That of a shape is trusted only to say that it is
-/// exact.
+/// The estimate from one solve is too low by this factor at most.
 constexpr double margin_of_image = 2;
-constexpr double margin_of_shape = 100;
+constexpr double margin_of_shape = 4;
+
+/// Levels may agree by chance, so an extrapolation from so many leaves at least this share of it.
+double least_left(std::size_t levels) { return 3 / std::pow(levels, 2); }
 
 void refine_place(Where& where, Index factor) {
   if (auto* box = std::get_if<NodeBox>(&where)) {
@@ -38,31 +40,31 @@ class Extrapolator {
       : levels_(levels), approach_(approach) {}
 
   [[nodiscard]] const RefinementLevel& finest() const { return levels_.back(); }
-  [[nodiscard]] double last_change(const Quantity& of) const { return of(finest()) - of(levels_.end()[-2]); }
+
+  /// What takes a quantity from the finest level to its limit, if it approaches that as another one does.
+  [[nodiscard]] double step(const Quantity& of, const Limit& like) const { return like.step(values(of)); }
 
   [[nodiscard]] Limit limit(const Quantity& of) const {
-    std::vector<double> values(levels_.size());
-    std::ranges::transform(levels_, values.begin(), of);
-    Limit found = find_limit(values, approach_);
+    Limit found = find_limit(values(of), approach_);
     // Nothing that is extrapolated here can change its sign, so so large a step says that it is too early.
-    const double step = std::abs(found.reach * last_change(of));
-    if (2 * step > std::abs(values.back())) found = {0, found.error + step, found.diverges};
+    const double length = std::abs(step(of, found));
+    if (2 * length > std::abs(of(finest()))) return {{}, found.error + length, found.diverges};
     return found;
   }
 
-  /// Returns its reach. A quantity up to `noise` counts as zero, and has no relative error.
-  double watch(const Quantity& of, double noise) {
-    if (std::abs(of(finest())) <= noise) return 0;
-    const Limit found = limit(of);
-    note(found.error / std::abs(of(finest()) + found.reach * last_change(of)), found.diverges);
-    return found.reach;
+  /// A quantity up to `noise` counts as zero: it takes no step, and has no relative error.
+  Limit watch(const Quantity& of, double noise) {
+    if (std::abs(of(finest())) <= noise) return {};
+    Limit found = limit(of);
+    note(found.error / std::abs(of(finest()) + step(of, found)), found.diverges);
+    return found;
   }
 
   /// For a quantity that stays the finest level's.
   void watch_as_it_is(const Quantity& of) {
     if (of(finest()) == 0) return;
     const Limit found = limit(of);
-    note((found.error + std::abs(found.reach * last_change(of))) / std::abs(of(finest())), found.diverges);
+    note((found.error + std::abs(step(of, found))) / std::abs(of(finest())), found.diverges);
   }
 
   [[nodiscard]] double error() const { return error_; }
@@ -70,6 +72,12 @@ class Extrapolator {
   [[nodiscard]] bool diverges() const { return diverges_; }
 
  private:
+  [[nodiscard]] std::vector<double> values(const Quantity& of) const {
+    std::vector<double> all(levels_.size());
+    std::ranges::transform(levels_, all.begin(), of);
+    return all;
+  }
+
   void note(double error, bool diverges) {
     if (error > error_) std::tie(error_, diverges_) = std::pair(error, diverges);
   }
@@ -99,12 +107,12 @@ void extrapolate_stiffness(Extrapolator& levels, Result& result) {
       return sum;
     };
   };
-  Vector6 reach{};
-  for (int i = 0; i < 6; ++i) reach[i] = levels.watch(entry(i, i), result.stiffness_noise);
+  std::array<Limit, 6> limits;
+  for (int i = 0; i < 6; ++i) limits[i] = levels.watch(entry(i, i), result.stiffness_noise);
   for (int ij = 0; ij < 36; ++ij) {
     const int i = ij / 6;
     const int j = ij % 6;
-    const double step = (reach[i] + reach[j]) / 2 * levels.last_change(entry(i, j));
+    const double step = (levels.step(entry(i, j), limits[i]) + levels.step(entry(i, j), limits[j])) / 2;
     for (int kl = 0; kl < 36; ++kl) {
       (*result.stiffness_columns[kl % 6])[kl / 6] += step * modes[i].strain[kl / 6] *
                                                      modes[j].strain[kl % 6] / mandel_factor(kl / 6) /
@@ -115,31 +123,31 @@ void extrapolate_stiffness(Extrapolator& levels, Result& result) {
                                        result.stiffness_noise);
 }
 
+double pressure_of(const Vector6& stress) { return (stress[0] + stress[1] + stress[2]) / 3; }
+
 /// A lone column has no modes, so its pressure and its deviator go apart.
 void extrapolate_column(Extrapolator& levels, int index, Result& result) {
   const auto pressure = [index](const RefinementLevel& level) {
-    const Vector6& stress = *level.stiffness_columns[index];
-    return (stress[0] + stress[1] + stress[2]) / 3;
+    return pressure_of(*level.stiffness_columns[index]);
   };
   const auto deviator = [&](int row) {
     return [&, row](const RefinementLevel& level) {
       return (*level.stiffness_columns[index])[row] - (row < 3 ? pressure(level) : 0);
     };
   };
-  const double reach = levels.watch(deviator(index), result.stiffness_noise);
-  const double reach_of_pressure = index < 3 ? levels.watch(pressure, result.stiffness_noise) : reach;
+  const Limit of_deviator = levels.watch(deviator(index), result.stiffness_noise);
+  const Limit of_pressure = index < 3 ? levels.watch(pressure, result.stiffness_noise) : of_deviator;
   for (int row = 0; row < 6; ++row) {
     (*result.stiffness_columns[index])[row] +=
-        reach * levels.last_change(deviator(row)) +
-        (row < 3 ? reach_of_pressure * levels.last_change(pressure) : 0);
+        levels.step(deviator(row), of_deviator) + (row < 3 ? levels.step(pressure, of_pressure) : 0);
   }
 }
 
 void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   TestResult& test = *result.test;
   const auto stiffness = [](const RefinementLevel& level) { return level.test->stiffness; };
-  const double step = levels.watch(stiffness, result.cases.front().meets_no_stiffness ? INFINITY : 0) *
-                      levels.last_change(stiffness);
+  const double noise = result.cases.front().meets_no_stiffness ? INFINITY : 0;
+  const double step = levels.step(stiffness, levels.watch(stiffness, noise));
   const double factor = step == 0 ? 1 : 1 + step / test.stiffness;
   test.stiffness += step;
   if (test.apparent_modulus) *test.apparent_modulus *= factor;
@@ -153,7 +161,7 @@ void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   }
   for (const auto member : {&TestResult::failure_load, &TestResult::failure_moment}) {
     const auto failure = [&](const RefinementLevel& level) { return (*level.test.*member).value_or(0); };
-    if (test.*member) *(test.*member) += levels.limit(failure).reach * levels.last_change(failure);
+    if (test.*member) *(test.*member) += levels.step(failure, levels.limit(failure));
   }
 }
 
@@ -166,6 +174,19 @@ void extrapolate(Extrapolator& levels, const Analysis& analysis, Result& result)
   if (result.stiffness_columns != Result().stiffness_columns) return;
   for (std::size_t k = 0; k < result.cases.size(); ++k)
     levels.watch_as_it_is([k](const RefinementLevel& level) { return level.twice_energies[k]; });
+}
+
+/// A level's own estimate, for all that is watched. In rubber, nearly all of a lone column is its pressure,
+/// and nearly all of the error is its deviator's.
+double estimate_of(const Result& result) {
+  double estimate = result.resolution_error;
+  for (int i = 0; i < 3 && !result.constants; ++i) {
+    const Vector6 column = result.stiffness_columns[i].value_or(Vector6{});
+    const double deviator = column[i] - pressure_of(column);
+    if (deviator > result.stiffness_noise)
+      estimate = std::max(estimate, result.resolution_error * column[i] / deviator / 2);
+  }
+  return estimate;
 }
 
 /// A finer level is told its choices, so only the first one knows their reasons.
@@ -223,22 +244,21 @@ bool RefinementStudy::add(const Result& result, const Index3& size, const Vector
     give_up("a case did not converge");
     return false;
   }
+  const double estimate = estimate_of(result);
   const double margin = approach_ == Approach::nested ? margin_of_image : margin_of_shape;
-  const bool erratic = approach_ == Approach::erratic;
-  if (levels.size() == 1) return erratic || margin * result.resolution_error > refinement_.accuracy;
+  // No estimate knows of a staircase's error.
+  const bool good_as_it_is = approach_ != Approach::erratic && margin * estimate <= refinement_.accuracy;
+  if (levels.size() == 1) return !good_as_it_is;
 
   Extrapolator extrapolator(levels, approach_);
   extrapolate(extrapolator, problem_.analysis, extrapolated_);
-  if (std::isinf(extrapolator.error())) return true;
-  // Two levels may agree by chance, which the finer one's own estimate would show.
-  extrapolated_.resolution_error =
-      std::max(extrapolator.error(), levels.size() == 2 ? result.resolution_error / margin : 0);
+  if (std::isinf(extrapolator.error())) return !good_as_it_is;
+  extrapolated_.resolution_error = std::max(extrapolator.error(), least_left(levels.size()) * estimate);
   if (extrapolated_.resolution_error <= refinement_.accuracy) return false;
   if (extrapolator.diverges()) {
     give_up(
         "the stiffness does not settle, as under a load or a support on a point or a line, or where parts "
-        "meet "
-        "only at an edge");
+        "meet only at an edge");
   }
   return !extrapolator.diverges();
 }

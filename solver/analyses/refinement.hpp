@@ -16,7 +16,7 @@ class RefinementStudy {
   RefinementStudy(Problem problem, double accuracy, Approach approach);
 
   /// How many voxels along each edge the next level has, for one of the first level's.
-  [[nodiscard]] Index factor() const { return Index{1} << refinement_.levels.size(); }
+  [[nodiscard]] Index factor() const { return level_factor(refinement_.levels.size(), approach_); }
   /// For the next level. Its places lie where the first level's do, and it keeps that level's choices.
   [[nodiscard]] Problem problem() const;
 

@@ -246,7 +246,7 @@ void DeviceModel::upload_phases() {
   for (const Phase& phase : model_.phases) {
     traits.push_back({phase.expansion, phase.density, phase.young,
                       phase.largest_modulus() / view_.stress_unit, phase.share, phase.material,
-                      phase.laminate, phase.sliver});
+                      phase.laminate, phase.flat_axis, phase.sliver});
   }
   traits_ = Buffer<PhaseTraits>(device_, traits);
   view_.traits = traits_.data();

@@ -20,6 +20,7 @@ struct PhaseTraits {
   double share;
   int material;
   int laminate;
+  int flat_axis;
   bool sliver;
 };
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "kernels/runtime/host_memory.hpp"
+
 namespace feconv {
 namespace {
 
@@ -20,9 +21,6 @@ constexpr double summed_unit = 0x1p-24;
 
 /// Of the most that would keep every share between 0 and 1.
 constexpr double sharpening = 0.75;
-
-/// A normal whose other components are under this is along an axis.
-constexpr double least_slope = 1e-3;
 
 /// Between these ratios of the shear moduli, the laminates around an inclusion go from bonded to free.
 constexpr double bonded_contrast = 10;
@@ -90,12 +88,9 @@ std::optional<CutPhases::Bin> CutPhases::bin_of(const CutVoxel& cut) const {
   }
   bin.share_sum = std::max<Index>(1, std::llround(share / summed_unit));
 
-  const auto magnitude = [](float component) { return std::abs(component); };
-  const double largest = magnitude(std::ranges::max(cut.normal, {}, magnitude));
   if (kinds[0].is_void() || kinds[1].is_void()) {
-    const auto slopes = [&](float component) { return magnitude(component) > least_slope * largest; };
     bin.key.share = static_cast<std::int32_t>(share * share_steps_beside_void * fineness_);
-    bin.key.normal[0] = std::ranges::count_if(cut.normal, slopes) > 1 ? 1 : 0;
+    bin.key.flat_axis = flat_axis({cut.normal[0], cut.normal[1], cut.normal[2]});
     return bin;
   }
   bin.key.share = static_cast<std::int32_t>(share * share_steps_of_laminate * fineness_);
@@ -103,6 +98,8 @@ std::optional<CutPhases::Bin> CutPhases::bin_of(const CutVoxel& cut) const {
     bin.normal_sum[2] = 1;
     return bin;
   }
+  const double largest =
+      std::abs(std::ranges::max(cut.normal, {}, [](float part) { return std::abs(part); }));
   for (int axis = 0; axis < 3; ++axis) {
     bin.key.normal[axis] =
         static_cast<std::int32_t>(std::lround(cut.normal[axis] / largest * (fineness_ + 1) / 2));
@@ -170,7 +167,7 @@ std::vector<double> CutPhases::volumes(std::span<const Index> voxel_counts) cons
 // right as it is.
 std::vector<double> CutPhases::sharpened_shares() const {
   const auto mobility = [&](const Bin& bin) {
-    return is_laminate(bin) || bin.key.normal[0] == 0 ? 0 : bin.share() * (1 - bin.share());
+    return is_laminate(bin) || bin.key.flat_axis >= 0 ? 0 : bin.share() * (1 - bin.share());
   };
   std::map<std::int32_t, std::array<double, 2>> sums;
   for (const Bin& bin : bins_) {
@@ -214,6 +211,7 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
     Phase& phase = model.phases[first + k];
     if (other.is_void()) {
       phase = model.phases[pure[kind.material]].thinned(shares[k]);
+      phase.flat_axis = bins_[k].key.flat_axis;
       phase.sliver = 2 * shares[k] < (whole_voxels[kind.material] > 0 ? 1 : fullest[kind.material]);
       continue;
     }

@@ -43,7 +43,10 @@ class CutPhases {
   struct Key {
     std::array<std::int32_t, 2> values{};
     std::int32_t share = 0;
+    /// Of a laminate.
     std::array<std::int32_t, 3> normal{};
+    /// As in a Phase.
+    std::int32_t flat_axis = -1;
 
     auto operator<=>(const Key&) const = default;
   };

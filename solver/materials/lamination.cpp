@@ -3,11 +3,21 @@
 #include "solver/materials/lamination.hpp"
 
 #include <Eigen/Cholesky>
+#include <cmath>
 
 #include "solver/elasticity.hpp"
 #include "solver/materials/eigen_maps.hpp"
 
 namespace feconv {
+
+int flat_axis(const Vector3& normal) {
+  constexpr double least_slope = 1e-3;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (std::hypot(normal[(axis + 1) % 3], normal[(axis + 2) % 3]) < least_slope * std::abs(normal[axis]))
+      return axis;
+  }
+  return -1;
+}
 
 std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
                                     const Vector3& normal, const Slip& slip) {
@@ -55,6 +65,7 @@ std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::ar
   phase.density = shares[0] * pure[0]->density + shares[1] * pure[1]->density;
   Laminate layered{laminae, as_array(strain_jump)};
   Voigt::Map(layered.thermal_jump.data()) = thermal_jump;
+  layered.oblique = slip.degree > 0 || flat_axis(normal) < 0;
   return {phase, layered};
 }
 

@@ -19,6 +19,9 @@ struct Slip {
   [[nodiscard]] bool is_complete() const { return degree == 1; }
 };
 
+/// The axis of the grid along which it points, or -1.
+int flat_axis(const Vector3& normal);
+
 /// The laminae name entries of `phases`. The `normal` may have any length but 0. The phase that comes back is
 /// of the first lamina's material.
 std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,

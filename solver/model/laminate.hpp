@@ -22,6 +22,8 @@ struct Laminate {
   /// The first one's strain less the second's: for a unit mean strain in each column, and for a degree.
   Matrix6 strain_jump{};
   Vector6 thermal_jump{};
+  /// If not, it is exact for a flat layer of such voxels.
+  bool oblique = false;
 
   /// What one lamina's strain has beyond the mean.
   [[nodiscard]] constexpr Vector6 strain_beyond(const Vector6& mean, double temperature_change,

@@ -1,5 +1,6 @@
 // The error that the voxels' size leaves in a solution's energy, from a sample of the voxels.
 #include <algorithm>
+#include <functional>
 
 #include "kernels/algorithms/sum_each.hpp"
 #include "kernels/runtime/trace.hpp"
@@ -13,20 +14,16 @@ namespace {
 constexpr Index least_samples = 16384;
 constexpr Index longest_stride = 32;
 constexpr Index sketch_length = 2048;
+/// The samples are taken in rounds that fit in the idle vector, or else in rounds of so many.
+constexpr Index least_round = 16 * sketch_length;
 /// An energy under this share of what the displacements and strains could hold is the solver's error: the
 /// body has moved or grown freely.
 constexpr double unstrained_energy = 1e-9;
 
-JumpWeights jump_weights(const Model& model) {
-  if (const char* e = std::getenv("FW")) {
-    JumpWeights w{};
-    std::sscanf(e, "%lf %lf %lf %lf %lf", &w.tangential, &w.normal_by_shear, &w.normal_by_constrained,
-                &w.bending, &w.bridging);
-    return w;
-  }
-  if (model.formulation == Formulation::full) return {0.19, 0.03, 0.22, 0.32, 1};
-  return model.formulation == Formulation::hybrid ? JumpWeights{0.17, 0.033, 0.37, 0.085, 1}
-                                                  : JumpWeights{0.2, 0.037, 0.28, 0.15, 1};
+JumpWeights jump_weights(Formulation formulation) {
+  if (formulation == Formulation::full) return {0.21, 0.034, 0.245, 0.36};
+  return formulation == Formulation::hybrid ? JumpWeights{0.195, 0.038, 0.42, 0.097}
+                                            : JumpWeights{0.22, 0.041, 0.31, 0.17};
 }
 
 /// The finalizer of SplitMix64.
@@ -64,14 +61,14 @@ struct SampleErrors {
     if (material.phase == 0) return {0, estimator.scaled(2 * solution.in_fluid(voxel).energy_density) * edge};
 
     SquareSum jumps(bits);
-    const auto [held, locked] = estimator.add_voxel(voxel, material, jumps);
+    const auto [held, excess] = estimator.add_voxel(voxel, material, jumps);
     signed_roots[k] = static_cast<float>(jumps.signed_roots() / edge);
     double squares = 0;
     for (const double strain : solution.imposed.elastic(solution.model.traits[material.phase]))
       squares += strain * strain;
     for (const double moved : solution.displacement.at(solution.model.nodes.offset(voxel)))
       squares += moved / extent * (moved / extent);
-    return {jumps.squares() + locked, held, squares * edge * edge};
+    return {jumps.squares() + excess, held, squares * edge * edge};
   }
 };
 
@@ -93,10 +90,23 @@ Sides<Buffer<FaceSide>> exchange_sides(const DeviceModel& model, const VoxelErro
   return {Buffer<FaceSide>(model.device(), theirs[0]), Buffer<FaceSide>(model.device(), theirs[1])};
 }
 
-void flag_nodes(const DeviceModel& model, std::span<const Index> listed, std::uint8_t* flags) {
-  std::vector<Index> nodes(listed.begin(), listed.end());
-  std::ranges::sort(nodes);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+/// Those of the slab, whichever rank lists them.
+std::vector<Index> nodes_listed_anywhere(const Model& model, std::span<const Index> listed) {
+  const auto distinct = [](std::vector<Index> nodes) {
+    std::ranges::sort(nodes);
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    return nodes;
+  };
+  std::vector<Index> nodes = model.ranks.joined(distinct({listed.begin(), listed.end()}));
+  const Index3 counts = model.nodes();
+  std::erase_if(nodes, [&](Index node) {
+    const Index z = node / (counts[0] * counts[1]);
+    return !model.slab().holds(z) && z != model.slab().end % counts[2];
+  });
+  return distinct(std::move(nodes));
+}
+
+void flag_nodes(const DeviceModel& model, std::span<const Index> nodes, std::uint8_t* flags) {
   const PackList list = model.pack_list(nodes);
   const Index* offsets = list.items();
   const Index stored = model.view().nodes.count();
@@ -107,17 +117,12 @@ void flag_nodes(const DeviceModel& model, std::span<const Index> listed, std::ui
 }
 
 /// Adds up the samples whose numbers leave the same remainder: a count sketch.
-std::vector<double> folded(const DeviceModel& model, const float* values, Index first, Index count) {
-  const Buffer<double> buffer(model.device(), sketch_length);
-  double* sums = buffer.data();
-  for_each(model.device(), sketch_length, [=] FECONV_HD(Index start) {
+void fold(Device& device, const float* values, Index first, Index count, double* sketch) {
+  for_each(device, sketch_length, [=] FECONV_HD(Index start) {
     double sum = 0;
     for (Index k = start; k < count; k += sketch_length) sum += values[k];
-    sums[(first + start) % sketch_length] = sum;
+    sketch[(first + start) % sketch_length] += sum;
   });
-  std::vector<double> sketch = buffer.download();
-  model.ranks().add_up(sketch);
-  return sketch;
 }
 
 }  // namespace
@@ -126,10 +131,11 @@ ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
   const Trace trace("resolution error");
   const DeviceModel& on_device = state_.model;
   const Model& model = on_device.host();
-  const bool has_forces = !state_.forced_nodes.empty();
+  const std::vector<Index> forced = nodes_listed_anywhere(model, state_.forced_nodes);
+  const bool has_forces = !forced.empty();
   const Lease<std::uint8_t> loaded(state_.scratch, has_forces ? on_device.view().nodes.count() : 0);
-  if (has_forces) flag_nodes(on_device, state_.forced_nodes, loaded.data());
-  VoxelError estimator{state_.view(), jump_weights(model), state_.void_pressure,
+  if (has_forces) flag_nodes(on_device, forced, loaded.data());
+  VoxelError estimator{state_.view(), jump_weights(model.formulation), state_.void_pressure,
                        has_forces ? loaded.data() : nullptr};
   const Sides<Buffer<FaceSide>> beside = exchange_sides(on_device, estimator);
   for (int upper = 0; upper < 2; ++upper)
@@ -143,18 +149,27 @@ ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
   double extent = 0;
   for (int axis = 0; axis < 3; ++axis)
     extent = std::max(extent, static_cast<double>(model.size[axis]) * model.spacing[axis]);
-  // The idle vector has room for them unless the box is nearly empty.
-  const bool fits = count <= state_.scratch.room<float>();
-  const Lease<float> leased(state_.scratch, fits ? count : 0);
-  const Buffer<float> allocated(on_device.device(), fits ? 0 : count);
+  const Index round = std::min(count, std::max(least_round, state_.scratch.room<float>()));
+  const bool fits = round <= state_.scratch.room<float>();
+  const Lease<float> leased(state_.scratch, fits ? round : 0);
+  const Buffer<float> allocated(on_device.device(), fits ? 0 : round);
   float* signed_roots = fits ? leased.data() : allocated.data();
 
-  Reduction reduction(on_device.device(), 1, model.ranks);
-  const Sums sums = total_of(
-      reduction, count, SampleErrors{estimator, voxels, first_voxel, first, stride, extent, signed_roots});
+  const Buffer<double> folded(on_device.device(), std::vector<double>(sketch_length));
+  Reduction reduction(on_device.device(), 1);
+  Sums sums{};
+  for (Index from = first; from < first + count; from += round) {
+    const Index samples = std::min(round, first + count - from);
+    const Sums part = total_of(
+        reduction, samples, SampleErrors{estimator, voxels, first_voxel, from, stride, extent, signed_roots});
+    std::ranges::transform(sums, part, sums.begin(), std::plus{});
+    fold(on_device.device(), signed_roots, from, samples, folded.data());
+  }
+  std::vector<double> sketch = folded.download();
+  model.ranks.add_up(sketch);
+  model.ranks.add_up(sums);
   const bool strained = sums[held_energy] > unstrained_energy * sums[possible_energy] / on_device.contrast();
-  return {strained ? std::min(1.0, std::abs(sums[error_energy]) / sums[held_energy]) : 0,
-          folded(on_device, signed_roots, first, count)};
+  return {strained ? std::min(1.0, std::abs(sums[error_energy]) / sums[held_energy]) : 0, sketch};
 }
 
 }  // namespace feconv

@@ -1,7 +1,8 @@
 // The energy that one voxel's size costs a solution: a residual error estimator. docs/method.md explains it.
 //
 // The exact traction is the same on both sides of a face, so what it jumps by measures the error. An element
-// that locks holds some energy besides, which the hybrid element would not.
+// that locks holds some energy besides, which the hybrid element would not. A cut voxel adds what it gets
+// wrong about the smooth surface within it.
 #pragma once
 
 #include "solver/postprocess/solved_state.hpp"
@@ -18,9 +19,18 @@ struct JumpWeights {
   double normal_by_constrained;
   /// The linear part of that across it, which bends a voxel.
   double bending;
-  /// The traction that a cut voxel passes through its own free surface.
-  double bridging;
 };
+
+/// The same for cut voxels. These were fitted to the limits of smooth shapes.
+namespace cut_weights {
+/// The factor on the jumps at a face of a solid that the void cuts, and at one of a laminate.
+inline constexpr double thinned_face = 0.6;
+inline constexpr double laminate_face = 0.14;
+/// The traction that the first passes through its own free surface.
+inline constexpr double bridging = 12;
+/// The step in strain between the laminae of the second.
+inline constexpr double kink = 0.58;
+}  // namespace cut_weights
 
 /// What a voxel, or what lies in its place, shows to its two faces across one axis. Stresses are in the
 /// model's unit times the shortest edge, and beyond the pressure in the voids.
@@ -33,6 +43,7 @@ struct FaceSide {
   double constrained_modulus = 0;
   double shear_modulus = 0;
   double share = 0;
+  bool laminate = false;
 };
 
 /// A sum of squares, and a sum of their roots with random signs. The second is linear in the solution, and
@@ -67,8 +78,9 @@ struct VoxelError {
 
   struct Energies {
     double held = 0;
-    /// Of `held`, what the hybrid element would not hold. It is negative where the element is softer.
-    double locked = 0;
+    /// What `held` is known to be too high by, or too low: that which the hybrid element would not hold, and
+    /// that which comes of smearing a flat layer.
+    double excess = 0;
   };
 
   /// Adds a solid voxel's jumps to the sum. Each face belongs to the solid below it, or else to that above.
@@ -90,11 +102,12 @@ struct VoxelError {
         gradient[axis] += (2 * upper - 1) * other.share * model.materials.factors.inverse_spacing[axis];
       }
     }
-    if (own[0].share < 1) add_bridging(own, gradient, sum);
+    if (own[0].share < 1 && is_left_alone(voxel)) add_bridging(own, gradient, sum);
+    if (own[0].laminate) add_kink(voxel, material, sum);
     const double held = modal_work(forces, modes);
-    return {held, model.materials.element.formulation == Formulation::hybrid
-                      ? 0
-                      : held - hybrid_energy(modes, material)};
+    const bool hybrid = model.materials.element.formulation == Formulation::hybrid;
+    return {held, (hybrid ? 0 : held - hybrid_energy(modes, material)) +
+                      smeared_energy(modes, forces, model.traits[material.phase], gradient)};
   }
 
   /// Without `stressed`, a solid shows only that it is one.
@@ -129,7 +142,8 @@ struct VoxelError {
                                                      const VoxelMaterial& material, int axis) const {
     const ModelView& model = solution.model;
     const double to_stress = 4 / model.materials.factors.inverse_spacing[axis];
-    FaceSide side{.share = model.traits[material.phase].share};
+    const PhaseTraits& traits = model.traits[material.phase];
+    FaceSide side{.share = traits.share, .laminate = traits.laminate >= 0};
     for (int k = 0; k < 3; ++k) {
       const int other = (axis + k) % 3;
       side.traction[k] = to_stress * forces.along(axis)[other];
@@ -174,17 +188,39 @@ struct VoxelError {
     return all_loaded ? 0 : free;
   }
 
+  /// Whether no corner is held or loaded.
+  [[nodiscard]] FECONV_INLINE bool is_left_alone(const Index3& voxel) const {
+    FECONV_ROLLED
+    for (int corner = 0; corner < 8; ++corner) {
+      const Index offset = solution.model.nodes.corner_offset(voxel, corner);
+      if (loaded != nullptr && loaded[offset] != 0) return false;
+      for (int c = 0; c < dofs; ++c) {
+        if (!solution.model.diagonal[offset].is_free(c)) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Solids that the void cuts meet on the lesser of their shares, each with the stress in its material.
   FECONV_INLINE void add_face(const Index3& voxel, int axis, int upper, const FaceSide& own,
                               const FaceSide& other, SquareSum& sum) const {
     const ModelView& model = solution.model;
     const Vector3& edges = model.spacing;
     // A jump dies away within about the face's width, which may be less than a long voxel.
     const double reach = sqrt(fmin(1.0, fmax(edges[(axis + 1) % 3], edges[(axis + 2) % 3]) / edges[axis]));
-    const double by_shear = reach / (own.shear_modulus + other.shear_modulus);
-    const double by_constrained = reach / (own.constrained_modulus + other.constrained_modulus);
+    const bool thinned = own.share < 1 || (other.share > 0 && other.share < 1);
+    if (thinned && other.share == 0) return;
+    const double own_part = thinned ? fmin(1.0, other.share / own.share) : 1;
+    const double other_part = thinned ? fmin(1.0, own.share / other.share) : 1;
+    const double factor = reach * (thinned                          ? cut_weights::thinned_face
+                                   : own.laminate || other.laminate ? cut_weights::laminate_face
+                                                                    : 1);
+    const double by_shear = factor / (own_part * own.shear_modulus + other_part * other.shear_modulus);
+    const double by_constrained =
+        factor / (own_part * own.constrained_modulus + other_part * other.constrained_modulus);
     const std::uint8_t balanced = balanced_components(voxel, axis, upper);
     const auto jump = [&](int k, double own_value, double other_value) {
-      return has_component(balanced, (axis + k) % 3) ? own_value - other_value : 0;
+      return has_component(balanced, (axis + k) % 3) ? own_part * own_value - other_part * other_value : 0;
     };
     sum.add(weights.normal_by_shear * by_shear + weights.normal_by_constrained * by_constrained,
             jump(0, own.traction[0], other.traction[0]));
@@ -207,8 +243,51 @@ struct VoxelError {
       double traction = 0;
       for (int axis = 0; axis < 3; ++axis)
         traction += own[axis].traction[(c + 3 - axis) % 3] * gradient[axis];
-      sum.add(weights.bridging * (1 - own[0].share) / own[c].constrained_modulus / square, traction);
+      sum.add(cut_weights::bridging * (1 - own[0].share) / own[c].constrained_modulus / square, traction);
     }
+  }
+
+  /// The displacement has a kink between two laminae. Its neighbours follow that only if it lies along the
+  /// grid.
+  FECONV_INLINE void add_kink(const Index3& voxel, const VoxelMaterial& material, SquareSum& sum) const {
+    const ModelView& model = solution.model;
+    const Laminate& laminate = model.laminates[model.traits[material.phase].laminate];
+    if (!laminate.oblique) return;
+    Vector6 strain = solution.imposed.uniform;
+    Elasticity::add_mean_strain(model.nodes.modes<double>(solution.displacement, voxel),
+                                solution.quarter_over_spacing, strain);
+    const Vector6 beyond = laminate.strain_beyond(strain, solution.imposed.temperature_change, 0);
+    double compliance = 0;
+    FECONV_ROLLED
+    for (const Lamina& lamina : laminate.laminae) {
+      const Vector6 shear =
+          model.stress({0, 0, 0, 1, 1, 1}, {lamina.phase, material.modulus * lamina.modulus});
+      compliance += 3 / (shear[3] + shear[4] + shear[5]);
+    }
+    const double weight =
+        cut_weights::kink * laminate.laminae[0].share / laminate.laminae[1].share / compliance;
+    for (int i = 0; i < 6; ++i) sum.add((i < 3 ? 2 : 1) * weight, beyond[i] * shortest_edge());
+  }
+
+  /// A flat layer of solid is spread over its whole voxel. It lies too far out then, and is too deep, so it
+  /// bends too little. The rest of the solid is up the `gradient` of the shares.
+  [[nodiscard]] FECONV_INLINE static double smeared_energy(const Modes<double>& modes,
+                                                           const Modes<double>& forces,
+                                                           const PhaseTraits& layer,
+                                                           const Vector3& gradient) {
+    const int normal = layer.flat_axis;
+    if (normal < 0) return 0;
+    const double outward = gradient[normal] == 0 ? 0 : gradient[normal] < 0 ? 1 : -1;
+    double energy = 0;
+    for (int k = 1; k < 3; ++k) {
+      const int axis = (normal + k) % 3;
+      const int third = 3 - normal - axis;
+      for (int c = 0; c < 3; ++c) {
+        energy += modes.across(third)[c] * (2 * (1 - layer.share) * outward * forces.along(axis)[c] +
+                                            (1 - layer.share * layer.share) * forces.across(third)[c]);
+      }
+    }
+    return energy;
   }
 
   [[nodiscard]] FECONV_INLINE double hybrid_energy(const Modes<double>& modes,

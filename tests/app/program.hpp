@@ -15,6 +15,12 @@ namespace feconv {
 using Json = nlohmann::json;
 using Arguments = std::vector<std::string>;
 
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
 std::string read_file(const std::filesystem::path& file);
 
 /// The YAML files in configs/. Tests run in the repository's root.

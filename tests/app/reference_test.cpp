@@ -73,7 +73,7 @@ void expect_stiffness(const Json& summary, const std::array<double, 21>& upper, 
 
 // Dong, Tang and Zhao, who give four decimals.
 TEST_P(Reference, StrutLattice) {
-  const Json json = result_of(R"(mesh: {generate: {shape: cubic, size: 40, radius: 0.1}}
+  const Json json = result_of(R"(mesh: {generate: {shape: cubic, size: 40, radius: 0.1}, voxels: whole}
 materials: [{labels: 0, void: true}, {labels: 1, lambda: 115.4, shear: 79.6}]
 analysis: {type: homogenization}
 output: {fields: []})",

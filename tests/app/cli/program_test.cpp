@@ -17,11 +17,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr bool sanitized = true;
-#else
-constexpr bool sanitized = false;
-#endif
 /// The sanitizer reserves terabytes of addresses.
 constexpr const char* memory_cap = sanitized ? ":" : "ulimit -v 2000000";
 

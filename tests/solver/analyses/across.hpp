@@ -25,6 +25,10 @@ inline Image slab_image(const Image& image, const Slab& slab) {
   std::visit(cut, part.values);
   cut(part.mask);
   for (auto& [name, directions] : part.directions) cut(directions);
+  const Index first = slab.begin * image.size[0] * image.size[1];
+  for (CutVoxel& voxel : part.cuts) voxel.voxel -= first;
+  std::erase_if(part.cuts,
+                [&](const CutVoxel& voxel) { return voxel.voxel < 0 || voxel.voxel >= product(part.size); });
   return part;
 }
 
@@ -81,6 +85,7 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
     }
     for (const Slice& slice : entry.slices) outcome.add("slices of " + entry.name, slice.von_mises);
   }
+  outcome.add("resolution", result.resolution_error);
   outcome.add("stiffness", result.stiffness_columns);
   outcome.add("expansion", result.expansion);
   outcome.add("biot", result.biot);

@@ -68,6 +68,13 @@ Image gyroid_image(Index n, int other) {
   });
 }
 
+Image shape_image(const Generator& generator) {
+  Image image{
+      .size = generator.size, .values = std::vector<std::uint8_t>(product(generator.size)), .partial = true};
+  generate_shape(generator, Voxels::partial).shape.sample({generator.size}, image);
+  return image;
+}
+
 int label_at(const Image& image, const Index3& voxel) {
   return std::get<std::vector<std::uint8_t>>(image.values)[flat_index(voxel, image.size)];
 }

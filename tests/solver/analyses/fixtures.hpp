@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "meshes/generators/generators.hpp"
 #include "solver/solve.hpp"
 #include "tests/support/backends.hpp"
 
@@ -34,6 +35,8 @@ Image random_image(const Index3& size, unsigned seed, double void_share, int lab
 Image sphere_image(Index n, double radius);
 /// Label 1 in a third of the cube, and `other` in the rest.
 Image gyroid_image(Index n, int other = 0);
+/// In partial voxels.
+Image shape_image(const Generator& generator);
 int label_at(const Image& image, const Index3& voxel);
 
 /// It is named "m1" for label 1, and so on.

@@ -158,8 +158,7 @@ TEST(Warnings, NameEachDoubt) {
   const auto of = [](const Image& image, const Problem& problem) { return survey(image, problem).warnings; };
   Problem problem = on_cpu(MechanicalTest{});
   problem.solver.element = Formulation::full;
-  EXPECT_THAT(of(four_pieces(), problem),
-              ElementsAre(HasSubstr("50 % of the solid was removed"), HasSubstr("one or two voxels thick")));
+  EXPECT_THAT(of(four_pieces(), problem), ElementsAre(HasSubstr("50 % of the solid was removed")));
   const Image peak =
       make_image({8, 8, 8}, [](Index x, Index y, Index z) { return z < 7 || x + y == 0 ? 1 : 0; });
   EXPECT_THAT(of(peak, on_cpu(MechanicalTest{})), ElementsAre(HasSubstr("upper plate touches very little")));
