@@ -105,6 +105,8 @@ def picture(folder: Path, example: str, case: str, warp: float, title: str) -> N
 
     (materials,) = (entry["materials"] for entry in summary["cases"] if entry["name"] == case)
     largest = max(material["von_mises"]["percentiles"]["99"] for material in materials.values())
+    # A cut voxel has the label of its larger part, so this leaves out the slivers.
+    shown.LowerThreshold = 1
     draw(shown, largest, title, example)
 
 

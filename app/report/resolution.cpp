@@ -75,11 +75,9 @@ std::string remedy_for_error(const Result& result, const Voxelization& voxelizat
   if (voxelization.coarsened) return "To lessen it, lower mesh.coarsen.";
   if (voxelization.source == Voxelization::Source::scan)
     return "To lessen it, use a finer scan, or set 'accuracy'.";
-  return fmt::format("To lessen it, {}, or set {}.",
-                     voxelization.source == Voxelization::Source::part
-                         ? "lower mesh.spacing or raise mesh.size"
-                         : "raise mesh.generate.size",
-                     voxelization.staircase ? "mesh.voxels: partial" : "'accuracy'");
+  return fmt::format("To lessen it, {}, or set 'accuracy'.", voxelization.source == Voxelization::Source::part
+                                                                 ? "lower mesh.spacing or raise mesh.size"
+                                                                 : "raise mesh.generate.size");
 }
 
 Concern concern_about(const Result& result, const Voxelization& voxelization) {

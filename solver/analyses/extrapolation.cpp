@@ -92,7 +92,8 @@ Limit fitted_limit(std::span<const double> values) {
   // As in Student's t, few levels need a wider margin.
   limit.error = (1 + 4 / std::pow(count - 2, 2)) *
                 std::hypot(doubt_of_step * step, doubt_of_drift * drift, standard_errors * limit.error);
-  // Two levels make a halving.
+  // Two levels make a halving. Even at the slowest steady pace, what is still to come is near its change.
+  limit.error = std::min(limit.error, std::abs(step) + 2 * std::abs(change_to(values, 0, 2)));
   limit.diverges = count > 6 && std::ranges::all_of(std::array{0, 1}, [&](int back) {
                      return change_ratio(values, back, 2) > diverging_ratio;
                    });

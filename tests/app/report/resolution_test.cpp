@@ -43,7 +43,7 @@ TEST(ResolutionWords, GiveEachSourceItsOwnRemedy) {
   EXPECT_THAT(words_on(result, {Source::part}),
               AllOf(HasSubstr("smooth part"), HasSubstr("lower mesh.spacing or raise mesh.size")));
   EXPECT_THAT(words_on(result, {.source = Source::shape, .staircase = true}),
-              AllOf(HasSubstr("staircase, which may be larger"), HasSubstr("mesh.voxels: partial"),
+              AllOf(HasSubstr("staircase, which may be larger"), HasSubstr("raise mesh.generate.size"),
                     Not(HasSubstr("too stiff"))));
 }
 
