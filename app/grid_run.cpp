@@ -123,6 +123,11 @@ Result GridRun::solve(Problem problem, const RunCallbacks& callbacks, const std:
   Result result = minding_the_axes(
       loaded_.image, [&] { return feconv::solve(loaded_.image, loaded_.partition, problem, told); });
   if (coarsening_) coarsening_->add_error(problem, told, result);
+  if (loaded_.resolving_factor > 1) {
+    // No solve can tell what the gap would do if it were open.
+    result.resolution_error = 1;
+    for (CaseResult& solved : result.cases) solved.resolution_error = 1;
+  }
   result.warnings.insert(result.warnings.begin(), input_warnings_.begin(), input_warnings_.end());
   return result;
 }

@@ -22,6 +22,7 @@ class GridRun {
   GridRun& operator=(const GridRun&) = delete;
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] Index resolving_factor() const { return loaded_.resolving_factor; }
   [[nodiscard]] double read_seconds() const { return read_seconds_; }
 
   /// Completes the plan, and solves nothing.

@@ -328,7 +328,7 @@ Voxelization voxelization_of(const MeshSource& mesh) {
   const bool curved = part || (mesh.generate && mesh.generate->shape != Shape::block);
   return {.source = mesh.generate ? Source::shape : of_file,
           .staircase = curved && mesh.voxels == Voxels::whole,
-          .coarsened = mesh.coarsen > 1};
+          .coarsened = mesh.coarsen > 1 && mesh.voxels != Voxels::partial};
 }
 
 }  // namespace feconv

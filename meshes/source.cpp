@@ -214,7 +214,9 @@ LoadedImage voxelized_part(MeshSource source, const Communicator& ranks) {
   StlPart part = read_part(source);
   // The grid has it already, fitted to the part.
   source.spacing.reset();
-  return sampled(part.shape, std::move(part.blank), source, ranks);
+  LoadedImage loaded = sampled(part.shape, std::move(part.blank), source, ranks);
+  loaded.resolving_factor = part.resolving_factor;
+  return loaded;
 }
 
 void refuse_partial_voxels(const MeshSource& source) {

@@ -20,6 +20,8 @@ struct LoadedImage {
   Partition partition{};
   /// The same slab before it was coarsened. A shape with partial voxels has none, since it is cut anew.
   std::optional<Image> original{};
+  /// How many times finer the voxels must be, so as not to close a part's narrow gaps.
+  Index resolving_factor = 1;
 };
 
 /// Reads or generates this rank's slab of the image, and prepares it. Collective. Throws an InputError or a

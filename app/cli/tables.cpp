@@ -225,6 +225,9 @@ std::string describe_check(const Plan& plan) {
   if (plan.ranks > 1) memory += ", for each rank";
   return describe_start(plan) + row("Cases", fmt::format("{}", fmt::join(survey.case_names, ", "))) +
          row("Memory needed", memory) + row("Disk needed", format_bytes(plan.disk_bytes)) +
+         (plan.config.accuracy
+              ? row("Accuracy", "this is the first level: each further one needs up to 8 times as much")
+              : "") +
          material_rows(plan);
 }
 

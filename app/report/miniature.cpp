@@ -110,6 +110,14 @@ Miniature make_miniature(const Image& slab, const Partition& partition,
         .paints = several_paints ? &miniature.paints[index * xs.size()] : nullptr};
     std::visit([&](const auto& values) { sample_row(slab, values.data(), row, look_of); }, slab.values);
   }
+  // A part whose walls are all thinner than a voxel is drawn by its fullest voxels.
+  const Index fullest =
+      partition.ranks.max(Index{miniature.shares.empty() ? 0 : std::ranges::max(miniature.shares)});
+  if (fullest > 0 && fullest < Miniature::full) {
+    for (std::uint8_t& share : miniature.shares)
+      share = static_cast<std::uint8_t>(
+          std::min<Index>(Miniature::full, Index{2} * share * Miniature::full / fullest));
+  }
   if (partition.ranks.alone()) return miniature;
   // The layers ascend with the ranks, so their samples only need concatenating.
   miniature.shares = partition.ranks.joined(miniature.shares);

@@ -38,7 +38,9 @@ std::string coarsening_sentence(double error) {
 
 Sentences meaning_of_error(const Result& result, const Voxelization& voxelization) {
   Sentences sentences;
-  if (is_extrapolated(result)) {
+  if (result.resolution_error >= 1 && !result.coarsening_error) {
+    sentences.emplace_back("The voxels do not resolve this geometry, so the result may be wrong altogether.");
+  } else if (is_extrapolated(result)) {
     sentences.push_back(fmt::format("That is what is left after extrapolating from {} sizes of voxel.",
                                     result.refinement->levels.size()));
   } else if (result.refinement) {

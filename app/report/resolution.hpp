@@ -17,6 +17,7 @@ struct Voxelization {
   Source source = Source::scan;
   /// Whole voxels stand for a smooth surface that is known.
   bool staircase = false;
+  /// A shape in partial voxels is made anew instead.
   bool coarsened = false;
 };
 

@@ -1,7 +1,7 @@
 if(stl IN_LIST omitted_formats)
   feconv_library(surfaces omitted.cpp)
 else()
-  feconv_library(surfaces fragments.cpp gaps.cpp part.cpp patches.cpp sample_solid.cpp shells.cpp solid.cpp
+  feconv_library(surfaces clearance.cpp fragments.cpp gaps.cpp part.cpp patches.cpp sample_solid.cpp shells.cpp solid.cpp
     stl_file.cpp surface.cpp triangle_tree.cpp share_row.cpp)
   feconv_import(assimp assimp/Importer.hpp . assimp)
   # Debian 12 and Ubuntu 22.04 have only version 3.

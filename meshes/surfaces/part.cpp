@@ -15,6 +15,11 @@
 namespace feconv {
 namespace {
 
+/// The voxels along the longest edge that `accuracy` starts with, at least.
+constexpr double least_size = 32;
+/// A narrower gap may hold no voxel that is all void.
+constexpr double voxels_across_gap = 2;
+
 void check_part_keys(const MeshSource& source) {
   refuse_foreign_keys(source, {.name = "an STL part"});
   if (source.spacing && source.part_size)
@@ -40,9 +45,16 @@ double widest_hole(const MeshSource& source, const SurfaceBox& box) {
   return spacing ? std::min(of_part, spacing->minCoeff() / 2) : of_part;
 }
 
+/// That which voxels of this `spacing` close, once they are refined or coarsened.
+double widest_closed_gap(const MeshSource& source, const SurfacePoint& spacing) {
+  // Refining whole voxels shows no more of the part.
+  const bool made_anew = source.voxels != Voxels::whole || source.refined_to_accuracy;
+  return voxels_across_gap * spacing.maxCoeff() * static_cast<double>(source.coarsen) /
+         static_cast<double>(made_anew ? source.refine : 1);
+}
+
 /// The coarsest grid that shows the part's thin features, if that leaves room to refine it.
 SurfacePoint starting_spacing(const Solid& solid) {
-  constexpr double least_size = 32;
   constexpr double across_shortest_edge = 4;
   constexpr double across_wall = 2;
   constexpr double most_voxels = 1 << 21;
@@ -84,10 +96,20 @@ void warn_of_grid(const Solid& solid, const std::optional<SurfacePoint>& asked_f
   if ((solid.rounding.array() > 0.05 * spacing.array()).any()) {
     blank.warnings.push_back(
         fmt::format("the part lies so far from the origin that its coordinates are good only to about "
-                    "{:.2g}, which shows "
-                    "in its voxels. Move it to the origin before exporting.",
+                    "{:.2g}, which shows in its voxels. Move it to the origin before exporting.",
                     solid.rounding.maxCoeff()));
   }
+}
+
+void mind_clearance(const MeshSource& source, const Clearance& gap, StlPart& part) {
+  const double closed = widest_closed_gap(source, SurfacePoint(part.blank.image.spacing.data()));
+  // Rounding must not ask for finer voxels than the warning does.
+  part.resolving_factor = std::llround(std::ceil(0.98 * closed / gap.width));
+  if (part.resolving_factor <= 1) return;
+  part.blank.warnings.push_back(fmt::format(
+      "the part has a gap of {:.3g} around {}, which voxels of this size close, so it may be far too stiff. "
+      "Use a spacing of {:.3g} or less. If its faces are meant to be joined, let them touch.",
+      gap.width, describe(gap.place), gap.width / voxels_across_gap));
 }
 
 }  // namespace
@@ -97,11 +119,16 @@ StlPart read_part(const MeshSource& source) {
     check_part_keys(source);
     check_readable(source.file);
     TriangleSurface surface = read_stl(source.file);
-    const double widest = widest_hole(source, surface.box());
-    const auto solid = std::make_shared<const Solid>(solid_within(std::move(surface), widest));
+    const SurfaceBox box = surface.box();
+    const SurfacePoint coarsest =
+        spacing_asked_for(source, box).value_or(SurfacePoint::Constant(box.sizes().maxCoeff() / least_size));
+    // Fitting the grid to the part widens a voxel by up to a half.
+    const auto solid = std::make_shared<const Solid>(solid_within(
+        std::move(surface), widest_hole(source, box), widest_closed_gap(source, 1.5 * coarsest)));
     const std::optional<SurfacePoint> asked_for = spacing_asked_for(source, solid->box);
     StlPart part{.blank = fit_grid(*solid, asked_for.value_or(starting_spacing(*solid)))};
     warn_of_grid(*solid, asked_for, part.blank);
+    if (solid->clearance) mind_clearance(source, *solid->clearance, part);
     for (std::string& warning : part.blank.warnings) warning.insert(0, source.file.string() + ": ");
     part.shape.sample =
         [solid, size = part.blank.whole_size, voxels = source.voxels.value_or(Voxels::partial)](

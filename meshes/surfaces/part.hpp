@@ -9,6 +9,8 @@ struct StlPart {
   ExactShape shape{};
   /// The original image's whole size, geometry and warnings, without any voxels.
   ImagePart blank{};
+  /// As in a LoadedImage.
+  Index resolving_factor = 1;
 };
 
 /// Reads and mends `source.file`. Every rank does all of that. Throws an InputError or a ResourceError.

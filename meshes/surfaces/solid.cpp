@@ -66,15 +66,14 @@ bool survey_windings(const Solid& solid, const TriangleTree& tree, double volume
   if (length * edges.y() * edges.z() / rays <= 2e-4 * std::abs(volume)) return overlaps;
   throw InputError(fmt::format(
       "its inside is in doubt around {}, where the surface is inside out. Either cavities overlap there, or "
-      "a "
-      "body that faces inwards is joined to one that faces outwards. Recalculate the normals, or unite the "
+      "a body that faces inwards is joined to one that faces outwards. Recalculate the normals, or unite the "
       "bodies and the cavities before exporting.",
       describe(std::ranges::max(negative, {}, [](const auto& part) { return part.first; }).second)));
 }
 
 }  // namespace
 
-Solid solid_within(TriangleSurface surface, double widest_hole) {
+Solid solid_within(TriangleSurface surface, double widest_hole, double widest_gap) {
   if (surface.triangles.empty()) refuse_no_volume();
   Solid solid{.box = surface.box()};
   solid.rounding = rounding_in(solid.box);
@@ -90,6 +89,7 @@ Solid solid_within(TriangleSurface surface, double widest_hole) {
   const double volume = enclosed_volume(surface);
   solid.overlaps = survey_windings(solid, tree, volume);
   if (volume <= 0) refuse_no_volume();
+  solid.clearance = find_clearance(surface, tree, 2 * same_point, widest_gap);
   solid.surface = std::move(surface);
   std::erase_if(solid.surface.triangles, [](const Triangle& triangle) { return triangle.weight == 0; });
   solid.box = solid.surface.box();

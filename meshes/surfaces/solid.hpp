@@ -1,7 +1,7 @@
 // From triangles as a file has them to a solid with a definite inside.
 #pragma once
 
-#include "meshes/surfaces/surface.hpp"
+#include "meshes/surfaces/clearance.hpp"
 
 namespace feconv {
 
@@ -16,11 +16,12 @@ struct Solid {
   bool overlaps = false;
   /// Twice the volume over the area: a plate's thickness, or a strut's radius.
   double mean_wall = 0;
+  std::optional<Clearance> clearance{};
   std::vector<std::string> warnings{};
 };
 
 /// Mends the surface, and closes holes up to `widest_hole`. Throws an InputError if one is wider, or if the
-/// inside is empty or in doubt.
-Solid solid_within(TriangleSurface surface, double widest_hole);
+/// inside is empty or in doubt. It looks for a clearance up to `widest_gap`.
+Solid solid_within(TriangleSurface surface, double widest_hole, double widest_gap);
 
 }  // namespace feconv

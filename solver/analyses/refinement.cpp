@@ -11,9 +11,8 @@
 namespace feconv::analyses {
 namespace {
 
-/// The estimate from one solve is too low by this factor at most.
+/// An image's estimate from one solve is too low by this factor at most.
 constexpr double margin_of_image = 2;
-constexpr double margin_of_shape = 4;
 
 /// Levels may agree by chance, so an extrapolation from so many leaves at least this share of it.
 double least_left(std::size_t levels) { return 3 / std::pow(levels, 2); }
@@ -245,14 +244,13 @@ bool RefinementStudy::add(const Result& result, const Index3& size, const Vector
     return false;
   }
   const double estimate = estimate_of(result);
-  const double margin = approach_ == Approach::nested ? margin_of_image : margin_of_shape;
-  // No estimate knows of a staircase's error.
-  const bool good_as_it_is = approach_ != Approach::erratic && margin * estimate <= refinement_.accuracy;
-  if (levels.size() == 1) return !good_as_it_is;
+  // That of a shape may miss what its voxels do not show.
+  if (levels.size() == 1)
+    return approach_ != Approach::nested || margin_of_image * estimate > refinement_.accuracy;
 
   Extrapolator extrapolator(levels, approach_);
   extrapolate(extrapolator, problem_.analysis, extrapolated_);
-  if (std::isinf(extrapolator.error())) return !good_as_it_is;
+  if (std::isinf(extrapolator.error())) return true;
   extrapolated_.resolution_error = std::max(extrapolator.error(), least_left(levels.size()) * estimate);
   if (extrapolated_.resolution_error <= refinement_.accuracy) return false;
   if (extrapolator.diverges()) {

@@ -15,10 +15,15 @@ class RefinementStudy {
   /// Throws InputError if the problem has no stiffness to watch.
   RefinementStudy(Problem problem, double accuracy, Approach approach);
 
-  /// How many voxels along each edge the next level has, for one of the first level's.
-  [[nodiscard]] Index factor() const { return level_factor(refinement_.levels.size(), approach_); }
-  /// For the next level. Its places lie where the first level's do, and it keeps that level's choices.
+  /// How many voxels along each edge the next level has, for one of the config's.
+  [[nodiscard]] Index factor() const {
+    return first_factor_ * level_factor(refinement_.levels.size(), approach_);
+  }
+  /// For the next level. Its places lie where the config's do, and it keeps the first level's choices.
   [[nodiscard]] Problem problem() const;
+
+  /// Before the first level is added, this makes all levels so many times finer.
+  void start_finer(Index factor) { first_factor_ *= factor; }
 
   /// Takes the next level's result, and returns whether a finer one is wanted.
   bool add(const Result& result, const Index3& size, const Vector3& spacing);
@@ -35,6 +40,7 @@ class RefinementStudy {
  private:
   Problem problem_;
   Approach approach_;
+  Index first_factor_ = 1;
   Refinement refinement_;
   Result extrapolated_;
 };

@@ -140,6 +140,7 @@ std::size_t equilibrium_bytes(Backend backend, const Model& model, Index stored,
   return static_cast<std::size_t>(
       map_bytes + pore_bytes(model) + interface_bytes + node_bytes * stored_nodes +
       table_bytes * static_cast<double>(model.phases.size()) +
+      static_cast<double>(model.laminates.size() * sizeof(Laminate)) +
       solver_bytes(backend, model, stored_nodes, options, least_plan(backend, model, load_count)));
 }
 

@@ -22,24 +22,22 @@ constexpr double summed_unit = 0x1p-24;
 /// Of the most that would keep every share between 0 and 1.
 constexpr double sharpening = 0.75;
 
-/// Between these ratios of the shear moduli, the laminates around an inclusion go from bonded to free.
-constexpr double bonded_contrast = 10;
-constexpr double free_contrast = 40;
+/// Between these ratios of their shear moduli, laminae come to slip, or to grip.
+constexpr std::array slipping_contrasts{10.0, 40.0};
+constexpr std::array gripping_contrasts{30.0, 300.0};
 
-/// An inclusion that is far stiffer than its matrix hardly strains, so its stiffness along its surface does
-/// no work. In a laminate, that stiffness would only lock the curved layer of cut voxels, and swell the
-/// inclusion.
-Slip slip_around_inclusions(const Image& image, std::span<const Material> materials, const MaterialMap& map) {
-  const std::array kinds{map.kind(0), map.kind(1)};
-  if (!image.inclusions || kinds[0].is_void() || kinds[1].is_void()) return {};
-  const auto least_shear = [&](const VoxelKind& kind) {
-    const Matrix6 stiffness = materials[kind.material].stiffness.value_or(Matrix6{});
-    return kind.modulus * std::min({stiffness[3][3], stiffness[4][4], stiffness[5][5]});
-  };
-  const double contrast = least_shear(kinds[1]) / least_shear(kinds[0]);
-  if (!(contrast > bonded_contrast)) return {};
-  return {std::min(1.0, std::log(contrast / bonded_contrast) / std::log(free_contrast / bonded_contrast)),
-          *image.inclusions};
+double degree_of(double contrast, const std::array<double, 2>& range) {
+  return contrast > range[0] ? std::min(1.0, std::log(contrast / range[0]) / std::log(range[1] / range[0]))
+                             : 0;
+}
+
+int flat_axis_of(const CutVoxel& cut) { return flat_axis({cut.normal[0], cut.normal[1], cut.normal[2]}); }
+
+bool is_layered(const Image& slab, const Communicator& ranks) {
+  return std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+    return ranks.all(
+        std::ranges::all_of(slab.cuts, [axis](const CutVoxel& cut) { return flat_axis_of(cut) == axis; }));
+  });
 }
 
 }  // namespace
@@ -58,17 +56,31 @@ double CutPhases::Bin::share() const {
 
 CutPhases::CutPhases(const Image& slab, const Communicator& ranks, std::span<const Material> materials,
                      const MaterialMap& map)
-    : slab_(slab),
-      materials_(materials),
-      map_(map),
-      slip_(slip_around_inclusions(slab, materials, map)),
-      fineness_(greatest_fineness) {
+    : slab_(slab), materials_(materials), map_(map), fineness_(greatest_fineness) {
   if (!slab.partial) return;
   for (const Material& material : materials) {
-    mixes_.push_back(material.orientation.empty() &&
-                     !Phase{.stiffness = material.stiffness.value_or(Matrix6{})}.is_fluid());
+    const Matrix6 stiffness = material.stiffness.value_or(Matrix6{});
+    mixes_.push_back(material.orientation.empty() && !Phase{.stiffness = stiffness}.is_fluid());
+    least_shear_.push_back(std::min({stiffness[3][3], stiffness[4][4], stiffness[5][5]}));
   }
+  layered_ = is_layered(slab, ranks);
   for (fill_bins(ranks); bins_.size() > most_bins && fineness_ > 1; fill_bins(ranks)) fineness_ /= 2;
+}
+
+// A true laminate is exact for flat layers, but fails in two ways at a high contrast. A stiff inclusion
+// hardly strains, so its stiffness along its surface would only lock the curved layer of cut voxels, and
+// swell it. In a stiff frame, the nodes on the soft side would be free to give way, and a thin wall would
+// carry next to nothing.
+LaminaBond CutPhases::bond_between(const std::array<std::int32_t, 2>& values) const {
+  if (layered_) return {};
+  const auto shear = [&](double value) {
+    const VoxelKind kind = map_.kind(value);
+    return kind.modulus * least_shear_[kind.material];
+  };
+  const double contrast = shear(std::ranges::max(values)) / shear(std::ranges::min(values));
+  if (slab_.inclusions && contrast > 1)
+    return {.slip = degree_of(contrast, slipping_contrasts), .tied = *slab_.inclusions};
+  return {.grip = degree_of(std::max(contrast, 1 / contrast), gripping_contrasts)};
 }
 
 std::optional<CutPhases::Bin> CutPhases::bin_of(const CutVoxel& cut) const {
@@ -88,13 +100,13 @@ std::optional<CutPhases::Bin> CutPhases::bin_of(const CutVoxel& cut) const {
   }
   bin.share_sum = std::max<Index>(1, std::llround(share / summed_unit));
 
+  bin.key.flat_axis = flat_axis_of(cut);
   if (kinds[0].is_void() || kinds[1].is_void()) {
     bin.key.share = static_cast<std::int32_t>(share * share_steps_beside_void * fineness_);
-    bin.key.flat_axis = flat_axis({cut.normal[0], cut.normal[1], cut.normal[2]});
     return bin;
   }
   bin.key.share = static_cast<std::int32_t>(share * share_steps_of_laminate * fineness_);
-  if (slip_.is_complete()) {
+  if (bond_between(bin.key.values).ignores_normal()) {
     bin.normal_sum[2] = 1;
     return bin;
   }
@@ -224,7 +236,9 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
     const std::array<Lamina, 2> laminae{
         {{pure[kind.material], 1, shares[k]},
          {pure[other.material], double{other.modulus} / kind.modulus, 1 - shares[k]}}};
-    std::tie(phase, model.laminates[laminate_numbers[k]]) = laminate(model.phases, laminae, normal, slip_);
+    std::tie(phase, model.laminates[laminate_numbers[k]]) =
+        laminate(model.phases, laminae, normal, bond_between(bins_[k].key.values));
+    phase.flat_axis = bins_[k].key.flat_axis;
     phase.laminate = laminate_numbers[k];
   }
 }

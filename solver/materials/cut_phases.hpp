@@ -66,6 +66,7 @@ class CutPhases {
 
   /// A bin of this voxel alone. None if it counts whole.
   [[nodiscard]] std::optional<Bin> bin_of(const CutVoxel& cut) const;
+  [[nodiscard]] LaminaBond bond_between(const std::array<std::int32_t, 2>& values) const;
   void fill_bins(const Communicator& ranks);
   [[nodiscard]] bool is_laminate(const Bin& bin) const;
   [[nodiscard]] std::vector<double> sharpened_shares() const;
@@ -74,7 +75,10 @@ class CutPhases {
   std::span<const Material> materials_;
   const MaterialMap& map_;
   std::vector<bool> mixes_;
-  Slip slip_;
+  /// For each material. That of a law is for a modulus of 1.
+  std::vector<double> least_shear_;
+  /// Whether all cuts are flat layers across one axis.
+  bool layered_ = false;
   /// How finely the bins divide shares and normals.
   int fineness_;
   /// By their keys.

@@ -20,7 +20,7 @@ int flat_axis(const Vector3& normal) {
 }
 
 std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
-                                    const Vector3& normal, const Slip& slip) {
+                                    const Vector3& normal, const LaminaBond& bond) {
   using Voigt = Eigen::Matrix<double, 6, 1>;
   // From that vector to the strain. Its transpose takes a stress to its traction.
   Eigen::Matrix<double, 6, 3> strain_of = Eigen::Matrix<double, 6, 3>::Zero();
@@ -38,12 +38,12 @@ std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::ar
   // `relief` takes a difference of their stresses to the difference of strains that removes it.
   SquareMatrix<6> crossed = shares[1] * stiffness[0] + shares[0] * stiffness[1];
   const Eigen::Matrix3d acoustic = strain_of.transpose() * crossed * strain_of;
-  SquareMatrix<6> relief = strain_of * acoustic.ldlt().solve(strain_of.transpose());
-  if (slip.degree > 0) {
+  SquareMatrix<6> relief = (1 - bond.grip) * strain_of * acoustic.ldlt().solve(strain_of.transpose());
+  if (bond.slip > 0) {
     SquareMatrix<6> freed = SquareMatrix<6>::Identity();
-    for (int axis = 0; axis < 3; ++axis) freed(axis, axis) = slip.tied[axis] ? 0 : 1;
+    for (int axis = 0; axis < 3; ++axis) freed(axis, axis) = bond.tied[axis] ? 0 : 1;
     crossed = freed * crossed * freed + crossed.trace() * (SquareMatrix<6>::Identity() - freed);
-    relief = (1 - slip.degree) * relief + slip.degree * crossed.ldlt().solve(freed);
+    relief = (1 - bond.slip) * relief + bond.slip * crossed.ldlt().solve(freed);
   }
   const SquareMatrix<6> strain_jump = -relief * difference;
   const Voigt thermal_jump = relief * (thermal_stress[0] - thermal_stress[1]);
@@ -59,13 +59,17 @@ std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::ar
   if (!mean_thermal_stress.isZero(0))
     Voigt::Map(phase.expansion.data()) = mean.ldlt().solve(mean_thermal_stress);
   // Rounding must not cost an isotropic mixture its faster kernel.
-  if (slip.is_complete() && slip.tied == Slip().tied && lame_constants(pure[0]->stiffness) &&
+  if (bond.ignores_normal() && bond.tied == LaminaBond().tied && lame_constants(pure[0]->stiffness) &&
       lame_constants(pure[1]->stiffness))
     phase.stiffness = stiffness_from_bulk(voigt_bulk(phase.stiffness), voigt_shear(phase.stiffness));
   phase.density = shares[0] * pure[0]->density + shares[1] * pure[1]->density;
   Laminate layered{laminae, as_array(strain_jump)};
   Voigt::Map(layered.thermal_jump.data()) = thermal_jump;
-  layered.oblique = slip.degree > 0 || flat_axis(normal) < 0;
+  layered.slip = bond.slip;
+  layered.grip = bond.grip;
+  layered.firm_share =
+      1 -
+      bond.grip * shares[voigt_shear(as_array(stiffness[0])) < voigt_shear(as_array(stiffness[1])) ? 0 : 1];
   return {phase, layered};
 }
 

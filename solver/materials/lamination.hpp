@@ -8,15 +8,16 @@
 
 namespace feconv {
 
-/// How far the laminae are freed from having the same strain in their plane.
-struct Slip {
-  /// At 0 they are bonded. At 1 they have the same stress instead, which is Reuss's average.
-  double degree = 0;
+/// How far the laminae depart from a true laminate's, from 0 to 1. At most one of the two ways is not 0.
+struct LaminaBond {
+  /// Towards the same stress, which is Reuss's average.
+  double slip = 0;
   /// Along these axes they stretch alike even so.
   std::array<bool, 3> tied{};
+  /// Towards the same strain, which is Voigt's.
+  double grip = 0;
 
-  /// Whether the normal makes no difference.
-  [[nodiscard]] bool is_complete() const { return degree == 1; }
+  [[nodiscard]] bool ignores_normal() const { return slip == 1 || grip == 1; }
 };
 
 /// The axis of the grid along which it points, or -1.
@@ -25,6 +26,6 @@ int flat_axis(const Vector3& normal);
 /// The laminae name entries of `phases`. The `normal` may have any length but 0. The phase that comes back is
 /// of the first lamina's material.
 std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
-                                    const Vector3& normal, const Slip& slip = {});
+                                    const Vector3& normal, const LaminaBond& bond);
 
 }  // namespace feconv

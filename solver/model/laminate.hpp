@@ -22,8 +22,11 @@ struct Laminate {
   /// The first one's strain less the second's: for a unit mean strain in each column, and for a degree.
   Matrix6 strain_jump{};
   Vector6 thermal_jump{};
-  /// If not, it is exact for a flat layer of such voxels.
-  bool oblique = false;
+  /// How far they have the same stress instead, or the same strain.
+  double slip = 0;
+  double grip = 0;
+  /// All of the voxel, less the softer lamina as far as it is gripped, and so acts as a void would.
+  double firm_share = 1;
 
   /// What one lamina's strain has beyond the mean.
   [[nodiscard]] constexpr Vector6 strain_beyond(const Vector6& mean, double temperature_change,

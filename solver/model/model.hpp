@@ -30,7 +30,7 @@ struct Phase {
   bool sliver = false;
   /// Its index in Model::laminates, if two solids share the voxel. Else -1.
   int laminate = -1;
-  /// The normal of a surface between a solid and the void, if it lies along the grid. Else -1.
+  /// The normal of the surface in a cut voxel, if it lies along the grid. Else -1.
   int flat_axis = -1;
 
   /// With that share of the voxel, and the rest void.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "app/run.hpp"
 #include "tests/app/program.hpp"
@@ -76,6 +77,16 @@ output: {{fields: []}})",
     compliance[length / 16] = 1 / found.at("test").at("stiffness").get<double>();
   }
   EXPECT_NEAR(8 / (compliance[1] - compliance[0]) / 16 / 0.140577, 1, 0.002);
+}
+
+TEST_F(Accuracy, OfAThinRodInBendingIsReached) {
+  const Json found = solved(R"(accuracy: 0.005
+mesh: {generate: {shape: fibres, size: [4, 4, 3], radius: 0.5}}
+materials: [{labels: 0, void: true}, {labels: 1, young: 1, poisson: 0}]
+analysis: {type: test, kind: bending, angle: 0.1})");
+  const double exact = std::numbers::pi / 4 * 16 / 3;
+  EXPECT_NEAR(found.at("test").at("stiffness").get<double>() / exact, 1,
+              found.at("resolution_error").get<double>());
 }
 
 TEST_F(Accuracy, NeedsOneLevelWhereThatIsExact) {

@@ -164,8 +164,7 @@ Plates::Plates(Specimen& specimen, const MechanicalTest& test, std::vector<std::
   const Outline outline = outline_between(specimen, test, named, fillers_);
   keep_joining_pieces(specimen, test, named, warnings);
   const std::optional<Vector3>& masked = specimen.mask_areas();
-  area_ =
-      masked ? (*masked)[test.axis] : face_area(*model_, test.axis) * static_cast<double>(outline.columns());
+  area_ = masked ? (*masked)[test.axis] : face_area(*model_, test.axis) * gauge_area(*model_, outline);
   if (test.kind == TestKind::confined)
     std::ranges::move(confining_walls(specimen, outline, warnings), std::back_inserter(named));
   set_ = SupportSet(std::move(named));

@@ -94,4 +94,40 @@ Outline gauge_outline(const Specimen& specimen, int axis, const Interval& layers
   return find_outline(largest > 0 ? set.voxels : specimen.matter().voxels, axis);
 }
 
+double gauge_area(const Model& model, const Outline& outline) {
+  auto area = static_cast<double>(outline.columns());
+  if (!model.has_cut_voxels() || outline.fills(model.size)) return area;
+  const Index width = model.size[outline.column_axis()];
+  const Index height = std::ssize(outline.rows);
+  const auto holds = [&](Index column, Index row) {
+    return row >= 0 && row < height && column >= outline.rows[row].begin && column < outline.rows[row].end;
+  };
+  // Each column of the rim, and whether it is inside. One outside may have slivers of the specimen.
+  std::vector<bool> inside;
+  std::vector<double> largest;
+  for (Index k = 0; k < width * height; ++k) {
+    Index3 at{};
+    at[outline.column_axis()] = k % width;
+    at[outline.row_axis()] = k / width;
+    int around = 0;
+    for (int n = 0; n < 9; ++n) around += holds(k % width + n % 3 - 1, k / width + n / 3 - 1) ? 1 : 0;
+    if (around == 0 || around == 9) continue;
+    inside.push_back(holds(k % width, k / width));
+    double& share = largest.emplace_back();
+    for (; at[outline.axis] < model.size[outline.axis]; ++at[outline.axis]) {
+      if (!model.slab().holds(at[2])) continue;
+      const Phase& phase = phase_at(model, at);
+      if (phase.sliver) share = std::max(share, phase.share);
+      // A wall that is thinner than a voxel lies about its middle.
+      if (!phase.sliver && phase.material >= 0 && inside.back()) share = std::max({share, phase.share, 0.5});
+    }
+  }
+  const std::vector<double> all = model.ranks.joined(largest);
+  for (std::size_t k = 0; k < all.size(); ++k)
+    largest[k % largest.size()] = std::max(largest[k % largest.size()], all[k]);
+  // An empty column inside is where the outline spans a hollow.
+  for (std::size_t k = 0; k < largest.size(); ++k) area += largest[k] - (inside[k] && largest[k] > 0 ? 1 : 0);
+  return area;
+}
+
 }  // namespace feconv::analyses

@@ -11,4 +11,7 @@ namespace feconv::analyses {
 /// tiny pieces, end caps, and the `fillers` around a structure that is mostly one piece. Collective.
 Outline gauge_outline(const Specimen& specimen, int axis, const Interval& layers, FillerLimits fillers);
 
+/// Its area in voxel faces. At its rim, a column of cut voxels counts by the largest share in it. Collective.
+double gauge_area(const Model& model, const Outline& outline);
+
 }  // namespace feconv::analyses

@@ -13,6 +13,8 @@ namespace {
 constexpr double rectangular_share = 0.9;
 /// A prism's ends have at least this share of its whole hull. The ends of a lattice's cell have less.
 constexpr double prismatic_share = 0.7;
+/// With this share it is one even if it reaches a corner of the box, as a turned plate does.
+constexpr double exactly_prismatic_share = 0.99;
 
 Interval spanning(const Interval& a, const Interval& b) {
   if (a.length() == 0 || b.length() == 0) return a.length() == 0 ? b : a;
@@ -101,14 +103,14 @@ bool avoids_corners(const Outline& outline, const Index3& size) {
   return inside(outline.rows.front()) && inside(outline.rows.back());
 }
 
-bool is_prism(const VoxelRuns& voxels, const Outline& hull, const VoxelBox& box) {
+/// The lesser of the two ends' hulls, over the whole one.
+double share_of_ends(const VoxelRuns& voxels, const Outline& hull, const VoxelBox& box) {
   const Interval all{box.begin[hull.axis], box.end[hull.axis]};
   const Index depth = std::max<Index>(1, all.length() / 8);
   const auto share = [&](const Interval& end) {
     return ratio(convex_hull(shadow(voxels, hull.axis, end)).columns(), hull.columns());
   };
-  return share({all.begin, all.begin + depth}) >= prismatic_share &&
-         share({all.end - depth, all.end}) >= prismatic_share;
+  return std::min(share({all.begin, all.begin + depth}), share({all.end - depth, all.end}));
 }
 
 /// The largest rectangle in a convex outline, through the depth of `box`.
@@ -162,7 +164,8 @@ Outline find_outline(const VoxelRuns& voxels, int axis) {
   if (repeats) return around;
   Outline hull = convex_hull(shadow(voxels, axis, {0, size[axis]}));
   if (ratio(hull.columns(), around.columns()) >= rectangular_share) return around;
-  if (around.fills(size) && !(avoids_corners(hull, size) && is_prism(voxels, hull, box))) return around;
+  const double least_share = avoids_corners(hull, size) ? prismatic_share : exactly_prismatic_share;
+  if (around.fills(size) && share_of_ends(voxels, hull, box) < least_share) return around;
   return hull;
 }
 
@@ -173,7 +176,8 @@ std::optional<VoxelBox> box_inside_core(const VoxelRuns& voxels) {
     const Outline hull = convex_hull(shadow(voxels, axis, {0, size[axis]}));
     const bool has_margin = !rectangle(size, axis, box).fills(size);
     const bool is_round = ratio(hull.columns() * size[axis], product(size)) < rectangular_share;
-    if ((has_margin || is_round) && avoids_corners(hull, size) && is_prism(voxels, hull, box))
+    if ((has_margin || is_round) && avoids_corners(hull, size) &&
+        share_of_ends(voxels, hull, box) >= prismatic_share)
       return largest_box(hull, box);
   }
   return {};

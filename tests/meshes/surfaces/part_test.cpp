@@ -44,6 +44,21 @@ TEST_F(StlShares, AnOctahedronsFacesCutSixthsOffVoxels) {
   }
 }
 
+TEST_F(StlGrid, SaysHowMuchFinerItMustBeToLeaveAGapOpen) {
+  const Facets lower = block({0, 0, 0}, {4, 4, 4.85});
+  const auto load = [&](const Facets& facets, Index size) {
+    return load_image(source_of(binary_stl(facets), size));
+  };
+  const Facets apart = lower + block({0, 0, 5.15}, {4, 4, 10});
+  EXPECT_EQ(load(apart, 10).resolving_factor, 7);
+  EXPECT_THAT(load(tilted(apart), 10).warnings, testing::Contains(testing::HasSubstr("a gap of 0.3 ")));
+  EXPECT_EQ(load(apart, 70).resolving_factor, 1);
+  // Faces that touch, that another body joins, or that meet at an angle leave no gap.
+  for (const Facets& joined :
+       {lower + block({0, 0, 4.85}, {4, 4, 10}), apart + block({-1, -1, 4}, {5, 5, 6}), jack()})
+    EXPECT_EQ(load(joined, 10).resolving_factor, 1);
+}
+
 TEST_F(StlShares, TheVolumeIsTheSurfacesOnAnyGrid) {
   for (const Index size : {1, 3, 16, 41}) {
     EXPECT_NEAR(part_volume(image_of(ball(12), size)) / volume_within(ball(12)), 1, 1e-5);

@@ -74,6 +74,7 @@ TEST_P(CutVoxels, ARoundRodHasItsTrueAreaAndItsMaterialsStress) {
   const Problem problem =
       make_problem(GetParam(), {isotropic(1, 200, 0.3)}, MechanicalTest{.ends = TestEnds::sliding});
   const Result result = solved(rod, problem);
+  EXPECT_LT(recorded(misfit(present(test_of(result).apparent_modulus), 200)), 1e-6);
   EXPECT_LT(recorded(misfit(test_of(result).stiffness, 200 * area / 3)), 1e-3);
   EXPECT_LT(recorded(misfit(present(test_of(result).failure_load), -0.007 * 200 * area)), 1e-3);
   EXPECT_THAT(result.cases[0].materials[0].von_mises.percentiles,
@@ -152,6 +153,22 @@ TEST_P(CutVoxels, SmoothCellsAreNearTheirLimits) {
   }
 }
 
+TEST_P(CutVoxels, ASoftFillerLeavesAThinWallAsStiffAsTheVoidDoes) {
+  const Image sheet =
+      shape_image({.shape = Shape::gyroid, .size = {20, 20, 20}, .volume_fraction = 0.15, .sheet = true});
+  const Homogenization column{.cases = {0}};
+  const auto entry = [&](const Problem& problem) {
+    return present(solved(sheet, problem).stiffness_columns[0])[0];
+  };
+  const double dry = entry(make_problem(GetParam(), {isotropic(1, 1, 0.3)}, column, 1e-5));
+  for (const double filler : {1e-3, 1e-6}) {
+    const double filled =
+        entry(of_two_solids(GetParam(), isotropic(0, filler, 0.3), isotropic(1, 1, 0.3), column, 1e-5));
+    EXPECT_GT(filled, dry);
+    EXPECT_LT(filled, 1.05 * dry + 2 * filler);
+  }
+}
+
 TEST_P(CutVoxels, SliversSetNoPercentile) {
   const Image cell = shape_image({.shape = Shape::octet, .size = {16, 16, 16}});
   const Problem problem = make_problem(GetParam(), {isotropic(1, 1, 0.3)}, Homogenization{.cases = {0}});
@@ -173,6 +190,8 @@ TEST(CutVoxelsAcrossRanks, GiveWhatOneRankFinds) {
   const Image image = shape_image({.shape = Shape::gyroid, .size = {7, 6, 9}, .volume_fraction = 0.45});
   const Material solid = warming(isotropic(1, 8, 0.3), 1);
   expect_same_on({2, 4}, image, make_problem(Backend::cpu, {solid}, Homogenization{.biot = true}, 1e-10));
+  const Image rod = shape_image({.shape = Shape::fibres, .size = {4, 9, 9}, .radius = 0.4, .axis = 0});
+  expect_same_on({2, 9}, rod, make_problem(Backend::cpu, {solid}, MechanicalTest{.axis = 0}, 1e-10));
   expect_same_on({3}, image,
                  of_two_solids(Backend::cpu, isotropic(0, 1, 0.2), solid, MechanicalTest{}, 1e-10));
 }

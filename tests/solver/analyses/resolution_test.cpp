@@ -1,5 +1,6 @@
 // The estimate of the resolution error, against refinement and closed forms; and the limits of sequences.
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "meshes/transforms/transforms.hpp"
@@ -89,6 +90,26 @@ TEST_P(Resolution, OfASmearedPlateIsItsExcessInBending) {
     const double exact = 2 * std::pow(depth, 3) / 12 / 12;
     EXPECT_THAT(result.resolution_error, within_factor(1.3, 1 - exact / test_of(result).stiffness)) << depth;
   }
+}
+
+TEST_P(Resolution, OfASmearedRodIsItsExcessInBending) {
+  for (const Index n : {5, 10}) {
+    const Image rod = shape_image({.shape = Shape::fibres, .size = {n, n, 12}, .radius = 0.45});
+    const MechanicalTest bent{.kind = TestKind::bending, .drive = TestDrive::angle, .amount = 0.1};
+    const Result result = solved(rod, make_problem(GetParam(), {isotropic(1, 1, 0)}, bent));
+    const double exact = std::numbers::pi / 4 * std::pow(0.45 * static_cast<double>(n), 4) / 12;
+    EXPECT_THAT(result.resolution_error, within_factor(2, 1 - exact / test_of(result).stiffness)) << n;
+  }
+}
+
+TEST_P(Resolution, IsTheSameForAForceOnAllNodesAsForAWeight) {
+  const auto estimate = [&](const StaticAnalysis& analysis) {
+    return solved(gyroid_image(16), make_problem(GetParam(), {isotropic(1, 1, 0.3)}, analysis, 1e-6))
+        .resolution_error;
+  };
+  const Condition floor{"floor", z_min, fixed};
+  EXPECT_THAT(estimate({.conditions = {floor, {"all", MaterialNodes{"m1"}, Force{{0, 0, -1e-3}}}}}),
+              within_factor(1.1, estimate({.conditions = {floor}, .body_force = {0, 0, -1e-6}})));
 }
 
 TEST_P(Resolution, OfALatticeIsItsDistanceFromTheSmoothOne) {

@@ -1,0 +1,111 @@
+// What a cut voxel gets wrong about the smooth surface within it. docs/method.md lists the terms.
+#pragma once
+
+#include "solver/postprocess/error_terms.hpp"
+#include "solver/postprocess/solved_state.hpp"
+
+namespace feconv {
+
+/// What each term counts for. These were fitted to the limits of smooth shapes.
+namespace cut_weights {
+/// The factor on the jumps at a face of a solid that the void cuts.
+inline constexpr double face = 0.3;
+inline constexpr double bridging = 7.5;
+inline constexpr double kink = 0.45;
+inline constexpr double shift = 1.2;
+}  // namespace cut_weights
+
+/// A laminate whose laminae grip counts as its stiffer one beside a void.
+struct CutVoxelError {
+  const SolutionView& solution;
+  Index3 voxel;
+  VoxelMaterial material;
+  /// Each is the stiffness of the next voxel less that of the one before, over the shortest edge.
+  Vector3 differences;
+
+  const PhaseTraits& traits = solution.model.traits[material.phase];
+  const Laminate* laminate = traits.laminate < 0 ? nullptr : &solution.model.laminates[traits.laminate];
+  double share = laminate == nullptr ? traits.share : laminate->firm_share;
+
+  /// No traction should cross the surface, but one does where cut voxels fill a wedge.
+  FECONV_INLINE void add_bridging(const std::array<FaceSide, 3>& own, SquareSum& sum) const {
+    const Vector3 normal = outward();
+    for (int c = 0; c < 3; ++c) {
+      double traction = 0;
+      for (int axis = 0; axis < 3; ++axis) traction += own[axis].traction[(c + 3 - axis) % 3] * normal[axis];
+      sum.add(cut_weights::bridging * (1 - share) / own[c].constrained_modulus, traction);
+    }
+  }
+
+  /// The displacement has a kink between two laminae. Its neighbours follow that only if it lies along the
+  /// grid.
+  FECONV_INLINE void add_kink(double shortest_edge, SquareSum& sum) const {
+    if (laminate == nullptr || (traits.flat_axis >= 0 && laminate->slip == 0)) return;
+    const ModelView& model = solution.model;
+    Vector6 strain = solution.imposed.uniform;
+    Elasticity::add_mean_strain(model.nodes.modes<double>(solution.displacement, voxel),
+                                solution.quarter_over_spacing, strain);
+    const Vector6 beyond = laminate->strain_beyond(strain, solution.imposed.temperature_change, 0);
+    double compliance = 0;
+    FECONV_ROLLED
+    for (const Lamina& lamina : laminate->laminae) {
+      const Vector6 shear =
+          model.stress({0, 0, 0, 1, 1, 1}, {lamina.phase, material.modulus * lamina.modulus});
+      compliance += 3 / (shear[3] + shear[4] + shear[5]);
+    }
+    const double weight =
+        cut_weights::kink * laminate->laminae[0].share / laminate->laminae[1].share / compliance;
+    for (int i = 0; i < 6; ++i) sum.add((i < 3 ? 2 : 1) * weight, beyond[i] * shortest_edge);
+  }
+
+  /// The solid is spread over its whole voxel. It lies too far out then, and is too deep, so it bends too
+  /// little.
+  [[nodiscard]] FECONV_INLINE double smeared_energy(const Modes<double>& modes,
+                                                    const Modes<double>& forces) const {
+    const Vector3 normal = outward();
+    const double square = normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2];
+    double energy = 0;
+    for (int across = 0; across < 3; ++across) {
+      // As far as the normal is unknown, each axis is as likely.
+      const double depth = traits.flat_axis < 0 ? normal[across] * normal[across] + (1 - square) / 3
+                                                : static_cast<double>(across == traits.flat_axis);
+      for (int k = 1; k < 3; ++k) {
+        const int along = (across + k) % 3;
+        const int third = 3 - across - along;
+        for (int c = 0; c < 3; ++c) {
+          energy += modes.across(third)[c] * (2 * (1 - share) * normal[across] * forces.along(along)[c] +
+                                              (1 - share * share) * depth * forces.across(third)[c]);
+        }
+      }
+    }
+    return energy;
+  }
+
+ private:
+  /// The surface's normal. It is shorter than 1 where the neighbours hardly tell it, as in a thin wall.
+  [[nodiscard]] FECONV_INLINE Vector3 outward() const {
+    Vector3 normal{};
+    if (const int axis = traits.flat_axis; axis >= 0) {
+      normal[axis] = differences[axis] == 0 ? 0 : -copysign(1.0, differences[axis]);
+      return normal;
+    }
+    const double length = sqrt(differences[0] * differences[0] + differences[1] * differences[1] +
+                               differences[2] * differences[2]);
+    const double whole = solution.model.stiffness(material) / share;
+    for (int axis = 0; axis < 3; ++axis) normal[axis] = -differences[axis] / fmax(length, whole);
+    return normal;
+  }
+};
+
+/// Laminae that grip move the surface about half a voxel into the softer solid, and those that slip into the
+/// stiffer one. This adds the energy that the `whole` voxel beside the `cut` one has there.
+FECONV_INLINE void add_shift(const ModelView& model, const FaceSide& cut, const FaceSide& whole,
+                             SquareSum& sum) {
+  const Laminate& laminate = model.laminates[cut.laminate];
+  const double degree = whole.shear_modulus < cut.shear_modulus ? laminate.grip : laminate.slip;
+  for (int k = 0; k < 3; ++k)
+    sum.add(cut_weights::shift * degree / (k == 0 ? whole.constrained_modulus : whole.shear_modulus),
+            whole.traction[k]);
+}
+
+}  // namespace feconv
