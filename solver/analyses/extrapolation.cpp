@@ -18,8 +18,9 @@ constexpr double most_ratio = 0.75;
 constexpr double usual_ratio = 0.44;
 constexpr double diverging_ratio = 0.9;
 
-/// The share of a step that may be wrong.
-constexpr double doubt_of_step = 0.27;
+/// The share of the step to a limit that may be wrong.
+constexpr double doubt_of_geometric_step = 0.27;
+constexpr double doubt_of_fitted_step = 0.2;
 /// The same for what the last level did to a fitted limit.
 constexpr double doubt_of_drift = 0.75;
 constexpr double standard_errors = 3;
@@ -54,8 +55,8 @@ Limit geometric_limit(std::span<const double> values) {
   }
   // Errors of the first and the second order would give this step. It differs much where the values turn.
   const double of_two_orders = (5 * last - change_to(values, 1)) / 3;
-  limit.error =
-      std::max(doubt_of_step * std::max(reach, 1.0) * std::abs(last), std::abs(reach * last - of_two_orders));
+  limit.error = std::max(doubt_of_geometric_step * std::max(reach, 1.0) * std::abs(last),
+                         std::abs(reach * last - of_two_orders));
   limit.diverges = count > 3 && std::min(change_ratio(values, 0), change_ratio(values, 1)) > diverging_ratio;
   return limit;
 }
@@ -89,9 +90,11 @@ Limit fitted_limit(std::span<const double> values) {
   const std::span earlier = values.first(count - 1);
   const double step = limit.step(values);
   const double drift = change_to(values, 0) + step - parabola_limit(earlier).step(earlier);
-  // As in Student's t, few levels need a wider margin.
-  limit.error = (1 + 4 / std::pow(count - 2, 2)) *
-                std::hypot(doubt_of_step * step, doubt_of_drift * drift, standard_errors * limit.error);
+  // As in Student's t, few levels need wider margins.
+  const auto spare = static_cast<double>(count - 2);
+  limit.error =
+      std::hypot((1 + 12 / std::pow(spare, 3)) * doubt_of_fitted_step * step,
+                 (1 + 3 / spare) * std::hypot(doubt_of_drift * drift, standard_errors * limit.error));
   // Two levels make a halving. Even at the slowest steady pace, what is still to come is near its change.
   limit.error = std::min(limit.error, std::abs(step) + 2 * std::abs(change_to(values, 0, 2)));
   limit.diverges = count > 6 && std::ranges::all_of(std::array{0, 1}, [&](int back) {

@@ -48,7 +48,7 @@ class CutPhases {
     /// As in a Phase.
     std::int32_t flat_axis = -1;
 
-    auto operator<=>(const Key&) const = default;
+    auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0 itself
   };
 
   /// Its sums are whole numbers, so they do not depend on the order of the threads or on the ranks.

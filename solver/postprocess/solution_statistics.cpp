@@ -252,8 +252,8 @@ LaminaStatistics measure_lamina(const SolvedState& state, int lamina) {
 std::vector<MaterialStatistics> Solution::statistics() const {
   const Trace trace("statistics");
   std::vector<LaminaStatistics> laminae;
-  for (int lamina = 0; lamina < (state_.model.host().laminates.empty() ? 1 : 2); ++lamina)
-    laminae.push_back(measure_lamina(state_, lamina));
+  laminae.push_back(measure_lamina(state_, 0));
+  if (!state_.model.host().laminates.empty()) laminae.push_back(measure_lamina(state_, 1));
 
   std::vector<MaterialStatistics> all(laminae.front().tallies.size());
   for (std::size_t material = 0; material < all.size(); ++material) {

@@ -26,29 +26,30 @@ Index3 pressed_faces(const NodeLabels& labels, const Presses& presses) {
 
 /// The void in a cut voxel presses outwards on the voxel's faces. That takes its part back from a face on the
 /// void, and passes it on to the solid behind any other. Nothing presses on the box's own faces.
+void add_void_of_cut_voxel(const Model& model, const Index3& voxel, double pressure, Load& load) {
+  const double void_share = 1 - phase_at(model, voxel).share;
+  if (void_share == 0) return;
+  const Vector3 forces = void_share * pressure * quarter_faces(model.spacing);
+  const Index3 nodes = model.nodes();
+  for (int corner = 0; corner < 8; ++corner) {
+    Index3 node = voxel;
+    Vector3& force = load.forces.emplace_back();
+    for (int axis = 0; axis < 3; ++axis) {
+      const int upper = corner >> axis & 1;
+      node[axis] = (voxel[axis] + upper) % nodes[axis];
+      const bool on_box = !model.periodic[axis] && node[axis] % model.size[axis] == 0;
+      if (!on_box) force[axis] = (2 * upper - 1) * forces[axis];
+    }
+    load.loaded_nodes.push_back(flat_index(node, nodes));
+  }
+}
+
 void add_void_of_cut_voxels(const Specimen& specimen, double pressure, Load& load) {
   const Model& model = specimen.model();
   if (!model.has_cut_voxels()) return;
-  const Vector3 forces = pressure * quarter_faces(model.spacing);
-  const Index3 nodes = model.nodes();
-  const auto add_voxel = [&](const Index3& voxel, double void_share) {
-    for (int corner = 0; corner < 8; ++corner) {
-      Index3 node = voxel;
-      Vector3& force = load.forces.emplace_back();
-      for (int axis = 0; axis < 3; ++axis) {
-        const bool upper = (corner >> axis & 1) != 0;
-        node[axis] = (voxel[axis] + (upper ? 1 : 0)) % nodes[axis];
-        const bool on_box = !model.periodic[axis] && node[axis] % model.size[axis] == 0;
-        if (!on_box) force[axis] = (upper ? void_share : -void_share) * forces[axis];
-      }
-      load.loaded_nodes.push_back(flat_index(node, nodes));
-    }
-  };
   for (Index z = model.slab().begin; z < model.slab().end; ++z) {
     specimen.solid().for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
-      for (Index3 voxel{run.begin, y, z}; voxel[0] < run.end; ++voxel[0]) {
-        if (const double share = phase_at(model, voxel).share; share < 1) add_voxel(voxel, 1 - share);
-      }
+      for (Index x = run.begin; x < run.end; ++x) add_void_of_cut_voxel(model, {x, y, z}, pressure, load);
     });
   }
 }

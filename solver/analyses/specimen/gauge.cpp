@@ -77,6 +77,20 @@ Index remove_small_pieces(ConnectedVoxels& set) {
   return largest;
 }
 
+/// The largest in this rank's part of the column that starts `at` a voxel. Outside the outline, only slivers
+/// count.
+double share_of_column(const Model& model, Index3 at, int axis, bool inside) {
+  double share = 0;
+  for (; at[axis] < model.size[axis]; ++at[axis]) {
+    if (!model.slab().holds(at[2])) continue;
+    const Phase& phase = phase_at(model, at);
+    if (phase.sliver) share = std::max(share, phase.share);
+    // A wall that is thinner than a voxel lies about its middle.
+    if (!phase.sliver && phase.material >= 0 && inside) share = std::max({share, phase.share, 0.5});
+  }
+  return share;
+}
+
 }  // namespace
 
 Outline gauge_outline(const Specimen& specimen, int axis, const Interval& layers, FillerLimits fillers) {
@@ -102,7 +116,7 @@ double gauge_area(const Model& model, const Outline& outline) {
   const auto holds = [&](Index column, Index row) {
     return row >= 0 && row < height && column >= outline.rows[row].begin && column < outline.rows[row].end;
   };
-  // Each column of the rim, and whether it is inside. One outside may have slivers of the specimen.
+  // Each column of the rim, and whether it is inside.
   std::vector<bool> inside;
   std::vector<double> largest;
   for (Index k = 0; k < width * height; ++k) {
@@ -113,14 +127,7 @@ double gauge_area(const Model& model, const Outline& outline) {
     for (int n = 0; n < 9; ++n) around += holds(k % width + n % 3 - 1, k / width + n / 3 - 1) ? 1 : 0;
     if (around == 0 || around == 9) continue;
     inside.push_back(holds(k % width, k / width));
-    double& share = largest.emplace_back();
-    for (; at[outline.axis] < model.size[outline.axis]; ++at[outline.axis]) {
-      if (!model.slab().holds(at[2])) continue;
-      const Phase& phase = phase_at(model, at);
-      if (phase.sliver) share = std::max(share, phase.share);
-      // A wall that is thinner than a voxel lies about its middle.
-      if (!phase.sliver && phase.material >= 0 && inside.back()) share = std::max({share, phase.share, 0.5});
-    }
+    largest.push_back(share_of_column(model, at, outline.axis, inside.back()));
   }
   const std::vector<double> all = model.ranks.joined(largest);
   for (std::size_t k = 0; k < all.size(); ++k)
