@@ -20,7 +20,7 @@ constexpr double diverging_ratio = 0.9;
 
 /// The share of the step to a limit that may be wrong.
 constexpr double doubt_of_geometric_step = 0.27;
-constexpr double doubt_of_fitted_step = 0.2;
+constexpr double doubt_of_fitted_step = 0.22;
 /// The same for what the last level did to a fitted limit.
 constexpr double doubt_of_drift = 0.75;
 constexpr double standard_errors = 3;
@@ -93,7 +93,7 @@ Limit fitted_limit(std::span<const double> values) {
   // As in Student's t, few levels need wider margins.
   const auto spare = static_cast<double>(count - 2);
   limit.error =
-      std::hypot((1 + 12 / std::pow(spare, 3)) * doubt_of_fitted_step * step,
+      std::hypot((1 + 10 / std::pow(spare, 3)) * doubt_of_fitted_step * step,
                  (1 + 3 / spare) * std::hypot(doubt_of_drift * drift, standard_errors * limit.error));
   // Two levels make a halving. Even at the slowest steady pace, what is still to come is near its change.
   limit.error = std::min(limit.error, std::abs(step) + 2 * std::abs(change_to(values, 0, 2)));

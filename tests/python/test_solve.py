@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import pickle
@@ -140,6 +141,37 @@ def test_a_solve_that_stops_short_carries_its_result() -> None:
     result = pickle.loads(pickle.dumps(caught.value)).result
     assert result.summary["converged"] is False
     assert np.isfinite(result.fields["xx"]["stress"]).all()
+
+
+def blocks_as_stl(*blocks: tuple[tuple[float, ...], tuple[float, ...]]) -> str:
+    """Each block is its lowest and its highest corner."""
+    facets = []
+    for block, axis, side in itertools.product(blocks, range(3), range(2)):
+        ring = [(0, 0), (1, 0), (1, 1), (0, 1)][:: 2 * side - 1]
+        ends = [np.roll([side, *pair], axis) for pair in ring]
+        vertices = ["vertex {} {} {}\n".format(*np.choose(end, block)) for end in ends]
+        facets += ["".join(vertices[k] for k in half) for half in ((0, 1, 2), (0, 2, 3))]
+    body = "".join(f"facet normal 0 0 0\nouter loop\n{facet}endloop\nendfacet\n" for facet in facets)
+    return f"solid part\n{body}endsolid part\n"
+
+
+def test_a_gap_that_voxels_close_is_never_trusted(tmp_path: Path) -> None:
+    # Two leaves, which would be several times as stiff if they were welded.
+    part = tmp_path / "leaves.stl"
+    part.write_text(blocks_as_stl(((0, 0, 0), (0.8, 2, 16)), ((1.2, 0, 0), (2, 2, 16))))
+    config = {
+        "mesh": {"file": part, "spacing": 1},
+        "materials": [{"labels": 0, "void": True}, {"labels": 1, "young": 1, "poisson": 0}],
+        "analysis": {"type": "test", "kind": "shear", "direction": "x", "displacement": 0.1},
+        "output": {"fields": []},
+    }
+    with pytest.warns(feconv.SolverWarning, match="a gap of 0.4"):
+        assert feconv.solve(config).summary["resolution_error"] == 1
+
+    summary = feconv.solve(config | {"accuracy": 0.02}).summary
+    assert summary["levels"][0]["spacing"] == pytest.approx([0.2] * 3)
+    # The plates tie the leaves, so each is a beam with both ends clamped.
+    assert summary["test"]["stiffness"] == pytest.approx(2 * 2 * 0.8**3 / 16**3, rel=0.02)
 
 
 def test_warnings_reach_python() -> None:

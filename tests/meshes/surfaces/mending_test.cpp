@@ -3,8 +3,19 @@
 
 #include "tests/meshes/surfaces/parts.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace feconv::image_tests {
 namespace {
+
+/// Assimp leaks about 2 kB of its own each time that it gives up on a text file.
+struct WithoutLeakCheck {
+#ifdef __SANITIZE_ADDRESS__
+  __lsan::ScopedDisabler disabler;
+#endif
+};
 
 using StlFiles = StlTest;
 using StlMending = StlTest;
@@ -40,6 +51,7 @@ TEST_F(StlFiles, AllFormsGiveTheSamePart) {
 }
 
 TEST_F(StlFiles, DamagedOnesAreRefused) {
+  [[maybe_unused]] const WithoutLeakCheck unchecked{};
   const Facets part = hollow_ball();
   const std::string text = text_stl(scaled_ball(1)) + text_stl(scaled_ball(2));
   expect_refusal(source_of(binary_stl(part).substr(0, 84 + 50 * 300)), {"cut short", "600", "300"});
@@ -60,6 +72,7 @@ TEST_F(StlFiles, DamagedOnesAreRefused) {
 }
 
 TEST_F(StlFiles, AnyChangedBytesGiveAnImageOrAnError) {
+  [[maybe_unused]] const WithoutLeakCheck unchecked{};
   std::mt19937 random(1);
   const Facets part = block({0, 0, 0}, {3, 2, 1}) + block({1, 1, 0}, {2, 3, 2});
   for (const std::string& clean : {binary_stl(part), text_stl(part)}) {
