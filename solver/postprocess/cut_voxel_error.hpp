@@ -102,8 +102,10 @@ struct CutVoxelError {
 FECONV_INLINE void add_shift(const ModelView& model, const FaceSide& cut, const FaceSide& whole,
                              SquareSum& sum) {
   const Laminate& laminate = model.laminates[cut.laminate];
-  const double degree = whole.shear_modulus < cut.shear_modulus ? laminate.grip : laminate.slip;
-  for (int k = 0; k < 3; ++k)
+  const bool softer = whole.shear_modulus < cut.shear_modulus;
+  const double degree = softer ? laminate.grip : laminate.slip;
+  // Laminae that slip still pass on a pressure as they should.
+  for (int k = softer ? 0 : 1; k < 3; ++k)
     sum.add(cut_weights::shift * degree / (k == 0 ? whole.constrained_modulus : whole.shear_modulus),
             whole.traction[k]);
 }
