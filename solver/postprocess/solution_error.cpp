@@ -12,7 +12,7 @@ namespace {
 
 /// An image with up to twice so many voxels of matter has all of them sampled.
 constexpr Index least_samples = 16384;
-constexpr Index longest_stride = 32;
+constexpr Index longest_stride = 64;
 constexpr Index sketch_length = 2048;
 /// The samples are taken in rounds that fit in the idle vector, or else in rounds of so many.
 constexpr Index least_round = 16 * sketch_length;
