@@ -56,17 +56,12 @@ Outcome run_to_accuracy(const ConfigInput& input, const Config& config, const st
   analyses::RefinementStudy study(config.problem, config.accuracy.value_or(0), approach_of(config.mesh));
   std::unique_ptr<GridRun> finest;
   double read_seconds = 0;
-  std::string gap;
   for (bool goes_on = true; goes_on;) {
     try {
       auto next = std::make_unique<GridRun>(input, config, study.factor(), image, ranks);
       read_seconds += next->read_seconds();
       if (!finest && next->resolving_factor() > 1) {
         study.start_finer(next->resolving_factor());
-        gap = fmt::format(
-            " For 'accuracy', the voxels were made {} times finer, so as not to close a narrow gap in the "
-            "part.",
-            study.factor());
         continue;
       }
       const std::function<void()> make_way = [&] { finest.reset(); };
@@ -74,8 +69,12 @@ Outcome run_to_accuracy(const ConfigInput& input, const Config& config, const st
       finest = std::move(next);
       goes_on = study.add(result, finest->plan().image.size, finest->plan().image.spacing);
     } catch (const std::exception& error) {
-      if (!finest && !gap.empty() && dynamic_cast<const ResourceError*>(&error) != nullptr)
-        throw ResourceError(error.what() + gap);
+      if (!finest && study.factor() > 1 && dynamic_cast<const ResourceError*>(&error) != nullptr) {
+        throw ResourceError(
+            fmt::format("{} For 'accuracy', the voxels were made {} times finer, so as not to close a narrow "
+                        "gap in the part.",
+                        error.what(), study.factor()));
+      }
       // Only a Shortage is sure to have reached the other ranks too.
       if (!finest || !(ranks.alone() ? is_limit(error) : dynamic_cast<const Shortage*>(&error) != nullptr))
         throw;

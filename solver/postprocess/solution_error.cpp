@@ -4,6 +4,7 @@
 
 #include "kernels/algorithms/sum_each.hpp"
 #include "kernels/runtime/trace.hpp"
+#include "solver/model/interface_nodes.hpp"
 #include "solver/postprocess/solution.hpp"
 #include "solver/postprocess/voxel_error.hpp"
 
@@ -90,22 +91,6 @@ Sides<Buffer<FaceSide>> exchange_sides(const DeviceModel& model, const VoxelErro
   return {Buffer<FaceSide>(model.device(), theirs[0]), Buffer<FaceSide>(model.device(), theirs[1])};
 }
 
-/// Those of the slab, whichever rank lists them.
-std::vector<Index> nodes_listed_anywhere(const Model& model, std::span<const Index> listed) {
-  const auto distinct = [](std::vector<Index> nodes) {
-    std::ranges::sort(nodes);
-    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-    return nodes;
-  };
-  std::vector<Index> nodes = model.ranks.joined(distinct({listed.begin(), listed.end()}));
-  const Index3 counts = model.nodes();
-  std::erase_if(nodes, [&](Index node) {
-    const Index z = node / (counts[0] * counts[1]);
-    return !model.slab().holds(z) && z != model.slab().end % counts[2];
-  });
-  return distinct(std::move(nodes));
-}
-
 void flag_nodes(const DeviceModel& model, std::span<const Index> nodes, std::uint8_t* flags) {
   const PackList list = model.pack_list(nodes);
   const Index* offsets = list.items();
@@ -131,7 +116,8 @@ ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
   const Trace trace("resolution error");
   const DeviceModel& on_device = state_.model;
   const Model& model = on_device.host();
-  const std::vector<Index> forced = nodes_listed_anywhere(model, state_.forced_nodes);
+  const std::vector<Index> forced =
+      with_interface_nodes(model, {state_.forced_nodes.begin(), state_.forced_nodes.end()});
   const bool has_forces = !forced.empty();
   const Lease<std::uint8_t> loaded(state_.scratch, has_forces ? on_device.view().nodes.count() : 0);
   if (has_forces) flag_nodes(on_device, forced, loaded.data());

@@ -1,26 +1,9 @@
 #include "solver/analyses/specimen/slabs.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <functional>
 
 namespace feconv::analyses {
-
-std::vector<Index> with_interface_nodes(const Model& model, std::vector<Index> nodes) {
-  const Sides<Index> planes{model.slab().begin, model.slab().end % model.nodes()[2]};
-  const Index in_a_plane = nodes_in_a_plane(model);
-  Sides<std::vector<Index>> on_faces;
-  for (int side = 0; side < 2; ++side) {
-    if (model.ranks.neighbours(model.periodic[2])[side] == no_rank) continue;
-    std::ranges::copy_if(nodes, std::back_inserter(on_faces[side]),
-                         [&](Index node) { return node / in_a_plane == planes[side]; });
-  }
-  for (const std::vector<Index>& theirs : model.ranks.exchange(model.periodic[2], on_faces)) {
-    nodes.insert(nodes.end(), theirs.begin(), theirs.end());
-  }
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  return nodes;
-}
 
 // The flags pass from rank to rank, so that none holds more than two planes of them.
 std::vector<std::uint8_t> flags_of_nearer_ranks(const Communicator& ranks, bool upper_end,

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "solver/model/model.hpp"
+#include "solver/model/interface_nodes.hpp"
 
 namespace feconv::analyses {
 
@@ -16,17 +16,11 @@ inline Index index_in_slab(const Model& model, const Index3& voxel) {
   return flat_index({voxel[0], voxel[1], voxel[2] - model.slab().begin}, model.size);
 }
 
-inline Index nodes_in_a_plane(const Model& model) { return model.nodes()[0] * model.nodes()[1]; }
-
 inline bool owns_node(const Model& model, Index node) {
   return model.owns_plane(node / nodes_in_a_plane(model));
 }
 
 // All ranks call the functions that follow.
-
-/// Adds the nodes that the neighbours list on this slab's interfaces, so that both sides agree. The result
-/// ascends, without repeats.
-std::vector<Index> with_interface_nodes(const Model& model, std::vector<Index> nodes);
 
 /// A prefix OR over the ranks. Takes a flag for each column along z, and returns for each whether a rank
 /// nearer to the given end of the image has set it.
