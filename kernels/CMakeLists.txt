@@ -5,13 +5,13 @@ feconv_library(kernels
   runtime/caching_device.cpp runtime/device.cpp
   runtime/cpu/device.cpp runtime/cpu/pages.cpp runtime/cpu/simd.cpp runtime/cpu/team.cpp runtime/cpu/threads.cpp
   linear/interface.cpp linear/slab_operator.cpp
-  stencil/factored.cpp stencil/cpu/sweep.cpp
+  stencil/factored.cpp stencil/cpu/traversal.cpp
   PORTABLE
     algorithms/gather_scatter.cpp algorithms/order_statistics.cpp algorithms/reduction.cpp algorithms/scan.cpp
     algorithms/sort_by_key.cpp algorithms/split.cpp algorithms/union_find.cpp
     linear/finish_pass.cpp
     stencil/pattern.cpp
-  CUDA runtime/cuda/device.cu runtime/cuda/staging.cu stencil/cuda/sweep.cu)
+  CUDA runtime/cuda/device.cu runtime/cuda/staging.cu stencil/cuda/traversal.cu)
 target_link_libraries(feconv_kernels PUBLIC feconv::base)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
   # The tests spend most of their time in the stencil, and take three times as long if it is not optimised.

@@ -1,6 +1,6 @@
-// Radix selection. Floats that are not negative sort as their bit patterns do. Each sweep takes a histogram
-// of the next few bits, over the values whose higher bits match an answer's, and so settles those bits of the
-// answer. On one rank, nothing leaves the device before the answers do.
+// Radix selection. Floats that are not negative sort as their bit patterns do. Each traversal takes a
+// histogram of the next few bits, over the values whose higher bits match an answer's, and so settles those
+// bits of the answer. On one rank, nothing leaves the device before the answers do.
 #include "kernels/algorithms/order_statistics.hpp"
 
 #include <algorithm>
@@ -16,7 +16,7 @@ namespace {
 constexpr Index histogram_budget = Index{1} << 21;
 constexpr Index most_replicas = 32;
 
-/// One sweep. The digit is the `bits` bits from `shift` up; those above it are settled.
+/// One traversal. The digit is the `bits` bits from `shift` up; those above it are settled.
 struct Digit {
   int shift;
   int bits;
@@ -115,7 +115,7 @@ struct ChooseDigits {
 std::vector<float> select_sorted(Device& device, const GroupedValues& input, std::span<const Index> positions,
                                  const Communicator& ranks) {
   const Index total = std::ssize(positions);
-  // Far more bins than values would cost more than the sweeps that they save.
+  // Far more bins than values would cost more than the traversals that they save.
   const Index bins =
       std::clamp(std::max(ranks.max(input.count) / 4, 16 * total), histogram_budget / 32, histogram_budget);
   int max_bits = 11;

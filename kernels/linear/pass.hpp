@@ -1,5 +1,5 @@
-// One application of a stiffness matrix K, with the vector work that follows it done in the same sweep.
-// K x costs less than moving x, so an iteration's time is set by how often it sweeps the fields.
+// One application of a stiffness matrix K, with the vector work that follows it done in the same traversal.
+// K x costs less than moving x, so an iteration's time is set by how often it traverses the fields.
 #pragma once
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "kernels/errors.hpp"
-#include "kernels/stencil/sweep.hpp"
+#include "kernels/stencil/traversal.hpp"
 
 namespace feconv {
 namespace {
@@ -38,13 +38,14 @@ FactoredStencil<T>::FactoredStencil(Reduction& reduction, const NodeMap& nodes,
 template <class T>
 void FactoredStencil<T>::apply(const Pass<T, dofs>& pass) const {
   const auto [first, end] = nodes_.planes_of(pass.rows);
-  const Sweep<T> sweep{nodes_, materials_, pass, first, end, cases_, parts_.data(), max_tiles(nodes_.size()),
-                       shape_};
+  const Traversal<T> traversal{
+      nodes_, materials_, pass, first, end, cases_, parts_.data(), max_tiles(nodes_.size()), shape_};
 #ifdef FECONV_HAS_CUDA
   const Device& device = reduction_.device();
-  const Index tiles = device.is_cuda() ? cuda::run_sweep(device, sweep) : cpu::run_sweep(sweep);
+  const Index tiles =
+      device.is_cuda() ? cuda::run_traversal(device, traversal) : cpu::run_traversal(traversal);
 #else
-  const Index tiles = cpu::run_sweep(sweep);
+  const Index tiles = cpu::run_traversal(traversal);
 #endif
   if (pass.sums != nullptr) reduction_.finish(parts_.data(), tiles, pass.x.systems, pass.sums);
 }

@@ -197,7 +197,8 @@ class ConjugateGradients final : public KrylovSolver<n> {
     return space_.ranks().alone() ? space_.device().record(work) : work;
   }
 
-  /// K p is never stored. One sweep finds all the step's scalars from K z, and another updates the residual.
+  /// K p is never stored. One traversal finds all the step's scalars from K z, and another updates the
+  /// residual.
   void queue_step() {
     const Device& device = space_.device();
     const auto [first, count] = running_;

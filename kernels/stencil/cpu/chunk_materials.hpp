@@ -28,11 +28,11 @@ class ChunkMaterials {
   static constexpr int own_chunk = widest_chunk / width;
 
  public:
-  ChunkMaterials(const Sweep<T>& sweep, const Tile& tile)
-      : materials_(sweep.materials),
+  ChunkMaterials(const Traversal<T>& traversal, const Tile& tile)
+      : materials_(traversal.materials),
         spreader_(tile, materials_.voxels, RowSpreader::Points::voxels,
-                  materials_.voxels.size()[0] == sweep.nodes.size()[0]),
-        first_of_image_(tile.system / sweep.cases * materials_.voxels.stride()),
+                  materials_.voxels.size()[0] == traversal.nodes.size()[0]),
+        first_of_image_(tile.system / traversal.cases * materials_.voxels.stride()),
         first_chunk_(own_chunk - (spreader_.has_before() ? 1 : 0)),
         end_chunk_(own_chunk +
                    static_cast<int>(

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "kernels/stencil/cpu/chunk.hpp"
-#include "kernels/stencil/sweep.hpp"
+#include "kernels/stencil/traversal.hpp"
 
 namespace feconv::cpu {
 
@@ -94,12 +94,12 @@ struct RowChunks {
 template <class T>
 class Prefetcher {
  public:
-  Prefetcher(const Sweep<T>& sweep, const Tile& tile)
-      : nodes_(sweep.nodes),
+  Prefetcher(const Traversal<T>& traversal, const Tile& tile)
+      : nodes_(traversal.nodes),
         tile_(tile),
-        x_(sweep.pass.x.system(tile.system).data),
-        diagonal_(sweep.pass.diagonal) {
-    const Pass<T, dofs>& pass = sweep.pass;
+        x_(traversal.pass.x.system(tile.system).data),
+        diagonal_(traversal.pass.diagonal) {
+    const Pass<T, dofs>& pass = traversal.pass;
     const auto add = [&](ConstVector<T, dofs> vector) {
       if (vector.data != nullptr) operands_[count_++] = vector.system(tile.system).data;
     };

@@ -8,7 +8,7 @@ namespace feconv {
 
 /// The grid is cut into tiles, each of which marches along z and leaves one partial sum.
 template <class T>
-struct Sweep {
+struct Traversal {
   NodeMap nodes;
   VoxelMaterials<T> materials;
   Pass<T, dofs> pass;
@@ -28,11 +28,11 @@ struct Sweep {
 // Each returns the number of tiles.
 namespace cpu {
 template <class T>
-Index run_sweep(const Sweep<T>& sweep);
+Index run_traversal(const Traversal<T>& traversal);
 }
 namespace cuda {
 template <class T>
-Index run_sweep(const Device& device, const Sweep<T>& sweep);
+Index run_traversal(const Device& device, const Traversal<T>& traversal);
 }
 
 }  // namespace feconv

@@ -69,7 +69,7 @@ __device__ __forceinline__ void store(T* to, const Packet<T, width>& values) {
 }
 
 template <class T, class Shape>
-struct SweepMemory {
+struct TraversalMemory {
   using Values = Packet<T, Shape::width>;
   /// The widest that one instruction can fetch.
   using Modulus = std::conditional_t<Shape::width <= 2, double, float>;

@@ -3,7 +3,7 @@
 // A task is a tile that marches along z, a row of voxels at a time. The row's stored nodes are spread out to
 // their places, and cut into chunks, of which only the solid ones and their neighbours are visited. What they
 // leave for each other stays in the cache.
-#include "kernels/stencil/sweep.hpp"
+#include "kernels/stencil/traversal.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -39,26 +39,26 @@ struct alignas(64) TileScratch {
 };
 
 template <class T, InstructionSet set>
-class TileSweep {
+class TileTraversal {
   static constexpr int width = set == InstructionSet::avx512 && sizeof(T) == sizeof(float) ? widest_chunk : 8;
 
  public:
-  TileSweep(const Sweep<T>& sweep, const Tile& tile)
-      : sweep_(sweep),
+  TileTraversal(const Traversal<T>& traversal, const Tile& tile)
+      : traversal_(traversal),
         tile_(tile),
         chunks_(static_cast<int>(divide_up(widest_chunk + tile.width(), width))),
-        is_ring_(sweep.materials.voxels.size()[0] == sweep.nodes.size()[0] &&
-                 tile.width() == sweep.nodes.size()[0]),
-        spreader_(tile, sweep.nodes, RowSpreader::Points::nodes,
-                  sweep.materials.voxels.size()[0] == sweep.nodes.size()[0]),
-        materials_(sweep, tile),
-        prefetcher_(sweep, tile),
+        is_ring_(traversal.materials.voxels.size()[0] == traversal.nodes.size()[0] &&
+                 tile.width() == traversal.nodes.size()[0]),
+        spreader_(tile, traversal.nodes, RowSpreader::Points::nodes,
+                  traversal.materials.voxels.size()[0] == traversal.nodes.size()[0]),
+        materials_(traversal, tile),
+        prefetcher_(traversal, tile),
         scratch_(own_scratch()) {
     scratch_.sides.fill(0);
     scratch_.nodes = {};
-    if (sweep.nodes.groups() == nullptr) {
-      in_place_ = static_cast<int>(std::min<Index>(tile.width(), sweep.nodes.size()[0] - 1 - tile.begin[0]) /
-                                   width * width);
+    if (traversal.nodes.groups() == nullptr) {
+      in_place_ = static_cast<int>(
+          std::min<Index>(tile.width(), traversal.nodes.size()[0] - 1 - tile.begin[0]) / width * width);
       spreader_.skip(in_place_);
     }
   }
@@ -70,12 +70,12 @@ class TileSweep {
       for (int row = 0; row < tile_.rows(); ++row) {
         run_with<set>([this, row, z] { cross_row(row, z); });
         if (row == 0 || z < tile_.begin[2]) continue;
-        const Index first = sweep_.nodes.index({tile_.begin[0], tile_.y_of(row), z});
-        with_kind(sweep_.pass.kind, [&](auto kind) {
+        const Index first = traversal_.nodes.index({tile_.begin[0], tile_.y_of(row), z});
+        with_kind(traversal_.pass.kind, [&](auto kind) {
           run_with<set>([this, first] { finish_row<decltype(kind)::value>(first); });
         });
       }
-      for (int term = 0; term < sum_count(sweep_.pass.kind); ++term) {
+      for (int term = 0; term < sum_count(traversal_.pass.kind); ++term) {
         for (int k = 0; k < round_up(tile_.width(), quad_width); ++k)
           sums[term] += std::exchange(scratch_.terms[term][k], 0);
       }
@@ -92,9 +92,9 @@ class TileSweep {
   /// Goes through one row of voxels, which completes the forces on the row of nodes at its lower, near edge.
   void cross_row(int row, Index z) {
     prefetcher_.aim(row, z);
-    const Index y = wrap(tile_.y_of(row), sweep_.nodes.size()[1]);
+    const Index y = wrap(tile_.y_of(row), traversal_.nodes.size()[1]);
     const RowChunks chunks =
-        layer_[row] = {materials_.turn_to(y, sweep_.layer(z)), row > 0 ? layer_[row - 1].solid : 0,
+        layer_[row] = {materials_.turn_to(y, traversal_.layer(z)), row > 0 ? layer_[row - 1].solid : 0,
                        layer_[row].solid | layer_[row].before};
     // The row before has spread this one's near face, unless it was all void.
     if (chunks.solid != 0 && chunks.before == 0) spread_face(row, z);
@@ -121,8 +121,8 @@ class TileSweep {
 
   void cross_chunk(const FaceNodes<T>& far, const ChunkLinks<T, width>& to) {
     const Lanes<T, width>* constants = scratch_.constants.data();
-    const ElementFactors<T>& factors = sweep_.materials.factors;
-    with_fastest_element(sweep_.materials.element,
+    const ElementFactors<T>& factors = traversal_.materials.factors;
+    with_fastest_element(traversal_.materials.element,
                          [&]<class Element>(Element) { cross_solid<Element>(far, constants, factors, to); });
   }
 
@@ -136,13 +136,14 @@ class TileSweep {
 
   /// Spreads x on the near face of a row of voxels.
   void spread_face(int row, Index z) {
-    const Index y = wrap(tile_.y_of(row), sweep_.nodes.size()[1]);
-    const NodalVector<const T, dofs> x = sweep_.pass.x.system(tile_.system);
+    const Index y = wrap(tile_.y_of(row), traversal_.nodes.size()[1]);
+    const NodalVector<const T, dofs> x = traversal_.pass.x.system(tile_.system);
     for (int plane = 0; plane < 2; ++plane) {
       if (in_place_ > 0)
-        rows_[row % 2][plane] = &x(0, sweep_.nodes.offset({tile_.begin[0], y, sweep_.layer(z + plane)}));
+        rows_[row % 2][plane] =
+            &x(0, traversal_.nodes.offset({tile_.begin[0], y, traversal_.layer(z + plane)}));
       FullRow<T>* to = &scratch_.nodes[row % 2][plane * dofs];
-      spreader_.spread(y, sweep_.layer(z + plane), [&](Index entry, Index offset, Index length) {
+      spreader_.spread(y, traversal_.layer(z + plane), [&](Index entry, Index offset, Index length) {
         for (int c = 0; c < dofs; ++c) std::memcpy(&to[c][entry], &x(c, offset), length * sizeof(T));
       });
     }
@@ -150,7 +151,7 @@ class TileSweep {
 
   [[nodiscard]] FaceNodes<T> face(int row, int chunk) const {
     if (const int x = chunk * width - widest_chunk; 0 <= x && x < in_place_)
-      return {rows_[row % 2][0] + x, rows_[row % 2][1] + x, sweep_.nodes.stride()};
+      return {rows_[row % 2][0] + x, rows_[row % 2][1] + x, traversal_.nodes.stride()};
     const auto& rows = scratch_.nodes[row % 2];
     return {&rows[0][chunk * width], &rows[dofs][chunk * width], std::ssize(rows[0])};
   }
@@ -159,8 +160,8 @@ class TileSweep {
   template <PassKind kind>
   void finish_row(Index first) {
     TileScratch<T, width>& scratch = scratch_;
-    const NodeRange stored = sweep_.nodes.stored_among(first, tile_.width());
-    sweep_.nodes.for_each_stored(first, tile_.width(), [&](Index x, Index offset, Index length) {
+    const NodeRange stored = traversal_.nodes.stored_among(first, tile_.width());
+    traversal_.nodes.for_each_stored(first, tile_.width(), [&](Index x, Index offset, Index length) {
       for (int c = 0; c < dofs; ++c) {
         const T* left = &scratch.sides[c * tile_width + widest_chunk + x];
         const T* right = &scratch.sides[(dofs + c) * tile_width + widest_chunk - 1 + x];
@@ -175,9 +176,9 @@ class TileSweep {
 
   template <PassKind kind>
   void finish_nodes(Index node, int count) {
-    const Pass<T, dofs> pass = sweep_.pass;
+    const Pass<T, dofs> pass = traversal_.pass;
     const T step = pass.step(tile_.system);
-    const Index stride = sweep_.nodes.stride();
+    const Index stride = traversal_.nodes.stride();
     TileScratch<T, width>& scratch = scratch_;
     for (int c = 0; c < dofs; ++c) {
       const Index first = (dofs * tile_.system + c) * stride + node;
@@ -196,7 +197,7 @@ class TileSweep {
     }
   }
 
-  const Sweep<T>& sweep_;
+  const Traversal<T>& traversal_;
   Tile tile_;
   /// How many lie along the tile, with the one before it.
   int chunks_;
@@ -233,18 +234,20 @@ Index3 cut_into_tiles(const Index3& size, Index wanted, Index most) {
 }  // namespace
 
 template <class T>
-Index run_sweep(const Sweep<T>& sweep) {
-  const Index3 first{0, 0, sweep.first_plane};
-  const Index3 size{sweep.nodes.size()[0], sweep.nodes.size()[1], sweep.end_plane - sweep.first_plane};
+Index run_traversal(const Traversal<T>& traversal) {
+  const Index3 first{0, 0, traversal.first_plane};
+  const Index3 size{traversal.nodes.size()[0], traversal.nodes.size()[1],
+                    traversal.end_plane - traversal.first_plane};
   // Only sums depend on the cuts, and they must not change with the number of threads.
-  const Index wanted =
-      sum_count(sweep.pass.kind) > 0 ? 32 : divide_up(Index{2} * thread_count(), sweep.pass.x.systems);
-  const Index3 cuts = cut_into_tiles(size, wanted, sweep.max_tiles);
+  const Index wanted = sum_count(traversal.pass.kind) > 0
+                           ? 32
+                           : divide_up(Index{2} * thread_count(), traversal.pass.x.systems);
+  const Index3 cuts = cut_into_tiles(size, wanted, traversal.max_tiles);
   const auto border = [&](int axis, Index cut) {
     const Index unit = axis == 0 ? widest_chunk : 1;
     return first[axis] + std::min(size[axis], cut * divide_up(size[axis], unit) / cuts[axis] * unit);
   };
-  const ContiguousIndex<4> tiles({cuts[0], cuts[1], cuts[2], sweep.pass.x.systems});
+  const ContiguousIndex<4> tiles({cuts[0], cuts[1], cuts[2], traversal.pass.x.systems});
   run_tasks(tiles.count(), [&](Index task) {
     const auto index = tiles(task);
     Tile tile{static_cast<int>(index[3]), {}, {}};
@@ -252,13 +255,14 @@ Index run_sweep(const Sweep<T>& sweep) {
       tile.begin[axis] = border(axis, index[axis]);
       tile.end[axis] = border(axis, index[axis] + 1);
     }
-    with_instruction_set(
-        [&](auto set) { sweep.parts[task] = TileSweep<T, decltype(set)::value>(sweep, tile).march(); });
+    with_instruction_set([&](auto set) {
+      traversal.parts[task] = TileTraversal<T, decltype(set)::value>(traversal, tile).march();
+    });
   });
   return product(cuts);
 }
 
-template Index run_sweep(const Sweep<float>&);
-template Index run_sweep(const Sweep<double>&);
+template Index run_traversal(const Traversal<float>&);
+template Index run_traversal(const Traversal<double>&);
 
 }  // namespace feconv::cpu

@@ -7,32 +7,32 @@
 #pragma once
 
 #include "kernels/algorithms/cuda/sum_each.cuh"
-#include "kernels/stencil/cuda/sweep_memory.cuh"
 #include "kernels/stencil/cuda/tiling.hpp"
+#include "kernels/stencil/cuda/traversal_memory.cuh"
 #include "kernels/stencil/cuda/voxel_row.cuh"
-#include "kernels/stencil/sweep.hpp"
+#include "kernels/stencil/traversal.hpp"
 
 namespace feconv::cuda {
 
 template <class T, class Element, class Shape>
 class Marcher {
   static constexpr int width = Shape::width;
-  using Memory = SweepMemory<T, Shape>;
+  using Memory = TraversalMemory<T, Shape>;
   using Values = typename Memory::Values;
   using Line = typename VoxelRow<T, Element, width>::Line;
 
  public:
-  __device__ __forceinline__ Marcher(const Sweep<T>& sweep, const Tiling& tiling, Memory& memory)
-      : sweep_(sweep), tiling_(tiling), memory_(memory) {
+  __device__ __forceinline__ Marcher(const Traversal<T>& traversal, const Tiling& tiling, Memory& memory)
+      : traversal_(traversal), tiling_(tiling), memory_(memory) {
     unsigned block = blockIdx.x;
     const int tile_x = block % tiling.x.count;
     block /= tiling.x.count;
     const int tile_y = block % tiling.y.count;
     block /= tiling.y.count;
     system_ = block / tiling.layers;
-    image_ = system_ / sweep.cases;
-    z_begin_ = sweep.first_plane + block % tiling.layers * tiling.planes_per_layer;
-    z_end_ = min(z_begin_ + tiling.planes_per_layer, static_cast<int>(sweep.end_plane));
+    image_ = system_ / traversal.cases;
+    z_begin_ = traversal.first_plane + block % tiling.layers * tiling.planes_per_layer;
+    z_end_ = min(z_begin_ + tiling.planes_per_layer, static_cast<int>(traversal.end_plane));
     locate(tile_x * (tiling.x.threads - tiling.x.halo) - tiling.x.halo,
            tile_y * (tiling.y.threads - tiling.y.halo) - tiling.y.halo);
   }
@@ -51,7 +51,7 @@ class Marcher {
   /// it would finish belongs to the tile below.
   __device__ __forceinline__ void march() {
     if (has_table() && !trim_to_stored_planes()) return;
-    const VoxelMaterials<T>& materials = sweep_.materials;
+    const VoxelMaterials<T>& materials = traversal_.materials;
 
     // Fill the pipeline, and take the sums along y of the first plane. The offsets are those of this thread's
     // nodes in the planes z, z + 1 and z + 2.
@@ -61,12 +61,12 @@ class Marcher {
       const std::uint32_t plane = plane_index(z_begin_ - 1 + k);
       offsets[k] = look_up(plane + node_);
       fetch_plane(offsets[k], look_up(plane + rim_node_), k);
-      if (k == 0) fetch_layer(sweep_.layer(z_begin_ - 1), offsets[0]);
+      if (k == 0) fetch_layer(traversal_.layer(z_begin_ - 1), offsets[0]);
       if (k == 0 && z_begin_ + 2 <= z_end_) fetch_groups(plane_index(z_begin_ + 2));
       if (k == 1) __pipeline_commit();
     }
     const T* table = load_table();
-    step_ = sweep_.pass.step(system_);
+    step_ = traversal_.pass.step(system_);
     wait_for_block();
     Line lower;
     Line upper;
@@ -78,9 +78,9 @@ class Marcher {
     for (int z = z_begin_ - 1; z < z_end_; ++z) {
       // 1. Request the pass's other operands, unless this thread has nothing to finish on the plane z.
       const bool finishes = writes_ && z >= z_begin_ && is_stored(offsets[0]);
-      if (reads_diagonal(sweep_.pass.kind) && writes_ && z + 1 < z_end_ && is_stored(offsets[1]))
-        fetch(diagonal_at(z + 1), sweep_.pass.diagonal + offsets[1]);
-      if (finishes && reads_rhs(sweep_.pass.kind)) fetch_operands(first_of_system() + offsets[0]);
+      if (reads_diagonal(traversal_.pass.kind) && writes_ && z + 1 < z_end_ && is_stored(offsets[1]))
+        fetch(diagonal_at(z + 1), traversal_.pass.diagonal + offsets[1]);
+      if (finishes && reads_rhs(traversal_.pass.kind)) fetch_operands(first_of_system() + offsets[0]);
 
       // 2. Move the layer's materials and the map's entries into registers, and request the next ones.
       std::uint32_t phases[width];
@@ -117,7 +117,7 @@ class Marcher {
       // 6. Assemble K x on this thread's own nodes, and do the pass's vector work there.
       if (finishes) {
         collect(memory_.exchange[z & 1], lower);
-        with_kind(sweep_.pass.kind, [&](auto tag) {
+        with_kind(traversal_.pass.kind, [&](auto tag) {
           finish<decltype(tag)::value>(first_of_system() + offsets[0], z, slice, lower);
         });
       }
@@ -142,20 +142,21 @@ class Marcher {
   }
 
   [[nodiscard]] __device__ __forceinline__ bool has_table() const {
-    return Shape::stored == Stored::either ? sweep_.nodes.groups() != nullptr : Shape::stored == Stored::some;
+    return Shape::stored == Stored::either ? traversal_.nodes.groups() != nullptr
+                                           : Shape::stored == Stored::some;
   }
   [[nodiscard]] __device__ __forceinline__ static bool is_stored(std::uint32_t offset) {
     return Shape::stored == Stored::all || offset != absent;
   }
   [[nodiscard]] __device__ __forceinline__ Index first_of_system() const {
-    return dofs * system_ * sweep_.nodes.stride();
+    return dofs * system_ * traversal_.nodes.stride();
   }
   [[nodiscard]] __device__ __forceinline__ std::uint32_t plane_pitch() const {
-    return static_cast<std::uint32_t>(sweep_.nodes.plane_pitch());
+    return static_cast<std::uint32_t>(traversal_.nodes.plane_pitch());
   }
   /// Of the first node of the plane z, which may be one outside the grid.
   [[nodiscard]] __device__ __forceinline__ std::uint32_t plane_index(int z) const {
-    return wrap(z, static_cast<int>(sweep_.nodes.size()[2])) * plane_pitch();
+    return wrap(z, static_cast<int>(traversal_.nodes.size()[2])) * plane_pitch();
   }
 
   __device__ __forceinline__ static std::uint32_t offset_by(const QuadGroup group, std::uint32_t index) {
@@ -164,7 +165,7 @@ class Marcher {
   }
   /// A node's offset by the map itself, which is a wait, or by an entry that was fetched earlier.
   [[nodiscard]] __device__ __forceinline__ std::uint32_t look_up(std::uint32_t index) const {
-    return has_table() ? offset_by(sweep_.nodes.groups()[index / QuadGroup::points], index) : index;
+    return has_table() ? offset_by(traversal_.nodes.groups()[index / QuadGroup::points], index) : index;
   }
   [[nodiscard]] __device__ __forceinline__ std::uint32_t offset_in(int entry, std::uint32_t index) const {
     return has_table() ? offset_by(memory_.groups[entry].lane[0], index) : index;
@@ -172,7 +173,7 @@ class Marcher {
 
   __device__ __forceinline__ void fetch_groups(std::uint32_t plane) const {
     if (!has_table()) return;
-    const QuadGroup* groups = sweep_.nodes.groups();
+    const QuadGroup* groups = traversal_.nodes.groups();
     fetch(memory_.groups[threadIdx.x], groups + (plane + node_) / QuadGroup::points);
     if (rim_slot_ >= 0)
       fetch(memory_.groups[Shape::threads + threadIdx.x], groups + (plane + rim_node_) / QuadGroup::points);
@@ -186,7 +187,7 @@ class Marcher {
 #pragma unroll 16
     for (int z = z_begin_; z < z_end_; ++z) {
       const std::uint32_t index = z * plane_pitch() + node_;
-      if (!sweep_.nodes.groups()[index / QuadGroup::points].stores(index)) continue;
+      if (!traversal_.nodes.groups()[index / QuadGroup::points].stores(index)) continue;
       first = min(first, z);
       last = z;
     }
@@ -231,9 +232,9 @@ class Marcher {
 
     const int x = x_of(tx);
     const int y = y_of(ty);
-    const GridMap& voxels = sweep_.materials.voxels;
-    const int nx = sweep_.nodes.size()[0];
-    node_ = static_cast<int>(sweep_.nodes.index({x, y, 0}));
+    const GridMap& voxels = traversal_.materials.voxels;
+    const int nx = traversal_.nodes.size()[0];
+    node_ = static_cast<int>(traversal_.nodes.index({x, y, 0}));
     voxel_ = x < voxels.size()[0] && y < voxels.size()[1] ? static_cast<int>(voxels.index({x, y, 0})) : -1;
     wrap_lane_ = voxels.size()[0] == nx && x + width > nx ? 1 << (nx - x) : 0;
 
@@ -241,22 +242,22 @@ class Marcher {
     const int rim_x = min(thread, across.threads);
     const int rim_y = down.threads - (thread - rim_x);
     rim_slot_ = rim_y >= 0 ? rim_y * (across.threads + 1) + rim_x : -1;
-    rim_node_ = static_cast<int>(sweep_.nodes.index({x_of(rim_x), y_of(max(rim_y, 0)), 0}));
+    rim_node_ = static_cast<int>(traversal_.nodes.index({x_of(rim_x), y_of(max(rim_y, 0)), 0}));
   }
 
   /// Copies the materials' table to shared memory if it fits, and returns where it is.
   __device__ __forceinline__ const T* load_table() const {
-    const Index size = sweep_.materials.phase_count * Element::constant_count;
-    if (Shape::table != TablePlace::shared && size > Memory::table_size) return sweep_.materials.table;
-    for (int k = threadIdx.x; k < size; k += Shape::threads) memory_.table[k] = sweep_.materials.table[k];
+    const Index size = traversal_.materials.phase_count * Element::constant_count;
+    if (Shape::table != TablePlace::shared && size > Memory::table_size) return traversal_.materials.table;
+    for (int k = threadIdx.x; k < size; k += Shape::threads) memory_.table[k] = traversal_.materials.table[k];
     return memory_.table;
   }
 
   __device__ __forceinline__ void fetch_plane(std::uint32_t own, std::uint32_t rim, unsigned slice) const {
     const auto fetch_nodes = [&](int slot, std::uint32_t offset) {
-      const T* values = sweep_.pass.x.data + first_of_system() + (is_stored(offset) ? offset : 0);
+      const T* values = traversal_.pass.x.data + first_of_system() + (is_stored(offset) ? offset : 0);
 #pragma unroll
-      for (int c = 0; c < dofs; ++c, values += sweep_.nodes.stride())
+      for (int c = 0; c < dofs; ++c, values += traversal_.nodes.stride())
         fetch_or_zero(memory_.x[slice][c][slot], values, is_stored(offset));
     };
     if (in_tile_) fetch_nodes(slot_, own);
@@ -268,9 +269,9 @@ class Marcher {
   }
 
   __device__ __forceinline__ void fetch_operands(Index first) const {
-    const Pass<T, dofs>& pass = sweep_.pass;
+    const Pass<T, dofs>& pass = traversal_.pass;
 #pragma unroll
-    for (int c = 0; c < dofs; ++c, first += sweep_.nodes.stride()) {
+    for (int c = 0; c < dofs; ++c, first += traversal_.nodes.stride()) {
       fetch(memory_.rhs[c][threadIdx.x], pass.rhs.data + first);
       if (pass.other.data) fetch(memory_.other[c][threadIdx.x], pass.other.data + first);
     }
@@ -323,7 +324,7 @@ class Marcher {
 
   /// `node` is the offset of this thread's nodes in the plane below the layer.
   __device__ __forceinline__ void fetch_layer(int layer, std::uint32_t node) {
-    const VoxelMaterials<T>& materials = sweep_.materials;
+    const VoxelMaterials<T>& materials = traversal_.materials;
     inside_ = has_table() ? is_stored(node) : layer < materials.voxels.size()[2] && voxel_ >= 0;
     Index voxel = node;
     if (!has_table()) {
@@ -344,7 +345,7 @@ class Marcher {
   }
 
   __device__ __forceinline__ void read_layer(std::uint32_t (&phases)[width], T (&moduli)[width]) const {
-    const VoxelMaterials<T>& materials = sweep_.materials;
+    const VoxelMaterials<T>& materials = traversal_.materials;
     read_voxels<std::uint8_t>(&memory_.phases[threadIdx.x], phases);
 #pragma unroll
     for (int k = 0; k < width; ++k) moduli[k] = inside_ ? 1 : 0;
@@ -401,7 +402,7 @@ class Marcher {
 
   template <PassKind kind>
   __device__ __forceinline__ void finish(Index first, int z, unsigned slice, const Line& kx) {
-    const Pass<T, dofs>& pass = sweep_.pass;
+    const Pass<T, dofs>& pass = traversal_.pass;
     Packet<InverseDiagonal, width> diagonal{};
     if constexpr (reads_diagonal(kind)) diagonal = diagonal_at(z);
 #pragma unroll
@@ -424,7 +425,7 @@ class Marcher {
     }
   }
 
-  const Sweep<T>& sweep_;
+  const Traversal<T>& traversal_;
   const Tiling& tiling_;
   Memory& memory_;
   int system_, image_, z_begin_, z_end_;
@@ -440,7 +441,7 @@ class Marcher {
   /// A block may have more threads than its tile. Those of the tile's halo compute, but write nothing.
   bool in_tile_, writes_;
   /// A byte a voxel and nothing else is the usual case, and is spared the other tests.
-  const bool byte_phases_ = sweep_.materials.phase_bytes == 1 && sweep_.materials.modulus_bytes == 0;
+  const bool byte_phases_ = traversal_.materials.phase_bytes == 1 && traversal_.materials.modulus_bytes == 0;
   /// Of the layer that comes next: the low bits of this thread's offset, and whether it is in the image.
   int layer_voxel_;
   bool inside_;
@@ -450,14 +451,15 @@ class Marcher {
 
 template <class T, class Element, class Shape>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
-    sweep_kernel(const __grid_constant__ Sweep<T> sweep, const __grid_constant__ Tiling tiling) {
+    traversal_kernel(const __grid_constant__ Traversal<T> traversal, const __grid_constant__ Tiling tiling) {
   extern __shared__ __align__(16) unsigned char shared[];
-  Marcher<T, Element, Shape> marcher(sweep, tiling, *reinterpret_cast<SweepMemory<T, Shape>*>(shared));
+  Marcher<T, Element, Shape> marcher(traversal, tiling,
+                                     *reinterpret_cast<TraversalMemory<T, Shape>*>(shared));
   marcher.march();
-  if (sweep.pass.sums == nullptr) return;
+  if (traversal.pass.sums == nullptr) return;
   __syncthreads();
   store_block_sum<Shape::threads>(marcher.totals(), reinterpret_cast<Sums*>(shared),
-                                  sweep.parts + blockIdx.x);
+                                  traversal.parts + blockIdx.x);
 }
 
 inline std::size_t gpu_attribute(cudaDeviceAttr attribute) {
@@ -471,9 +473,9 @@ inline std::size_t gpu_attribute(cudaDeviceAttr attribute) {
 /// How many of the kernel's blocks run at once on a multiprocessor of this GPU; 0 if none fits.
 template <class T, class Element, class Shape>
 int resident_blocks() {
-  constexpr int shared_bytes = sizeof(SweepMemory<T, Shape>);
+  constexpr int shared_bytes = sizeof(TraversalMemory<T, Shape>);
   if (shared_bytes > gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) return 0;
-  const auto kernel = sweep_kernel<T, Element, Shape>;
+  const auto kernel = traversal_kernel<T, Element, Shape>;
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
         "sizing a block");
   int blocks = 0;
@@ -484,16 +486,16 @@ int resident_blocks() {
 
 /// `blocks` is what `resident_blocks` returned.
 template <class T, class Element, class Shape>
-Index launch_sweep(const Device& device, const Sweep<T>& sweep, int blocks) {
-  constexpr int shared_bytes = sizeof(SweepMemory<T, Shape>);
-  const auto kernel = sweep_kernel<T, Element, Shape>;
+Index launch_traversal(const Device& device, const Traversal<T>& traversal, int blocks) {
+  constexpr int shared_bytes = sizeof(TraversalMemory<T, Shape>);
+  const auto kernel = traversal_kernel<T, Element, Shape>;
   const auto multiprocessors = static_cast<Index>(gpu_attribute(cudaDevAttrMultiProcessorCount));
-  const Tiling tiling =
-      choose_tiling(divide_up(sweep.nodes.size()[0], Shape::width), sweep.nodes.size()[1],
-                    sweep.end_plane - sweep.first_plane, Shape::threads, sweep.pass.x.systems,
-                    multiprocessors * std::max(1, blocks), sweep.max_tiles, sweep.nodes.groups() != nullptr);
-  kernel<<<tiling.count() * sweep.pass.x.systems, Shape::threads, shared_bytes, stream_of(device)>>>(sweep,
-                                                                                                     tiling);
+  const Tiling tiling = choose_tiling(
+      divide_up(traversal.nodes.size()[0], Shape::width), traversal.nodes.size()[1],
+      traversal.end_plane - traversal.first_plane, Shape::threads, traversal.pass.x.systems,
+      multiprocessors * std::max(1, blocks), traversal.max_tiles, traversal.nodes.groups() != nullptr);
+  kernel<<<tiling.count() * traversal.pass.x.systems, Shape::threads, shared_bytes, stream_of(device)>>>(
+      traversal, tiling);
   check(cudaGetLastError(), "launching the stencil");
   return tiling.count();
 }
