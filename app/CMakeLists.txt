@@ -13,12 +13,15 @@ feconv_library(config
   config/analysis_block.cpp
   config/config.cpp
   config/encoding.cpp
+  config/image_steps.cpp
   config/json_events.cpp
   config/materials_block.cpp
   config/mesh_block.cpp
   config/paths.cpp
+  config/places.cpp
   config/setting.cpp
   config/suggestion.cpp
+  config/sweep_block.cpp
   config/yaml.cpp)
 target_link_libraries(feconv_config
   PUBLIC feconv_materials
@@ -31,15 +34,23 @@ feconv_library(app
   output/background_file.cpp
   output/changeover.cpp
   output/chunks.cpp
+  output/csv.cpp
+  output/gzip_file.cpp
   output/hdf5_writer.cpp
   output/json_writer.cpp
+  output/prepared_image.cpp
   output/provenance.cpp
   output/result_files.cpp
   output/result_folder.cpp
   output/result_writer.cpp
+  output/volume_writer.cpp
   output/vti_header.cpp
   output/vti_writer.cpp
-  output/vtk_tuples.cpp)
+  output/vtk_tuples.cpp
+  sweep/pipeline.cpp
+  sweep/rows.cpp
+  sweep/runs.cpp
+  sweep/sweep.cpp)
 target_compile_definitions(feconv_app PUBLIC FECONV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(feconv_app
   PUBLIC feconv_config feconv_solver
@@ -51,7 +62,9 @@ add_executable(feconv-solve
   cli/early_end.cpp
   cli/main.cpp
   cli/progress_display.cpp
+  cli/sweep_command.cpp
   cli/tables.cpp
+  cli/terminal.cpp
   mpi/launch.cpp)
 feconv_configure(feconv-solve)
 target_link_libraries(feconv-solve PRIVATE feconv::app feconv::report CLI11::CLI11 Threads::Threads)

@@ -5,20 +5,56 @@
 #include <algorithm>
 
 #include "app/config/encoding.hpp"
+#include "app/output/prepared_image.hpp"
 #include "app/report/report.hpp"
 #include "app/summary.hpp"
 #include "app/version.hpp"
 #include "kernels/errors.hpp"
 #include "kernels/runtime/host_memory.hpp"
+#include "meshes/voxels/arrays.hpp"
 #include "solver/analyses/solve_across.hpp"
+#include "solver/analyses/specimen/slabs.hpp"
+#include "solver/materials/materials.hpp"
 
 namespace feconv {
 namespace {
+
+/// The materials must outlast it.
+ValueMeanings meanings_of(const std::vector<Material>& materials) {
+  ValueMeanings meanings;
+  if (!materials.empty())
+    meanings.find_solid = [&](const Image& image) { return find_solid_voxels(image, materials); };
+  for (const Material& material : materials) {
+    meanings.labels.insert(meanings.labels.end(), material.labels.begin(), material.labels.end());
+    meanings.graded = meanings.graded || material.law;
+    meanings.oriented = meanings.oriented || !material.orientation.empty();
+  }
+  return meanings;
+}
+
+std::vector<VectorField> open_displacements(const Config& config, const LoadedImage& loaded, Index factor) {
+  const Index3& size = loaded.partition.size;
+  const ImagePart grid{
+      .image = blank_like(loaded.image, size), .whole_size = size, .placement = {.anatomy = loaded.anatomy}};
+  std::vector<VectorField> fields;
+  for (const DisplacementFile& file : config.displacement_files) {
+    try {
+      fields.emplace_back(file.source, grid, factor);
+    } catch (const InputError& error) {
+      const Condition& condition =
+          std::get<StaticAnalysis>(config.problem.analysis).conditions[file.condition];
+      throw InputError(fmt::format("{}: displacement: {}", condition.source, error.what()));
+    }
+  }
+  return fields;
+}
 
 LoadedImage obtain_image(Config& config, Index factor, std::optional<Image> given,
                          const Communicator& ranks) {
   MeshSource source = config.mesh;
   source.refine *= factor;
+  source.level_factor = factor;
+  source.meanings = meanings_of(config.problem.materials);
   const Setting& block = config.complete.require("mesh");
   if (given && (source.generate || !source.file.empty())) {
     block.fail("an image was handed over, so remove 'file' and 'generate'");
@@ -48,7 +84,6 @@ auto minding_the_axes(const Image& image, const Work& work) {
 GridRun::GridRun(const ConfigInput& input, Config config, Index factor, std::optional<Image> given,
                  const Communicator& ranks)
     : input_(input), plan_{.config = std::move(config), .ranks = ranks.count()} {
-  const Stopwatch reading;
   loaded_ = obtain_image(plan_.config, factor, std::move(given), ranks);
   Image& image = loaded_.image;
   plan_.image = {.size = loaded_.partition.size,
@@ -56,9 +91,13 @@ GridRun::GridRun(const ConfigInput& input, Config config, Index factor, std::opt
                  .origin = image.origin,
                  .direction = image.direction,
                  .unit = image.unit,
-                 .spacing_source = loaded_.spacing_source};
+                 .spacing_source = loaded_.spacing_source,
+                 .record = loaded_.record};
   input_warnings_ = plan_.config.warnings;
   input_warnings_.insert(input_warnings_.end(), loaded_.warnings.begin(), loaded_.warnings.end());
+  displacements_ = open_displacements(plan_.config, loaded_, factor);
+  for (const VectorField& field : displacements_)
+    std::ranges::copy(field.warnings(), std::back_inserter(input_warnings_));
   plan_.survey.warnings = input_warnings_;
 
   const Problem& problem = plan_.config.problem;
@@ -66,14 +105,43 @@ GridRun::GridRun(const ConfigInput& input, Config config, Index factor, std::opt
   if (const std::optional<Image> original = std::exchange(loaded_.original, {}))
     coarsening_.emplace(*original, image, loaded_.partition, plan_.config.mesh.coarsen, problem.materials);
   balance_by_solid(problem, image, loaded_.partition);
-  read_seconds_ = reading.seconds();
+  if (plan_.config.directory) provenance_ = trace_provenance(input_, plan_.config, loaded_);
+}
+
+std::optional<std::string> GridRun::finished_summary() const {
+  const std::optional<std::filesystem::path>& folder = plan_.config.directory;
+  const std::optional<FinishedRun> run =
+      folder ? find_finished_run(*folder, provenance_.fingerprint) : std::nullopt;
+  if (!folder || !run) return {};
+  for (const std::string& name : result_names(loaded_, plan_.config, run->cases)) {
+    std::error_code absent;
+    if (!std::filesystem::exists(*folder / name, absent)) return {};
+  }
+  return run->summary;
+}
+
+void GridRun::write_prepared(const std::filesystem::path& file) {
+  const std::vector<Material>& materials = plan_.config.problem.materials;
+  plan_.prepared_files = write_prepared_image(
+      file, loaded_,
+      materials.empty() ? std::vector<std::uint32_t>() : number_materials(loaded_.image, materials),
+      plan_.config);
+}
+
+Problem GridRun::with_displacements(Problem problem) const {
+  for (std::size_t k = 0; k < displacements_.size(); ++k) {
+    std::get<StaticAnalysis>(problem.analysis)
+        .conditions[plan_.config.displacement_files[k].condition]
+        .action = DisplacementField{std::bind_front(&VectorField::at, &displacements_[k])};
+  }
+  return problem;
 }
 
 void GridRun::adopt(const Survey& survey) {
   Config& config = plan_.config;
   plan_.survey = survey;
   plan_.survey.warnings.insert(plan_.survey.warnings.begin(), input_warnings_.begin(), input_warnings_.end());
-  record_choices(survey, config);
+  record_choices(loaded_.record, survey, config);
   const OutputSize size =
       config.directory ? output_size(loaded_.image, loaded_.partition, config, survey) : OutputSize{};
   plan_.disk_bytes = size.disk_bytes;
@@ -82,7 +150,7 @@ void GridRun::adopt(const Survey& survey) {
   // image.
   plan_.survey.host_bytes = loaded_.partition.ranks.max(
       std::max(peak_host_bytes(), resident_host_bytes() + plan_.survey.host_bytes_to_come));
-  if (config.directory) writer_.emplace(*config.directory, loaded_.image, loaded_.partition, config);
+  if (config.directory) writer_.emplace(*config.directory, loaded_, config);
 }
 
 void GridRun::check() {
@@ -92,7 +160,7 @@ void GridRun::check() {
     return;
   }
   adopt(minding_the_axes(loaded_.image, [&] {
-    return survey(loaded_.image, loaded_.partition, problem, FieldDelivery::streamed);
+    return survey(loaded_.image, loaded_.partition, with_displacements(problem), FieldDelivery::streamed);
   }));
   if (!writer_ || !loaded_.partition.ranks.first()) return;
   if (const auto obstacle = writer_->find_obstacle(plan_.survey)) plan_.survey.warnings.push_back(*obstacle);
@@ -100,13 +168,14 @@ void GridRun::check() {
 
 Result GridRun::solve(Problem problem, const RunCallbacks& callbacks, const std::function<void()>& make_way) {
   const Communicator& ranks = loaded_.partition.ranks;
+  problem = with_displacements(std::move(problem));
   const auto surveyed = [&](const Survey& survey) {
     adopt(survey);
     if (make_way) {
       const std::string own =
           writer_ && ranks.first() ? writer_->find_obstacle(plan_.survey).value_or("") : "";
-      const std::vector<char> obstacle = ranks.joined(std::vector(own.begin(), own.end()));
-      if (!obstacle.empty()) throw Shortage(std::string(obstacle.begin(), obstacle.end()));
+      if (const std::string obstacle = analyses::first_text(ranks, own); !obstacle.empty())
+        throw Shortage(obstacle);
       make_way();
       ranks.wait_for_all();
     }
@@ -133,25 +202,29 @@ Result GridRun::solve(Problem problem, const RunCallbacks& callbacks, const std:
 }
 
 std::string GridRun::report_page(const Outcome& outcome) const {
-  std::string config = input_.text;
-  for (const std::string& assignment : input_.overrides) config += "\n# --set " + assignment;
-  const std::string title = std::filesystem::path(input_.name).filename().string();
+  const std::string config = text_with_changes(input_);
+  std::string title = std::filesystem::path(input_.name).filename().string();
+  // A folder of slices may be given with a slash at its end.
+  const std::filesystem::path scan = (plan_.config.mesh.file / "").parent_path().filename();
+  if (!scan.empty()) title = fmt::format("{} · {}", scan.string(), title);
   return as_utf8(render_report(loaded_.image, loaded_.partition, outcome.plan.config.problem, outcome.result,
                                voxelization_of(outcome.plan.config.mesh),
                                {.title = title, .config = config, .version = version}));
 }
 
-Outcome GridRun::finish(Result result, double read_seconds, const Stopwatch& clock) {
+Outcome GridRun::finish(Result result, const Timing& seconds, const std::string& fingerprint) {
   const Stopwatch writing;
   const Communicator& ranks = loaded_.partition.ranks;
-  Outcome outcome{.plan = plan_, .result = std::move(result), .seconds = {.read = read_seconds}};
+  Outcome outcome{.plan = plan_, .result = std::move(result), .seconds = seconds};
   Survey& survey = outcome.plan.survey;
   survey.element_reason = outcome.result.survey.element_reason;
   survey.boundary_reason = outcome.result.survey.boundary_reason;
   survey.backend_reason = outcome.result.survey.backend_reason;
   if (writer_) {
-    outcome.provenance = trace_provenance(input_, plan_.config.mesh, loaded_);
-    writer_->write_report(report_page(outcome));
+    outcome.provenance = provenance_;
+    outcome.provenance.fingerprint = fingerprint;
+    outcome.files = writer_->names();
+    writer_->write_report(report_page(outcome), outcome.result);
     for (std::string& notice : writer_->notices(outcome.provenance, outcome.result))
       outcome.result.warnings.push_back(std::move(notice));
   }
@@ -159,9 +232,9 @@ Outcome GridRun::finish(Result result, double read_seconds, const Stopwatch& clo
   outcome.result.peak_device_bytes = ranks.max(outcome.result.peak_device_bytes);
   outcome.peak_host_bytes = ranks.max(peak_host_bytes());
   outcome.seconds.write = outcome.result.field_seconds + writing.seconds();
-  outcome.seconds.total = clock.seconds();
+  outcome.seconds.total += writing.seconds();
   outcome.summary = summary_json(outcome);
-  if (writer_) outcome.files = writer_->finish(outcome.provenance, outcome.result, outcome.summary);
+  if (writer_) writer_->finish(outcome.provenance, outcome.result, outcome.summary);
   return outcome;
 }
 

@@ -23,7 +23,13 @@ class GridRun {
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] Index resolving_factor() const { return loaded_.resolving_factor; }
-  [[nodiscard]] double read_seconds() const { return read_seconds_; }
+  /// Empty unless files are to be written.
+  [[nodiscard]] const Provenance& provenance() const { return provenance_; }
+
+  /// As Run::finished_summary.
+  [[nodiscard]] std::optional<std::string> finished_summary() const;
+
+  void write_prepared(const std::filesystem::path& file);
 
   /// Completes the plan, and solves nothing.
   void check();
@@ -31,10 +37,13 @@ class GridRun {
   /// Calls `make_way` once nothing is known to be in the way, just before it takes the output folder.
   Result solve(Problem problem, const RunCallbacks& callbacks, const std::function<void()>& make_way = {});
 
-  /// Writes the report and the summary of a result on this grid, and commits the files. `clock` is the run's.
-  Outcome finish(Result result, double read_seconds, const Stopwatch& clock);
+  /// Writes the report and the summary of a result on this grid, and commits the files. `seconds` are the
+  /// run's so far, and `fingerprint` is that of its first grid.
+  Outcome finish(Result result, const Timing& seconds, const std::string& fingerprint);
 
  private:
+  /// The problem with its displacements in files laid on this grid.
+  [[nodiscard]] Problem with_displacements(Problem problem) const;
   void adopt(const Survey& survey);
   [[nodiscard]] std::string report_page(const Outcome& outcome) const;
 
@@ -44,7 +53,9 @@ class GridRun {
   /// Those of the config and the image.
   std::vector<std::string> input_warnings_;
   std::optional<analyses::CoarseningCheck> coarsening_;
-  double read_seconds_ = 0;
+  /// One for each of Config::displacement_files.
+  std::vector<VectorField> displacements_;
+  Provenance provenance_;
   std::optional<ResultWriter> writer_;
 };
 

@@ -32,7 +32,7 @@ bool names_cpu(const ConfigInput& input) {
 std::future<bool> start_gpu_driver(const Communicator& ranks) {
   return std::async(std::launch::async, [place = ranks.info()] {
     // Or the driver would take memory on another rank's GPU.
-    if (place.count > 1) Device::choose_gpu(place.on_machine);
+    if (place.count > 1 || place.count_on_machine > 1) Device::choose_gpu(place.on_machine);
     return Device::cuda_available();
   });
 }
@@ -43,46 +43,19 @@ bool is_limit(const std::exception& error) {
          dynamic_cast<const InputError*>(&error) != nullptr;
 }
 
+/// `error` is the one being handled. `factor` says how much finer than the config's that level is.
+[[noreturn]] void rethrow_from_first_level(const std::exception& error, Index factor) {
+  if (factor == 1 || dynamic_cast<const ResourceError*>(&error) == nullptr) throw;
+  throw ResourceError(fmt::format(
+      "{} For 'accuracy', the voxels were made {} times finer, so as not to close a narrow gap in the part.",
+      error.what(), factor));
+}
+
 analyses::Approach approach_of(const MeshSource& source) {
   const Voxelization voxels = voxelization_of(source);
   const bool is_block = source.generate && source.generate->shape == Shape::block;
   if (voxels.source == Voxelization::Source::scan || is_block) return analyses::Approach::nested;
   return voxels.staircase ? analyses::Approach::erratic : analyses::Approach::smooth;
-}
-
-/// A level's files wait until the next level is known to fit. If it does not, they are the run's.
-Outcome run_to_accuracy(const ConfigInput& input, const Config& config, const std::optional<Image>& image,
-                        const RunCallbacks& callbacks, const Communicator& ranks, const Stopwatch& clock) {
-  analyses::RefinementStudy study(config.problem, config.accuracy.value_or(0), approach_of(config.mesh));
-  std::unique_ptr<GridRun> finest;
-  double read_seconds = 0;
-  for (bool goes_on = true; goes_on;) {
-    try {
-      auto next = std::make_unique<GridRun>(input, config, study.factor(), image, ranks);
-      read_seconds += next->read_seconds();
-      if (!finest && next->resolving_factor() > 1) {
-        study.start_finer(next->resolving_factor());
-        continue;
-      }
-      const std::function<void()> make_way = [&] { finest.reset(); };
-      const Result result = next->solve(study.problem(), callbacks, finest ? make_way : nullptr);
-      finest = std::move(next);
-      goes_on = study.add(result, finest->plan().image.size, finest->plan().image.spacing);
-    } catch (const std::exception& error) {
-      if (!finest && study.factor() > 1 && dynamic_cast<const ResourceError*>(&error) != nullptr) {
-        throw ResourceError(
-            fmt::format("{} For 'accuracy', the voxels were made {} times finer, so as not to close a narrow "
-                        "gap in the part.",
-                        error.what(), study.factor()));
-      }
-      // Only a Shortage is sure to have reached the other ranks too.
-      if (!finest || !(ranks.alone() ? is_limit(error) : dynamic_cast<const Shortage*>(&error) != nullptr))
-        throw;
-      study.give_up(fmt::format("the next level cannot be solved: {}", error.what()));
-      goes_on = false;
-    }
-  }
-  return finest->finish(study.conclusion(), read_seconds, clock);
 }
 
 }  // namespace
@@ -99,23 +72,79 @@ std::string describe_exchanged_axes(const Matrix3& direction) {
   return fmt::format("{}", fmt::join(clauses, ", "));
 }
 
-Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallbacks& callbacks,
-            const Communicator& ranks) {
+Run::Run(ConfigInput input, std::optional<Image> image, const Communicator& ranks)
+    : input_(std::move(input)), ranks_(ranks) {
   const Stopwatch clock;
-  std::future<bool> driver;
-  if (!names_cpu(input)) driver = start_gpu_driver(ranks);
-  Config config = parse_config(input, {.mesh = !image});
-  if (!driver.valid() && may_use_gpu(config.problem)) driver = start_gpu_driver(ranks);
-  if (config.accuracy) return run_to_accuracy(input, config, image, callbacks, ranks, clock);
-  GridRun grid(input, std::move(config), 1, std::move(image), ranks);
-  const double read_seconds = clock.seconds();
-  return grid.finish(grid.solve(grid.plan().config.problem, callbacks), read_seconds, clock);
+  if (!names_cpu(input_)) driver_ = start_gpu_driver(ranks);
+  Config config = parse_config(input_, {.mesh = !image});
+  if (!driver_.valid() && may_use_gpu(config.problem)) driver_ = start_gpu_driver(ranks);
+  if (config.accuracy) {
+    config_ = config;
+    image_ = image;
+  }
+  grid_ = std::make_unique<GridRun>(input_, std::move(config), 1, std::move(image), ranks);
+  fingerprint_ = grid_->provenance().fingerprint;
+  seconds_.total = seconds_.read = clock.seconds();
 }
 
-Plan check(const ConfigInput& input, std::optional<Image> image, const Communicator& ranks) {
+Run::~Run() = default;
+
+std::optional<std::string> Run::finished_summary() const { return grid_->finished_summary(); }
+
+void Run::solve(const RunCallbacks& callbacks) {
+  const Stopwatch clock;
+  if (config_.accuracy) {
+    solve_to_accuracy(*config_.accuracy, callbacks);
+  } else {
+    result_ = grid_->solve(grid_->plan().config.problem, callbacks);
+  }
+  seconds_.total += clock.seconds();
+}
+
+/// A level's files wait until the next level is known to fit. If it does not, they are the run's.
+void Run::solve_to_accuracy(double accuracy, const RunCallbacks& callbacks) {
+  analyses::RefinementStudy study(config_.problem, accuracy, approach_of(config_.mesh));
+  std::unique_ptr<GridRun> first = std::move(grid_);
+  for (bool goes_on = true; goes_on;) {
+    try {
+      const Stopwatch reading;
+      auto next = first ? std::exchange(first, nullptr)
+                        : std::make_unique<GridRun>(input_, config_, study.factor(), image_, ranks_);
+      seconds_.read += reading.seconds();
+      if (!grid_ && next->resolving_factor() > 1) {
+        study.start_finer(next->resolving_factor());
+        continue;
+      }
+      const std::function<void()> make_way = [&] { grid_.reset(); };
+      const Result result = next->solve(study.problem(), callbacks, grid_ ? make_way : nullptr);
+      grid_ = std::move(next);
+      goes_on = study.add(result, grid_->plan().image.size, grid_->plan().image.spacing);
+    } catch (const std::exception& error) {
+      if (!grid_) rethrow_from_first_level(error, study.factor());
+      // Only a Shortage is sure to have reached the other ranks too.
+      if (!(ranks_.alone() ? is_limit(error) : dynamic_cast<const Shortage*>(&error) != nullptr)) throw;
+      study.give_up(fmt::format("the next level cannot be solved: {}", error.what()));
+      goes_on = false;
+    }
+  }
+  result_ = study.conclusion();
+}
+
+Outcome Run::finish() { return grid_->finish(std::move(result_), seconds_, fingerprint_); }
+
+Outcome run(const ConfigInput& input, std::optional<Image> image, const RunCallbacks& callbacks,
+            const Communicator& ranks) {
+  Run whole(input, std::move(image), ranks);
+  whole.solve(callbacks);
+  return whole.finish();
+}
+
+Plan check(const ConfigInput& input, std::optional<Image> image, const Communicator& ranks,
+           const std::filesystem::path& prepared) {
   Config config = parse_config(input, {.mesh = !image, .materials = false});
   const auto driver = may_use_gpu(config.problem) ? start_gpu_driver(ranks) : std::future<bool>();
   GridRun grid(input, std::move(config), 1, std::move(image), ranks);
+  if (!prepared.empty()) grid.write_prepared(prepared);
   grid.check();
   return grid.plan();
 }

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <future>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +25,7 @@ struct ImageInfo {
   Matrix3 direction = upright;
   std::string unit{};
   SpacingSource spacing_source = SpacingSource::none;
+  PreparationRecord record{};
 };
 
 /// "the scanner's x is this image's y, ...", by the nearest axes. Empty where each is the image's axis of
@@ -41,6 +44,8 @@ struct Plan {
   double disk_bytes = 0;
   /// In place of a survey, where a checked config has no materials yet.
   std::optional<ValueListing> values{};
+  /// The names of the files that a check has written the prepared image to.
+  std::vector<std::string> prepared_files{};
 };
 
 /// Files are written while later cases are solved, so `write` is only the time that the run waited for them.
@@ -60,7 +65,7 @@ struct Outcome {
   Provenance provenance{};
   /// The text of summary.json.
   std::string summary{};
-  /// The names of the files written to Config::directory, but for the ranks' pieces.
+  /// The names of the files written to Config::directory.
   std::vector<std::string> files{};
 };
 
@@ -77,13 +82,50 @@ struct RunCallbacks {
   std::function<void(std::function<void()>)> on_abort{};
 };
 
-/// Solves the config's image or, if there is one, `image`. Throws InputError or ResourceError, and then
-/// has lost nothing that the output folder held. A case that does not converge is reported in the result.
-/// All ranks call it, and several take no `image`. If one throws, the caller must end the others.
+class GridRun;
+
+/// A run in its three stages, which a sweep overlaps with those of other runs. Each may be on another thread.
+/// All ranks take them in turn, and several take no `image`. If one throws, the caller must end the others.
+///
+/// They throw InputError or ResourceError, and then have lost nothing that the output folder held. A case
+/// that does not converge is reported in the result.
+class Run {
+ public:
+  /// Reads the config, and its image or, if there is one, `image`. The GPU's driver starts meanwhile.
+  Run(ConfigInput input, std::optional<Image> image, const Communicator& ranks);
+  ~Run();
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  /// Before it is solved: the text of the summary, if the output folder has all the results of this very run.
+  [[nodiscard]] std::optional<std::string> finished_summary() const;
+  void solve(const RunCallbacks& callbacks);
+  /// Writes the report and the summary, and commits the files.
+  Outcome finish();
+
+ private:
+  void solve_to_accuracy(double accuracy, const RunCallbacks& callbacks);
+
+  ConfigInput input_;
+  Communicator ranks_;
+  std::future<bool> driver_;
+  /// These two are kept only for the further levels on the way to an accuracy.
+  Config config_;
+  std::optional<Image> image_;
+  /// The one that is to be solved, and then the finest that was.
+  std::unique_ptr<GridRun> grid_;
+  std::string fingerprint_;
+  Result result_;
+  Timing seconds_;
+};
+
+/// All three stages.
 Outcome run(const ConfigInput& input, std::optional<Image> image = {}, const RunCallbacks& callbacks = {},
             const Communicator& ranks = {});
 
-/// Checks the input as `run` does, but solves and writes nothing.
-Plan check(const ConfigInput& input, std::optional<Image> image = {}, const Communicator& ranks = {});
+/// Checks the input as `run` does, but solves nothing. It writes only the prepared image, if `prepared` names
+/// a file, and does that before it checks the analysis.
+Plan check(const ConfigInput& input, std::optional<Image> image = {}, const Communicator& ranks = {},
+           const std::filesystem::path& prepared = {});
 
 }  // namespace feconv

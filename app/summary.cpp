@@ -51,6 +51,13 @@ void put_mesh(JsonWriter& json, const Plan& plan) {
   json.put("unit", plan.image.unit.empty() ? std::nullopt : std::optional(plan.image.unit));
   json.put("origin", plan.image.origin);
   json.put("direction", plan.image.direction);
+  if (const std::optional<Calibration>& calibration = plan.image.record.calibration) {
+    json.put("calibration", [&, &found = *calibration] {
+      json.put("slope", found.scaling.slope);
+      json.put("intercept", found.scaling.intercept);
+      if (!found.unit.empty()) json.put("unit", found.unit);
+    });
+  }
   json.put("solid_voxels", plan.survey.solid_voxels);
   json.put("removed_voxels", plan.survey.removed_voxels);
   json.put("kept_pieces", plan.survey.kept_pieces);
@@ -91,6 +98,17 @@ void put_statistics(JsonWriter& json, const CaseResult& result, std::size_t mate
   });
 }
 
+void put_place(JsonWriter& json, const PlaceResult& place, const std::optional<double>& failure_factor) {
+  json.put("force", place.force);
+  json.put("moment", place.moment);
+  json.put("mean_displacement", place.mean_displacement);
+  json.put("centroid", place.centroid);
+  if (!failure_factor) return;
+  Vector3 at_failure = place.force;
+  for (double& component : at_failure) component *= *failure_factor;
+  json.put("failure_force", at_failure);
+}
+
 void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem) {
   const Convergence& convergence = result.convergence;
   json.put("name", result.name);
@@ -108,6 +126,15 @@ void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem
       for (const auto& [name, force] : result.reactions) json.put(name, force);
     });
   }
+  const std::optional<double> failure_factor =
+      std::holds_alternative<StaticAnalysis>(problem.analysis) ? result.failure_factor : std::nullopt;
+  if (!result.places.empty()) {
+    json.put("places", [&] {
+      for (const PlaceResult& place : result.places)
+        json.put(place.name, [&] { put_place(json, place, failure_factor); });
+    });
+  }
+  json.put_if("failure_factor", failure_factor);
   json.put("materials", [&] {
     for (std::size_t m = 0; m < result.materials.size(); ++m) {
       if (result.materials[m].voxels > 0)
@@ -183,6 +210,16 @@ void put_bounds(JsonWriter& json, const ModulusBounds& bounds, const IsotropicMo
   put_modulus("young", &IsotropicModuli::young);
 }
 
+void put_criterion(JsonWriter& json, const FailureCriterion& criterion) {
+  json.put("failure_criterion", [&] {
+    json.put("name", "Pistoia");
+    json.put("made_for", "bone");
+    json.put("critical_strain", criterion.critical_strain);
+    json.put("critical_volume", criterion.critical_volume);
+    json.put("materials", criterion.materials);
+  });
+}
+
 void put_test(JsonWriter& json, const TestResult& test) {
   json.put_if("force", test.force);
   json.put_if("displacement", test.displacement);
@@ -195,13 +232,7 @@ void put_test(JsonWriter& json, const TestResult& test) {
   json.put_if("failure_moment", test.failure_moment);
   json.put("length", test.length);
   json.put("area", test.area);
-  json.put("failure_criterion", [&] {
-    json.put("name", "Pistoia");
-    json.put("made_for", "bone");
-    json.put("critical_strain", test.failure_criterion.critical_strain);
-    json.put("critical_volume", test.failure_criterion.critical_volume);
-    json.put("materials", test.failure_criterion.materials);
-  });
+  put_criterion(json, test.failure_criterion);
 }
 
 /// `found` is a Result or a RefinementLevel.
@@ -251,6 +282,10 @@ void put_answers(JsonWriter& json, const Problem& problem, const Result& result)
     const IsotropicModuli cell = hill_moduli(*result.constants);
     if (const auto bounds = hashin_shtrikman_bounds(problem.materials, result.survey.volume_fractions))
       json.put("hashin_shtrikman", [&, &found = *bounds] { put_bounds(json, found, cell); });
+  }
+  if (result.failure_criterion) {
+    json.put_if("failure_factor", result.cases.front().failure_factor);
+    put_criterion(json, *result.failure_criterion);
   }
   json.put_if("expansion", result.expansion);
   json.put_if("biot", result.biot);
@@ -305,6 +340,7 @@ void put_summary(JsonWriter& json, const Outcome& outcome) {
       json.put("config", outcome.provenance.config);
       json.put("image", outcome.provenance.image);
       json.put("image_checksum", outcome.provenance.image_checksum);
+      json.put("fingerprint", outcome.provenance.fingerprint);
     });
   }
   add_setting(json.key("config"), plan.config.complete);
@@ -323,6 +359,7 @@ std::string summary_json(const Outcome& outcome) {
 
 Voxelization voxelization_of(const MeshSource& mesh) {
   using Source = Voxelization::Source;
+  if (mesh.needs_image()) return {.source = Source::scan, .coarsened = mesh.coarsen > 1};
   const bool part = is_stl_part(mesh);
   const Source of_file = part ? Source::part : Source::scan;
   const bool curved = part || (mesh.generate && mesh.generate->shape != Shape::block);

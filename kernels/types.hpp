@@ -47,6 +47,19 @@ constexpr Index flat_index(const Index3& at, const Index3& size) {
 /// The Voigt index of the tensor component (i, j).
 constexpr int voigt(int i, int j) { return i == j ? i : 6 - i - j; }
 
+/// Of two rotations: `second` and then, in the same fixed axes, `first`.
+constexpr Matrix3 matrix_product(const Matrix3& first, const Matrix3& second) {
+  Matrix3 result{};
+  for (int k = 0; k < 27; ++k) result[k / 9][k / 3 % 3] += first[k / 9][k % 3] * second[k % 3][k / 3 % 3];
+  return result;
+}
+
+constexpr Matrix3 transposed(const Matrix3& matrix) {
+  Matrix3 result{};
+  for (int k = 0; k < 9; ++k) result[k / 3][k % 3] = matrix[k % 3][k / 3];
+  return result;
+}
+
 /// A periodic axis has one node a voxel; any other has one more.
 constexpr Index3 node_counts(const Index3& voxels, const Periodic& periodic) {
   return {voxels[0] + (periodic[0] ? 0 : 1), voxels[1] + (periodic[1] ? 0 : 1),

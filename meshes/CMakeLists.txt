@@ -1,9 +1,10 @@
 feconv_library(meshes
-  voxels/balance.cpp voxels/values.cpp
+  voxels/balance.cpp voxels/hull.cpp voxels/layers.cpp voxels/values.cpp
   generators/box.cpp generators/cell_list.cpp generators/generators.cpp generators/grains.cpp generators/keys.cpp
   generators/level_set.cpp generators/minimal_surfaces.cpp generators/packing.cpp generators/particles.cpp
   generators/solid_tally.cpp generators/struts.cpp generators/voxelize.cpp
-  transforms/coarsen.cpp transforms/label_quota.cpp transforms/transforms.cpp)
+  transforms/caps.cpp transforms/coarsen.cpp transforms/label_quota.cpp transforms/regrid.cpp transforms/smooth.cpp
+  transforms/transforms.cpp)
 target_link_libraries(feconv_meshes PUBLIC feconv::base)
 # A seed must give the same packing on every machine, with or without fused multiply-add.
 target_compile_options(feconv_meshes PRIVATE -ffp-contract=off)

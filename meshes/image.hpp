@@ -21,6 +21,11 @@ using VoxelValues =
 /// The image's axes, unturned.
 inline constexpr Matrix3 upright{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
+/// A label of a second image, from 0 up, or `cap_region`.
+using Region = std::int16_t;
+/// The region of the end caps that were added to an image.
+inline constexpr Region cap_region = -1;
+
 /// A voxel that the surface of a shape or a part passes through. Its value is that of its larger part.
 struct CutVoxel {
   /// Its index in the image's values.
@@ -45,8 +50,8 @@ struct Image {
   VoxelValues values{};
   /// Zero where a voxel is void whatever its value. Empty if nothing is masked.
   std::vector<std::uint8_t> mask{};
-  /// Arrays of one direction a voxel, [z][y][x][3], by the name that a material's `orientation` gives.
-  /// Their components are along the image's axes.
+  /// Arrays of one orientation a voxel, by the name that a material's `orientation` gives: [z][y][x][3] of
+  /// directions or Euler angles, or [z][y][x][4] of quaternions.
   std::map<std::string, std::vector<float>> directions{};
   /// How many voxels along each edge stand for one of the original image.
   Index refinement = 1;
@@ -54,7 +59,7 @@ struct Image {
   Matrix3 direction = upright;
   /// Of `spacing` and `origin`, such as "mm" or "um". Empty if it is not known.
   std::string unit{};
-  /// Whether `mask` is the specimen's outline. If not, it only marks voxels that the file hides.
+  /// Whether `mask` is the specimen's outline. If not, it only marks voxels that hold no data.
   bool mask_is_outline = true;
   /// Whether it samples an exact shape, whose cut voxels count by their shares. There may be none of those.
   bool partial = false;
@@ -63,6 +68,12 @@ struct Image {
   /// Has a value if the shape's value 1 forms separate inclusions: the axis along which they are endless, as
   /// fibres are, or none.
   std::optional<std::array<bool, 3>> inclusions{};
+  /// [z][y][x]. Empty if the image has no regions.
+  std::vector<Region> regions{};
+  /// Orthogonal. Its columns are the axes that `directions` refer to, along the image's own.
+  Matrix3 orientation_frame = upright;
+  /// Whether an empty margin was cut away, so that the specimen reaches the box without being a cell of it.
+  bool trimmed = false;
 };
 
 }  // namespace feconv

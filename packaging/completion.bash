@@ -6,11 +6,12 @@ _feconv_solve() {
   case $previous in
     --backend) choices=(-W 'auto cuda cpu') ;;
     --output) choices=(-d) ;;
+    --prepared) choices=(-f) ;;
     --set | --threads) return ;;
     *) choices=(-o plusdirs -f -X '!*.@(yaml|yml|json)') ;;
   esac
   if [[ $word == -* ]]; then
-    choices=(-W '--backend --check --help --output --quiet --set --threads --version')
+    choices=(-W '--backend --check --help --output --prepared --quiet --set --threads --version')
   fi
   mapfile -t COMPREPLY < <(shopt -s extglob && compgen "${choices[@]}" -- "$word")
 }

@@ -1,8 +1,8 @@
 feconv_library(materials
   materials/constants.cpp materials/cut_phases.cpp materials/elasticity.cpp materials/image_values.cpp
   materials/lamination.cpp materials/mandel.cpp
-  materials/material_census.cpp materials/material_map.cpp materials/materials.cpp materials/orthotropy.cpp
-  materials/small_system.cpp materials/stiffness_error.cpp materials/bounds.cpp)
+  materials/material_census.cpp materials/material_map.cpp materials/materials.cpp materials/orientations.cpp
+  materials/orthotropy.cpp materials/small_system.cpp materials/stiffness_error.cpp materials/bounds.cpp)
 target_link_libraries(feconv_materials PUBLIC feconv::base PRIVATE Eigen3::Eigen)
 
 feconv_library(reference reference/assembly.cpp reference/eigen_check.cpp reference/gauss_element.cpp
@@ -15,7 +15,8 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
     discretization/batch_products.cpp discretization/device_load.cpp discretization/device_model.cpp
     discretization/device_pores.cpp discretization/null_space_projector.cpp discretization/stored_nodes.cpp
     postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_failure.cpp postprocess/solution_slices.cpp
-    postprocess/solution_error.cpp postprocess/solution_statistics.cpp postprocess/field_reader.cpp)
+    postprocess/solution_error.cpp postprocess/solution_statistics.cpp postprocess/solution_work.cpp
+    postprocess/field_reader.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
 find_package(Threads REQUIRED)
@@ -39,11 +40,12 @@ feconv_library(solver
   analyses/nullspace/free_bodies.cpp analyses/nullspace/linkage.cpp analyses/nullspace/null_space.cpp
   analyses/nullspace/resultants.cpp analyses/nullspace/rigid_motions.cpp analyses/nullspace/solvability.cpp
   analyses/nullspace/sparse_null_space.cpp
-  analyses/boundary/cell.cpp analyses/boundary/places.cpp analyses/boundary/plates.cpp
+  analyses/boundary/cell.cpp analyses/boundary/conditions.cpp analyses/boundary/facets.cpp
+  analyses/boundary/places.cpp analyses/boundary/plates.cpp analyses/boundary/spread.cpp
   analyses/boundary/pressures.cpp analyses/boundary/support_set.cpp analyses/boundary/walls.cpp
   analyses/boundary/wrap.cpp
   analyses/case_runner.cpp analyses/cell_batch.cpp analyses/coarsening_error.cpp analyses/element_choice.cpp
-  analyses/extrapolation.cpp analyses/homogenization.cpp analyses/refinement.cpp
+  analyses/extrapolation.cpp analyses/failure.cpp analyses/homogenization.cpp analyses/refinement.cpp
   analyses/image_batch.cpp analyses/mechanical_test.cpp analyses/modulus_error.cpp analyses/resources.cpp analyses/solve.cpp
   analyses/static_analysis.cpp analyses/validator.cpp analyses/warnings.cpp)
 target_link_libraries(feconv_solver

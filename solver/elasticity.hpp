@@ -44,9 +44,8 @@ Matrix3 bunge_rotation(const Vector3& euler);
 /// The smallest rotation that takes x to `direction` or to its opposite. The direction must not be zero.
 Matrix3 rotation_from_x(const Vector3& direction);
 
-/// The rotation `second` and then, in the same fixed axes, `first`.
-Matrix3 matrix_product(const Matrix3& first, const Matrix3& second);
-Matrix3 transposed(const Matrix3& matrix);
+/// The quaternion is w, x, y, z, of any length but 0.
+Matrix3 quaternion_rotation(const std::array<double, 4>& quaternion);
 
 /// From the material's axes to the image's. What is isotropic comes back with the same bits.
 Matrix6 rotated_stiffness(const Matrix6& stiffness, const Matrix3& rotation);

@@ -14,7 +14,7 @@ namespace feconv {
 
 /// [z][y][x][component]. Six-vectors are in Voigt order, with engineering shear strain.
 struct Field {
-  /// displacement, reaction, strain, stress, von_mises, energy_density or share.
+  /// One of `field_kinds`, in solver/problem.hpp.
   std::string name{};
   /// Nodal fields have one more entry along every axis, a periodic one too.
   bool nodal = false;
@@ -52,6 +52,17 @@ struct Slice {
   Index height = 0;
   /// NaN where there is no solid, or only a sliver.
   std::vector<float> von_mises{};
+};
+
+/// The tissue that a failure criterion looks at, seen along an axis as in a radiograph. Its pixels lie as
+/// those of a slice, but a large image has fewer of them than voxels.
+struct FailureProjection {
+  Index width = 0;
+  Index height = 0;
+  /// How many samples on each pixel's ray are of that tissue, and how many are past the critical strain at
+  /// the failure load.
+  std::vector<Index> tissue{};
+  std::vector<Index> failing{};
 };
 
 }  // namespace feconv

@@ -1,14 +1,16 @@
 // What to solve: the materials, the analysis and the solver's options. It mirrors the config file.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "kernels/types.hpp"
+#include "meshes/image.hpp"
 
 namespace feconv {
 
@@ -31,6 +33,10 @@ struct ModulusLaw {
   double min = 0;
 };
 
+/// What an array of orientations holds: the material's x axis, Bunge's angles, or a quaternion with w first.
+enum class OrientationForm { direction, euler, quaternion };
+enum class AngleUnit { degrees, radians };
+
 struct Material {
   /// Unique among the materials.
   std::string name{};
@@ -42,13 +48,23 @@ struct Material {
   std::optional<ModulusLaw> law{};
   /// Bunge's angles, in degrees.
   Vector3 euler{};
-  /// Names an array in Image::directions that gives each voxel's material x axis.
+  /// Names an array in Image::directions that gives each voxel's material axes.
   std::string orientation{};
   /// Along the material's own axes.
   std::optional<Vector3> expansion{};
   std::optional<double> density{};
   /// Where it was written, such as "config.yaml:12", for messages.
   std::string source{};
+  /// With any, it is only for voxels of these regions, and for all of them if it has no labels and no range.
+  std::vector<Region> regions{};
+  /// Whether the image's end caps are made of it.
+  bool fills_caps = false;
+  OrientationForm orientation_form = OrientationForm::direction;
+  /// Of an array of Euler angles. Without it they are degrees, and are refused if they could be radians.
+  std::optional<AngleUnit> angle_unit{};
+
+  [[nodiscard]] bool names_values() const { return !labels.empty() || range; }
+  [[nodiscard]] bool is_only_caps() const { return fills_caps && regions.empty() && !names_values(); }
 };
 
 /// A face of the image's box.
@@ -71,7 +87,33 @@ struct Surface {
   Face side{};
   Index depth = 0;
 };
-using Where = std::variant<Face, NodeBox, MaterialNodes, Surface>;
+/// Likewise, the solid's nodes in some regions.
+struct RegionNodes {
+  std::vector<Region> regions{};
+  std::optional<Face> end{};
+};
+/// The nodes between two radii, both included. Lengths are from the box's lower corner.
+struct Cylinder {
+  int axis = 2;
+  /// Its component along the axis has no effect.
+  Vector3 centre{};
+  double inner_radius = 0;
+  double outer_radius = 0;
+};
+/// The nodes on a plane, and on the side that its normal points to.
+struct HalfSpace {
+  Vector3 point{};
+  Vector3 normal{0, 0, 1};
+};
+struct Combination;
+using Where =
+    std::variant<Face, NodeBox, MaterialNodes, Surface, RegionNodes, Cylinder, HalfSpace, Combination>;
+/// The nodes in all of some places, in any of them, or in none.
+struct Combination {
+  enum class Kind { all, any, none };
+  Kind kind = Kind::all;
+  std::vector<Where> parts;
+};
 
 /// A component without a value is free.
 struct Displacement {
@@ -86,12 +128,37 @@ struct Traction {
   Vector3 value{};
 };
 
+/// The total about the place's centroid, with no net force.
+struct Moment {
+  Vector3 value{};
+};
+/// A displacement that differs from node to node.
+struct DisplacementField {
+  /// Takes points as lengths from the box's lower corner. NaN leaves a component free.
+  std::function<std::vector<Vector3>(std::span<const Vector3> points)> at{};
+};
+
 struct Condition {
   /// Unique among the conditions.
   std::string name{};
   Where where{};
-  std::variant<Displacement, Force, Traction> action{};
+  std::variant<Displacement, Force, Traction, Moment, DisplacementField> action{};
   std::string source{};
+
+  [[nodiscard]] bool is_support() const {
+    return std::holds_alternative<Displacement>(action) || std::holds_alternative<DisplacementField>(action);
+  }
+};
+
+/// Pistoia's criterion for bone: failure when `critical_volume` of the solid is past `critical_strain`.
+struct FailureCriterion {
+  double critical_strain = 0.007;
+  double critical_volume = 0.02;
+  /// Empty for all but the caps and those that only fill the pores.
+  std::vector<std::string> materials{};
+
+  /// A critical strain above this is taken for a percentage, and refused.
+  static constexpr double largest_strain = 0.1;
 };
 
 struct StaticAnalysis {
@@ -103,6 +170,7 @@ struct StaticAnalysis {
   double temperature_change = 0;
   /// In the voids inside the box.
   double pore_pressure = 0;
+  std::optional<FailureCriterion> failure{};
 };
 
 /// `automatic` is periodic, or mixed where the wrap would cut the solid.
@@ -137,15 +205,14 @@ enum class TestKind { axial, confined, shear, bending, torsion };
 enum class TestDrive { strain, displacement, force, angle };
 enum class TestEnds { bonded, sliding };
 
-/// Pistoia's criterion for bone: failure when `critical_volume` of the solid is past `critical_strain`.
-struct FailureCriterion {
-  double critical_strain = 0.007;
-  double critical_volume = 0.02;
-  /// Empty for all but those that only fill the pores.
-  std::vector<std::string> materials{};
+struct PlateEnds {
+  // NOLINTNEXTLINE(google-explicit-constructor): one word stands for both, as in a config.
+  constexpr PlateEnds(TestEnds both = TestEnds::bonded) : lower(both), upper(both) {}
+  constexpr PlateEnds(TestEnds at_lower, TestEnds at_upper) : lower(at_lower), upper(at_upper) {}
+  friend bool operator==(const PlateEnds&, const PlateEnds&) = default;
 
-  /// A critical strain above this is taken for a percentage, and refused.
-  static constexpr double largest_strain = 0.1;
+  TestEnds lower;
+  TestEnds upper;
 };
 
 struct MechanicalTest {
@@ -156,7 +223,7 @@ struct MechanicalTest {
   TestDrive drive = TestDrive::strain;
   /// An angle is in degrees.
   double amount = -0.01;
-  TestEnds ends = TestEnds::bonded;
+  PlateEnds ends = TestEnds::bonded;
   /// By default the faces of the box along `axis`.
   std::optional<Where> lower{};
   std::optional<Where> upper{};
@@ -193,9 +260,36 @@ struct FieldChoice {
   bool von_mises = false;
   bool energy_density = false;
   bool share = false;
+  bool equivalent_strain = false;
+  bool principal_strain = false;
+  bool principal_stress = false;
+  bool young = false;
 
   friend bool operator==(const FieldChoice&, const FieldChoice&) = default;
 };
+
+struct FieldKind {
+  using Flag = bool FieldChoice::*;
+
+  std::string_view name;
+  Flag chosen;
+  int components = 1;
+  bool nodal = false;
+};
+
+/// In the order in which they are handed over.
+inline constexpr std::array<FieldKind, 11> field_kinds{
+    {{"displacement", &FieldChoice::displacement, 3, true},
+     {"reaction", &FieldChoice::reaction, 3, true},
+     {"strain", &FieldChoice::strain, 6},
+     {"stress", &FieldChoice::stress, 6},
+     {"von_mises", &FieldChoice::von_mises},
+     {"energy_density", &FieldChoice::energy_density},
+     {"share", &FieldChoice::share},
+     {"equivalent_strain", &FieldChoice::equivalent_strain},
+     {"principal_strain", &FieldChoice::principal_strain, 3},
+     {"principal_stress", &FieldChoice::principal_stress, 3},
+     {"young", &FieldChoice::young}}};
 
 struct Problem {
   std::vector<Material> materials{};

@@ -58,6 +58,28 @@ struct LoadShare {
   double upper = 0;
 };
 
+/// What happens where a condition or a plate acts. Points are lengths from the box's lower corner.
+struct PlaceResult {
+  std::string name{};
+  /// Whether its displacement is given, and not its load.
+  bool is_support = false;
+  /// On the body. The moment is about the centroid.
+  Vector3 force{};
+  Vector3 moment{};
+  /// Both are by area where the place has one, and else over its nodes.
+  Vector3 mean_displacement{};
+  Vector3 centroid{};
+  /// Some of its points, to draw it by.
+  std::vector<Vector3> points{};
+};
+
+/// One material in one layer of voxels across a test's axis.
+struct LayerLoad {
+  double area = 0;
+  /// The part of the plate's force or moment that it carries there.
+  double load = 0;
+};
+
 struct CaseResult {
   std::string name{};
   Convergence convergence{};
@@ -77,6 +99,13 @@ struct CaseResult {
   double twice_energy = 0;
   /// Whether a unit strain or a test's plate meets no more than the solver's error.
   bool meets_no_stiffness = false;
+  std::vector<PlaceResult> places{};
+  /// In a test: [layer][material].
+  std::vector<LayerLoad> layers{};
+  /// By how much all loads may grow until the failure criterion is met, and where that happens, along x, y
+  /// and z. Only where a criterion is given, and enough of the solid is strained.
+  std::optional<double> failure_factor{};
+  std::array<FailureProjection, 3> failure_projections{};
 };
 
 /// A member has a value where it applies to the kind of test.
@@ -203,6 +232,8 @@ struct Result {
   /// With it, the stiffness, the constants and the test are extrapolated, and the cases are the finest
   /// level's.
   std::optional<Refinement> refinement{};
+  /// That of a static analysis. It names the materials that it looked at.
+  std::optional<FailureCriterion> failure_criterion{};
 };
 
 }  // namespace feconv

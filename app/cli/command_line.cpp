@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "app/config/paths.hpp"
 #include "app/version.hpp"
 #include "kernels/errors.hpp"
 
@@ -14,6 +15,7 @@ std::optional<CommandLine> parse_command_line(int argc, const char* const* argv,
   std::string file;
   std::string output;
   std::string backend;
+  std::string prepared;
   std::vector<std::string> overrides;
 
   CLI::App app("Solves linear elasticity on a voxel image, as a YAML config describes.", "feconv-solve");
@@ -34,6 +36,9 @@ std::optional<CommandLine> parse_command_line(int argc, const char* const* argv,
       ->take_all()
       ->each([&](const std::string& assignment) { overrides.push_back(assignment); });
   app.add_flag("--check", command.check, "Describe the image and what a run needs; solve nothing");
+  app.add_option("--prepared", prepared, "With --check: write the image as it would be solved")
+      ->type_name("FILE")
+      ->needs("--check");
   app.add_flag("--quiet", command.quiet, "Print only results, warnings and errors");
   app.set_version_flag("--version", generator_name);
   app.footer(
@@ -54,6 +59,10 @@ std::optional<CommandLine> parse_command_line(int argc, const char* const* argv,
   if (app.count("--output") > 0) {
     if (output.empty()) throw InputError("--output is empty. Give it a folder");
     command.config.output = output;
+  }
+  if (app.count("--prepared") > 0) {
+    if (prepared.empty()) throw InputError("--prepared is empty. Give it a file, such as model.vti");
+    command.prepared = std::filesystem::absolute(expand_home(prepared));
   }
   return command;
 }

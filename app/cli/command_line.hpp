@@ -12,6 +12,8 @@ struct CommandLine {
   /// For each rank. 0 if the option is not given.
   int threads = 0;
   bool check = false;
+  /// Where a check writes the prepared image. Empty for nowhere.
+  std::filesystem::path prepared{};
   bool quiet = false;
 };
 

@@ -9,19 +9,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <new>
 #include <system_error>
 #include <thread>
 
 #include "app/cli/progress_display.hpp"
-#include "kernels/errors.hpp"
+#include "app/exit_code.hpp"
 
 namespace feconv {
 namespace {
 
-constexpr int exit_bug = 1;
-constexpr int exit_wrong_input = 2;
-constexpr int exit_short_of_resources = 4;
 constexpr int exit_signalled = 128;
 
 struct EndState {
@@ -69,7 +65,8 @@ void note_signal(int signal) {
 }
 
 /// Skips the exit handlers, because HDF5's crashes on a file that it could not close.
-[[noreturn]] void end_with(int code, const char* message) {
+[[noreturn]] void end_with(const Ending& ending) {
+  const int code = static_cast<int>(ending.code);
   EndState& state = end_state();
   if (state.job) state.job->elect_error_reporter();
   const std::scoped_lock guard(state.mutex);
@@ -79,10 +76,10 @@ void note_signal(int signal) {
   }
   if (state.clean_up) state.clean_up();
   wipe_progress();
-  const char* kind = code == exit_bug ? "a bug in feconv, please report it" : "error";
-  std::ignore = state.job && code != exit_wrong_input
-                    ? std::fprintf(stderr, "%s: rank %d: %s\n", kind, state.launch.rank, message)
-                    : std::fprintf(stderr, "%s: %s\n", kind, message);
+  const char* kind = ending.code == ExitCode::bug ? "a bug in feconv, please report it" : "error";
+  std::ignore = state.job && ending.code != ExitCode::wrong_input
+                    ? std::fprintf(stderr, "%s: rank %d: %s\n", kind, state.launch.rank, ending.message)
+                    : std::fprintf(stderr, "%s: %s\n", kind, ending.message);
   if (state.job) state.job->abort(code);
   std::_Exit(code);
 }
@@ -90,21 +87,8 @@ void note_signal(int signal) {
 [[noreturn]] void end_on_exception() {
   // A child that reads the image must leave MPI alone. Its parent reports the crash.
   if (getpid() != end_state().process) std::abort();
-  try {
-    if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
-    end_with(exit_bug, "std::terminate was called");
-  } catch (const InputError& error) {
-    end_with(exit_wrong_input, error.what());
-  } catch (const ResourceError& error) {
-    end_with(exit_short_of_resources, error.what());
-  } catch (const Interrupted& error) {
-    end_with(exit_signalled + SIGINT, error.what());
-  } catch (const std::bad_alloc&) {
-    end_with(exit_short_of_resources,
-             "out of memory. Crop or coarsen the image, or ask for fewer output.fields");
-  } catch (const std::exception& error) {
-    end_with(exit_bug, error.what());
-  }
+  const std::exception_ptr thrown = std::current_exception();
+  end_with(thrown ? ending_of(thrown) : Ending{ExitCode::bug, "std::terminate was called"});
 }
 
 void set_handler(int signal, void (*handler)(int)) {

@@ -4,16 +4,17 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
-#include <span>
 
 #include "app/cli/command_line.hpp"
 #include "app/cli/early_end.hpp"
 #include "app/cli/progress_display.hpp"
+#include "app/cli/sweep_command.hpp"
 #include "app/cli/tables.hpp"
+#include "app/cli/terminal.hpp"
+#include "app/config/sweep_block.hpp"
 #include "app/mpi/job.hpp"
+#include "app/output/result_files.hpp"
 #include "app/report/resolution.hpp"
 #include "app/run.hpp"
 #include "kernels/errors.hpp"
@@ -21,21 +22,6 @@
 
 namespace feconv {
 namespace {
-
-constexpr int exit_not_converged = 3;
-
-/// If standard error cannot be written, there is nowhere to say so.
-void say(const std::string& text) { std::ignore = std::fputs(text.c_str(), stderr); }
-
-void warn(std::span<const std::string> warnings) {
-  for (const std::string& warning : warnings) say("warning: " + warning + "\n");
-}
-
-void print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-    throw ResourceError("cannot write to standard output: " + std::generic_category().message(errno));
-  }
-}
 
 /// Leaves the warnings that it has shown in `warned`.
 Outcome run_with_progress(const CommandLine& command, const Communicator& ranks,
@@ -62,10 +48,10 @@ Outcome run_with_progress(const CommandLine& command, const Communicator& ranks,
 }
 
 /// The launcher passes the first rank's exit code on.
-int solve_config(const CommandLine& command, const Communicator& ranks) {
+ExitCode solve_config(const CommandLine& command, const Communicator& ranks) {
   std::vector<std::string> warned;
   const Outcome outcome = run_with_progress(command, ranks, warned);
-  if (!ranks.first()) return EXIT_SUCCESS;
+  if (!ranks.first()) return ExitCode::success;
   const Result& result = outcome.result;
   if (!command.quiet) say("\n");
   print(describe_results(outcome));
@@ -74,8 +60,10 @@ int solve_config(const CommandLine& command, const Communicator& ranks) {
   for (const std::string& shown : warned) std::erase(later, shown);
   warn(later);
   if (!command.quiet && outcome.plan.config.directory) {
-    say(fmt::format("\nDone in {:.2f} s. Wrote {} to {}\n", outcome.seconds.total,
-                    fmt::join(outcome.files, ", "), outcome.plan.config.directory->string()));
+    std::vector<std::string> files = outcome.files;
+    std::erase_if(files, is_piece_file);
+    say(fmt::format("\nDone in {:.2f} s. Wrote {} to {}\n", outcome.seconds.total, fmt::join(files, ", "),
+                    outcome.plan.config.directory->string()));
   }
   for (const CaseResult& solved : result.cases) {
     if (!solved.convergence.converged) {
@@ -87,28 +75,30 @@ int solve_config(const CommandLine& command, const Communicator& ranks) {
     say("error: validation failed: the answer differs from Eigen's. Try solver.precision: double\n");
   const std::string missed = describe_missed_accuracy(result);
   if (!missed.empty()) say("error: " + missed + "\n");
-  return result.converged && valid && missed.empty() ? EXIT_SUCCESS : exit_not_converged;
+  return result.converged && valid && missed.empty() ? ExitCode::success : ExitCode::not_converged;
 }
 
 /// Ranks that were given different problems would solve a mixture of them.
 void require_one_command(const CommandLine& command, const Launch& launch, const Communicator& ranks) {
   const ConfigInput& config = command.config;
-  const std::size_t digest = std::hash<std::string>()(
-      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", config.text,
-                  std::filesystem::absolute(config.folder / ".").string(), fmt::join(config.overrides, "\n"),
-                  config.backend.value_or(""), config.output.value_or("").string(), command.check));
+  const std::size_t digest = std::hash<std::string>()(fmt::format(
+      "{}\n{}\n{}\n{}\n{}\n{}\n{}", config.text, std::filesystem::absolute(config.folder / ".").string(),
+      fmt::join(config.overrides, "\n"), config.backend.value_or(""), config.output.value_or("").string(),
+      command.check, command.prepared.string()));
   if (ranks.min(digest) != ranks.max(digest))
     refuse_launch(launch, "their configs or options differ (standard input reaches only the first)");
 }
 
-int execute_command(const CommandLine& command, const Communicator& ranks) {
+ExitCode execute_command(const CommandLine& command, const Communicator& ranks) {
+  if (has_sweep(command.config)) return execute_sweep(command, ranks);
   if (!command.check) return solve_config(command, ranks);
-  const Plan plan = check(command.config, {}, ranks);
+  const Plan plan = check(command.config, {}, ranks, command.prepared);
   if (ranks.first()) {
     print(describe_check(plan));
     warn(plan.survey.warnings);
+    if (!plan.prepared_files.empty()) say(fmt::format("\nWrote {}\n", fmt::join(plan.prepared_files, ", ")));
   }
-  return EXIT_SUCCESS;
+  return ExitCode::success;
 }
 
 int run_program(int argc, const char* const* argv) {
@@ -118,7 +108,7 @@ int run_program(int argc, const char* const* argv) {
   const std::shared_ptr<Job> job = launch.alone() ? nullptr : join_job(launch);
   end_together_with(job);
   const Communicator ranks = job ? Communicator(job) : Communicator();
-  int code = EXIT_SUCCESS;
+  ExitCode code = ExitCode::success;
   if (const std::optional<CommandLine> command = parse_command_line(argc, argv, ranks.first())) {
     require_one_command(*command, launch, ranks);
     if (command->threads > 0) {
@@ -129,7 +119,7 @@ int run_program(int argc, const char* const* argv) {
     code = execute_command(*command, ranks);
   }
   if (job) job->leave();
-  return code;
+  return static_cast<int>(code);
 }
 
 }  // namespace

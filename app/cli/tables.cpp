@@ -8,6 +8,7 @@
 #include <span>
 
 #include "app/report/resolution.hpp"
+#include "app/report/sweep_report.hpp"
 #include "app/report/wording.hpp"
 #include "app/summary.hpp"
 #include "kernels/runtime/host_memory.hpp"
@@ -63,15 +64,41 @@ Cells vector_cells(const std::string& heading, std::span<const double> values) {
   return cells;
 }
 
-std::string image_rows(const ImageInfo& image) {
+std::string describe_calibration(const Calibration& calibration) {
+  const auto [slope, intercept] = calibration.scaling;
+  return fmt::format("{:.6g} x value {} {:.6g}{}{}", slope, intercept < 0 ? '-' : '+', std::abs(intercept),
+                     calibration.unit.empty() ? "" : ", in ", calibration.unit);
+}
+
+/// What the steps found out or chose.
+std::string step_rows(const Plan& plan) {
+  const PreparationRecord& record = plan.image.record;
+  const MeshSource& mesh = plan.config.mesh;
+  std::string text;
+  if (record.calibration) text += row("Calibration", describe_calibration(*record.calibration));
+  if (record.interpolation)
+    text +=
+        row("Interpolation", describe_choice(name_of(*record.interpolation), record.interpolation_reason));
+  if (record.caps) {
+    text +=
+        row("Caps", fmt::format("{} voxels thick, and {} deep", fmt::join(record.caps->thickness, " and "),
+                                fmt::join(record.caps->depth, " and ")));
+  }
+  if (plan.values && (mesh.caps || mesh.crop_to_solid))
+    text += row("Not yet applied", "caps and a crop to the solid need the materials");
+  return text;
+}
+
+std::string image_rows(const Plan& plan) {
+  const ImageInfo& image = plan.image;
   constexpr std::array sources{"from the config", "from the file",
                                "the default: set mesh.spacing for real units", "that along z is a default"};
-  const std::string exchanged = describe_exchanged_axes(image.direction);
+  const std::string exchanged = plan.config.mesh.rotation ? "" : describe_exchanged_axes(image.direction);
   return row("Image", fmt::format("{} voxels", fmt::join(image.size, " x "))) +
          row("Spacing",
              fmt::format("{:.6g}{}{} ({})", fmt::join(image.spacing, " x "), image.unit.empty() ? "" : " ",
                          image.unit, sources.at(static_cast<std::size_t>(image.spacing_source)))) +
-         (exchanged.empty() ? "" : row("Axes", exchanged));
+         (exchanged.empty() ? "" : row("Axes", exchanged)) + step_rows(plan);
 }
 
 Cells share_cells(const std::string& name, double share, Index voxels) {
@@ -170,7 +197,25 @@ std::string response_rows(const CaseResult& solved) {
                              vector_cells("Mean stress", solved.mean_stress)});
   std::vector<Cells> reactions;
   for (const auto& [name, force] : solved.reactions) reactions.push_back(vector_cells("  " + name, force));
-  return means + (reactions.empty() ? "" : "\nReactions (x, y, z)\n") + number_columns(reactions);
+  std::vector<Cells> shifts;
+  for (const PlaceResult& place : solved.places)
+    shifts.push_back(vector_cells("  " + place.name, place.mean_displacement));
+  return means + (reactions.empty() ? "" : "\nReactions (x, y, z)\n") + number_columns(reactions) +
+         (shifts.empty() ? "" : "\nMean displacements (x, y, z)\n") + number_columns(shifts);
+}
+
+/// Of a static analysis.
+std::string failure_rows(const CaseResult& solved, const FailureCriterion& criterion) {
+  if (!solved.failure_factor) return "";
+  std::vector<Cells> forces;
+  for (const PlaceResult& place : solved.places) {
+    Vector3 force = place.force;
+    for (double& component : force) component *= *solved.failure_factor;
+    forces.push_back(vector_cells("  " + place.name, force));
+  }
+  return "\n" + number_row("Failure factor", solved.failure_factor) +
+         row("  by", describe_criterion(criterion)) +
+         (forces.empty() ? "" : "\nForces at failure (x, y, z)\n") + number_columns(forces);
 }
 
 std::string level_rows(const Result& result, const Refinement& refinement) {
@@ -198,7 +243,7 @@ std::string resolution_rows(const ResolutionVerdict& resolution) {
 
 std::string describe_start(const Plan& plan) {
   const Survey& survey = plan.survey;
-  return image_rows(plan.image) + row("Solid", fmt::format("{} voxels", survey.solid_voxels)) +
+  return image_rows(plan) + row("Solid", fmt::format("{} voxels", survey.solid_voxels)) +
          row("Removed", fmt::format("{} voxels, {} loose piece{}", survey.removed_voxels,
                                     survey.removed_pieces, survey.removed_pieces == 1 ? "" : "s")) +
          row("Element", describe_choice(name_of(survey.element), survey.element_reason)) +
@@ -216,7 +261,7 @@ std::string describe_level(const Plan& plan, int level) {
 }
 
 std::string describe_check(const Plan& plan) {
-  if (plan.values) return image_rows(plan.image) + value_rows(*plan.values, product(plan.image.size));
+  if (plan.values) return image_rows(plan) + value_rows(*plan.values, product(plan.image.size));
   const Survey& survey = plan.survey;
   std::string memory = format_bytes(static_cast<double>(survey.host_bytes));
   if (survey.backend == Backend::cuda) {
@@ -231,6 +276,28 @@ std::string describe_check(const Plan& plan) {
          material_rows(plan);
 }
 
+std::string describe_in_brief(const Plan& plan) {
+  const std::optional<Calibration>& calibration = plan.image.record.calibration;
+  return fmt::format("{} voxels of {:.6g}, {:.2f} % solid, {} of disk{}", fmt::join(plan.image.size, " x "),
+                     fmt::join(plan.image.spacing, " x "), 100 * plan.survey.matter_fraction,
+                     format_bytes(plan.disk_bytes),
+                     calibration ? ". Calibration: " + describe_calibration(*calibration) : "");
+}
+
+std::string describe_sweep(const Table& table, const std::vector<std::string>& names) {
+  const std::vector<MainResult> results = main_results(table);
+  std::vector<Cells> rows{{"Run"}};
+  for (const MainResult& result : results) rows[0].push_back(result.title);
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    rows.push_back({names[k]});
+    for (const MainResult& result : results) {
+      const std::optional<double> value = number_in(table.rows[k][result.column]);
+      rows.back().push_back(value ? fmt::format("{:.6g}", *value) : "-");
+    }
+  }
+  return columns(rows, std::vector<std::size_t>(rows[0].size()));
+}
+
 std::string describe_results(const Outcome& outcome) {
   const Result& result = outcome.result;
   std::string text = case_rows(result) + stiffness_rows(result);
@@ -243,6 +310,7 @@ std::string describe_results(const Outcome& outcome) {
   for (const CaseResult& solved : result.cases) {
     if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);
   }
+  if (result.failure_criterion) text += failure_rows(result.cases.front(), *result.failure_criterion);
   if (result.refinement) text += level_rows(result, *result.refinement);
   if (const auto resolution = judge_resolution(result, voxelization_of(outcome.plan.config.mesh)))
     text += resolution_rows(*resolution);

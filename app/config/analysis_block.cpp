@@ -10,37 +10,7 @@ namespace {
 
 using Materials = std::vector<Material>;
 
-constexpr Words<Face, 6> face_words{{{"x_min", {0, false}},
-                                     {"x_max", {0, true}},
-                                     {"y_min", {1, false}},
-                                     {"y_max", {1, true}},
-                                     {"z_min", {2, false}},
-                                     {"z_max", {2, true}}}};
 constexpr Words<int, 6> voigt_words{{{"xx", 0}, {"yy", 1}, {"zz", 2}, {"yz", 3}, {"xz", 4}, {"xy", 5}}};
-
-std::string read_material_name(const Setting& setting, const Materials& materials) {
-  std::vector<std::string_view> names;
-  for (const Material& material : materials) names.emplace_back(material.name);
-  return materials[setting.position_in(names)].name;
-}
-
-Where read_where(Setting& where, const Materials& materials) {
-  if (!where.is_map()) return where.choice(face_words);
-  where.allow({"from", "to", "material", "end", "surface", "depth"});
-  Setting& lead = where.one_of({"from", "material", "surface"});
-  Where place;
-  if (lead.key == "from") {
-    place = NodeBox{.from = lead.index3(0), .to = where.require("to").index3(0)};
-  } else if (lead.key == "surface") {
-    place = Surface{.side = lead.choice(face_words), .depth = where.require("depth").integer(0)};
-  } else {
-    MaterialNodes nodes{.material = read_material_name(lead, materials)};
-    if (const Setting* end = where.find("end")) nodes.end = end->choice(face_words);
-    place = nodes;
-  }
-  where.refuse_unused(fmt::format("a place given by '{}'", lead.key));
-  return place;
-}
 
 Periodic read_periodic(Setting& analysis) {
   Periodic periodic{};
@@ -57,12 +27,27 @@ std::array<std::optional<double>, N> read_components(Setting& setting) {
   return components;
 }
 
-Condition read_condition(Setting& entry, const Materials& materials) {
-  entry.allow({"name", "where", "displacement", "force", "traction"});
-  Condition condition{.where = read_where(entry.require("where"), materials), .source = entry.source};
-  Setting& action = entry.one_of({"displacement", "force", "traction"});
-  if (action.key == "displacement") {
+VectorFieldSource read_displacement_file(Setting& block, const std::filesystem::path& folder) {
+  constexpr Words<VectorAxes, 3> words{
+      {{"world", VectorAxes::world}, {"lps", VectorAxes::lps}, {"grid", VectorAxes::grid}}};
+  block.allow({"file", "dataset", "axes"});
+  VectorFieldSource source{.file = read_path(block.require("file"), folder)};
+  if (const Setting* dataset = block.find("dataset")) source.dataset = dataset->text();
+  if (const Setting* axes = block.find("axes")) source.axes = axes->choice(words);
+  return source;
+}
+
+Condition read_condition(Setting& entry, std::size_t position, const AnalysisContext& context) {
+  entry.allow({"name", "where", "displacement", "force", "traction", "moment"});
+  Condition condition{.where = read_where(entry.require("where"), context.materials), .source = entry.source};
+  Setting& action = entry.one_of({"displacement", "force", "traction", "moment"});
+  if (action.key == "displacement" && action.is_map()) {
+    condition.action = DisplacementField{};
+    context.displacement_files.push_back({position, read_displacement_file(action, context.folder)});
+  } else if (action.key == "displacement") {
     condition.action = Displacement{read_components<3>(action)};
+  } else if (action.key == "moment") {
+    condition.action = Moment{action.vector3()};
   } else if (action.key == "force") {
     condition.action = Force{action.vector3()};
   } else {
@@ -73,12 +58,35 @@ Condition read_condition(Setting& entry, const Materials& materials) {
 
 double read_pore_pressure(Setting& block) { return block.get("pore_pressure", Setting::of(0)).number(); }
 
-Analysis read_static(Setting& block, const Materials& materials) {
+FailureCriterion read_failure(Setting& block, const Materials& materials) {
+  block.allow({"critical_strain", "critical_volume", "materials"});
+  FailureCriterion failure;
+  Setting& strain = block.get("critical_strain", Setting::of(failure.critical_strain));
+  failure.critical_strain = strain.positive();
+  if (failure.critical_strain > FailureCriterion::largest_strain) {
+    strain.fail(
+        fmt::format("{0} is far past any small strain, and looks like a percentage. For {0} %, write {1:.6g}",
+                    strain.spelling, failure.critical_strain / 100));
+  }
+  Setting& volume = block.get("critical_volume", Setting::of(failure.critical_volume));
+  failure.critical_volume = volume.positive();
+  if (failure.critical_volume >= 1)
+    volume.fail("is a share of the solid, so it must be under 1: 2 % is 0.02");
+  if (Setting* names = block.find("materials")) {
+    for (const Setting* name : names->items())
+      failure.materials.push_back(materials[find_material(*name, materials)].name);
+    if (failure.materials.empty())
+      names->fail("name a material, or remove the key to count all but the fillers");
+  }
+  return failure;
+}
+
+Analysis read_static(Setting& block, const AnalysisContext& context) {
   StaticAnalysis analysis{.periodic = read_periodic(block)};
   const std::vector<Setting*> entries = block.get("conditions", Setting::list({})).items();
   std::vector<std::string> names;
   for (Setting* entry : entries) {
-    analysis.conditions.push_back(read_condition(*entry, materials));
+    analysis.conditions.push_back(read_condition(*entry, names.size(), context));
     const Setting& where = entry->require("where");
     names.push_back(where.is_map() ? fmt::format("condition_{}", names.size()) : where.text());
   }
@@ -90,6 +98,7 @@ Analysis read_static(Setting& block, const Materials& materials) {
   analysis.gravity = block.get("gravity", none).vector3();
   analysis.temperature_change = block.get("temperature_change", Setting::of(0)).number();
   analysis.pore_pressure = read_pore_pressure(block);
+  if (Setting* failure = block.find("failure")) analysis.failure = read_failure(*failure, context.materials);
   block.refuse_unused("a static analysis");
   return analysis;
 }
@@ -115,7 +124,7 @@ CellLoad read_cell_load(Setting& block) {
   return load;
 }
 
-Analysis read_homogenization(Setting& block, const Materials& /*materials*/) {
+Analysis read_homogenization(Setting& block, const AnalysisContext& /*context*/) {
   const std::size_t boundary =
       block.get("boundary", Setting::scalar("auto")).position_in(cell_boundary_names);
   Homogenization analysis{.boundary = static_cast<CellBoundary>(boundary), .cases = {}};
@@ -133,29 +142,6 @@ Analysis read_homogenization(Setting& block, const Materials& /*materials*/) {
     cases.fail("there is nothing to solve. List a case, or add a 'load' or 'biot: true'");
   block.refuse_unused("homogenization");
   return analysis;
-}
-
-FailureCriterion read_failure(Setting& block, const Materials& materials) {
-  block.allow({"critical_strain", "critical_volume", "materials"});
-  FailureCriterion failure;
-  Setting& strain = block.get("critical_strain", Setting::of(failure.critical_strain));
-  failure.critical_strain = strain.positive();
-  if (failure.critical_strain > FailureCriterion::largest_strain) {
-    strain.fail(
-        fmt::format("{0} is far past any small strain, and looks like a percentage. For {0} %, write {1:.6g}",
-                    strain.spelling, failure.critical_strain / 100));
-  }
-  Setting& volume = block.get("critical_volume", Setting::of(failure.critical_volume));
-  failure.critical_volume = volume.positive();
-  if (failure.critical_volume >= 1)
-    volume.fail("is a share of the solid, so it must be under 1: 2 % is 0.02");
-  if (Setting* names = block.find("materials")) {
-    for (const Setting* name : names->items())
-      failure.materials.push_back(read_material_name(*name, materials));
-    if (failure.materials.empty())
-      names->fail("name a material, or remove the key to count all but the fillers");
-  }
-  return failure;
 }
 
 /// What moves the upper plate, and how far.
@@ -187,41 +173,59 @@ void read_axes(Setting& block, MechanicalTest& test) {
   }
 }
 
-Analysis read_test(Setting& block, const Materials& materials) {
+PlateEnds read_ends(Setting& ends) {
+  constexpr Words<TestEnds, 2> words{{{"bonded", TestEnds::bonded}, {"sliding", TestEnds::sliding}}};
+  if (!ends.is_map()) return ends.choice(words);
+  ends.allow({"lower", "upper"});
+  return {ends.choice_of("lower", words), ends.choice_of("upper", words)};
+}
+
+/// By default a plate lies on its cap, or else on the box's face.
+Where read_plate(Setting& block, const Face& side, const AnalysisContext& context) {
+  Setting usual = Setting::scalar(block.require("axis").text() + (side.upper ? "_max" : "_min"));
+  if (context.caps && context.caps->axis == side.axis && context.caps->thickness[side.upper ? 1 : 0] > 0) {
+    Setting on_cap{.kind = Setting::Kind::map};
+    on_cap.get("material",
+               Setting::scalar(std::ranges::find_if(context.materials, &Material::fills_caps)->name));
+    on_cap.get("end", usual);
+    usual = on_cap;
+  }
+  return read_where(block.get(side.upper ? "upper" : "lower", usual), context.materials);
+}
+
+Analysis read_test(Setting& block, const AnalysisContext& context) {
   constexpr Words<TestKind, 5> kinds{{{"axial", TestKind::axial},
                                       {"confined", TestKind::confined},
                                       {"shear", TestKind::shear},
                                       {"bending", TestKind::bending},
                                       {"torsion", TestKind::torsion}}};
-  constexpr Words<TestEnds, 2> ends{{{"bonded", TestEnds::bonded}, {"sliding", TestEnds::sliding}}};
   MechanicalTest test{.kind = block.choice_of("kind", kinds)};
-  const std::string context = fmt::format("a test of kind '{}'", block.require("kind").text());
+  const std::string this_test = fmt::format("a test of kind '{}'", block.require("kind").text());
   read_axes(block, test);
-  const Setting& axis = block.require("axis");
   read_drive(block, test);
-  test.ends = block.choice_of("ends", ends);
-  if (test.ends == TestEnds::sliding && (test.kind == TestKind::shear || test.kind == TestKind::torsion)) {
-    block.require("ends").fail(fmt::format("sliding plates carry no load in {}. Use 'bonded'", context));
+  test.ends = read_ends(block.get("ends", Setting::scalar("bonded")));
+  if (test.ends != TestEnds::bonded && (test.kind == TestKind::shear || test.kind == TestKind::torsion)) {
+    block.require("ends").fail(fmt::format("sliding plates carry no load in {}. Use 'bonded'", this_test));
   }
-  test.lower = read_where(block.get("lower", Setting::scalar(axis.text() + "_min")), materials);
-  test.upper = read_where(block.get("upper", Setting::scalar(axis.text() + "_max")), materials);
+  test.lower = read_plate(block, {test.axis, false}, context);
+  test.upper = read_plate(block, {test.axis, true}, context);
   test.periodic = read_periodic(block);
-  test.failure = read_failure(block.get("failure", {}), materials);
+  test.failure = read_failure(block.get("failure", {}), context.materials);
   test.pore_pressure = read_pore_pressure(block);
-  block.refuse_unused(context);
+  block.refuse_unused(this_test);
   return test;
 }
 
 }  // namespace
 
-Analysis read_analysis(Setting& analysis, const Materials& materials) {
-  constexpr Words<Analysis (*)(Setting&, const Materials&), 3> readers{
+Analysis read_analysis(Setting& analysis, const AnalysisContext& context) {
+  constexpr Words<Analysis (*)(Setting&, const AnalysisContext&), 3> readers{
       {{"static", read_static}, {"homogenization", read_homogenization}, {"test", read_test}}};
   analysis.allow({"type",     "periodic",     "conditions", "body_force",   "gravity", "temperature_change",
                   "boundary", "cases",        "load",       "kind",         "axis",    "direction",
                   "strain",   "displacement", "force",      "angle",        "ends",    "lower",
                   "upper",    "failure",      "biot",       "pore_pressure"});
-  return analysis.require("type").choice(readers)(analysis, materials);
+  return analysis.require("type").choice(readers)(analysis, context);
 }
 
 }  // namespace feconv

@@ -5,10 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "app/config/config.hpp"
 #include "app/config/paths.hpp"
-#include "app/config/setting.hpp"
-#include "meshes/source.hpp"
-#include "solver/problem.hpp"
 
 namespace feconv {
 
@@ -30,8 +28,34 @@ struct MeshContext {
 /// Leaves `islands` to the caller.
 MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const MeshContext& context = {});
 
-std::vector<Material> read_materials(Setting& list);
+/// Reads the keys of `mesh` for the steps that need whole voxels: from `calibrate` to `caps`.
+void read_image_steps(Setting& mesh, const std::filesystem::path& folder, MeshSource& source);
 
-Analysis read_analysis(Setting& analysis, const std::vector<Material>& materials);
+/// One length for all three axes, or three.
+Vector3 read_spacing(Setting& setting);
+
+/// One region, or a list.
+std::vector<Region> read_regions(Setting& setting);
+
+/// The `material` of the block's caps. Null if there is none.
+const Setting* find_cap_material(Setting& mesh);
+
+std::vector<Material> read_materials(Setting& list, const Setting* cap_material = nullptr);
+
+/// The position of the material that has this name.
+std::size_t find_material(const Setting& name, const std::vector<Material>& materials);
+
+Where read_where(Setting& where, const std::vector<Material>& materials);
+
+/// What the rest of a config means for its `analysis` block.
+struct AnalysisContext {
+  const std::vector<Material>& materials;
+  const std::optional<Caps>& caps;
+  const std::filesystem::path& folder;
+  /// Is given those that the conditions name.
+  std::vector<DisplacementFile>& displacement_files;
+};
+
+Analysis read_analysis(Setting& analysis, const AnalysisContext& context);
 
 }  // namespace feconv

@@ -57,17 +57,13 @@ SolverOptions read_solver(Setting& solver) {
 }
 
 FieldChoice read_fields(Setting& output) {
-  constexpr Words<bool FieldChoice::*, 7> words{{{"displacement", &FieldChoice::displacement},
-                                                 {"reaction", &FieldChoice::reaction},
-                                                 {"strain", &FieldChoice::strain},
-                                                 {"stress", &FieldChoice::stress},
-                                                 {"von_mises", &FieldChoice::von_mises},
-                                                 {"energy_density", &FieldChoice::energy_density},
-                                                 {"share", &FieldChoice::share}}};
+  std::array<std::string_view, field_kinds.size()> names{};
+  std::ranges::transform(field_kinds, names.begin(), &FieldKind::name);
   const Setting usual = Setting::list(
       {Setting::scalar("displacement"), Setting::scalar("stress"), Setting::scalar("von_mises")});
   FieldChoice fields;
-  for (const Setting* field : output.get("fields", usual).items()) fields.*field->choice(words) = true;
+  for (const Setting* field : output.get("fields", usual).items())
+    fields.*field_kinds[field->position_in(names)].chosen = true;
   return fields;
 }
 
@@ -84,7 +80,7 @@ void impose(Setting& block, std::string_view key, const std::string& value, std:
 }
 
 void read_output(Setting& output, const ConfigInput& input, Config& config) {
-  output.allow({"directory", "fields", "hdf5"});
+  output.allow({"directory", "fields", "hdf5", "images"});
   if (Setting* directory = output.find("directory"); directory != nullptr && !input.output) {
     config.directory = read_path(*directory, input.folder);
   } else if (input.output || input.default_output) {
@@ -95,16 +91,23 @@ void read_output(Setting& output, const ConfigInput& input, Config& config) {
   config.problem.fields = read_fields(output);
   for (const Setting* field : output.require("fields").items()) config.field_names.push_back(field->text());
   config.hdf5 = output.get("hdf5", Setting::scalar("false")).flag();
+  constexpr Words<std::optional<VolumeFormat>, 3> formats{
+      {{"none", {}}, {"nifti", VolumeFormat::nifti}, {"nrrd", VolumeFormat::nrrd}}};
+  config.images = output.choice_of("images", formats);
+  const auto is_image = [&](const FieldKind& kind) {
+    return !kind.nodal && config.problem.fields.*kind.chosen;
+  };
+  if (config.images && std::ranges::none_of(field_kinds, is_image))
+    output.require("images").warning = "has no effect, since 'fields' names none that lies on the voxels";
 }
 
-void read_problem(Setting& root, const ConfigNeeds& needs, Problem& problem) {
+/// Null if there are none, and the caller can do without.
+Setting* find_materials(Setting& root, const ConfigNeeds& needs) {
   Setting* materials = root.find("materials");
-  if (materials == nullptr || (materials->kind != Setting::Kind::text && materials->children.empty())) {
-    if (!needs.materials) return;
-    root.fail("there are no 'materials'. Add them: --check lists the image's values");
-  }
-  problem.materials = read_materials(*materials);
-  problem.analysis = read_analysis(root.require("analysis"), problem.materials);
+  if (materials != nullptr && (materials->kind == Setting::Kind::text || !materials->children.empty()))
+    return materials;
+  if (needs.materials) root.fail("there are no 'materials'. Add them: --check lists the image's values");
+  return nullptr;
 }
 
 std::optional<double> read_accuracy(Setting& root) {
@@ -161,15 +164,41 @@ std::vector<std::string> read_names(const std::vector<Setting*>& entries,
   return suggestions;
 }
 
-Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
-  Config config;
-  Setting& root = config.complete = parse_yaml(input.text, input.name);
+std::vector<std::filesystem::path> Config::inputs() const {
+  std::vector<std::filesystem::path> all = mesh.files();
+  for (const DisplacementFile& file : displacement_files) all.push_back(file.source.file);
+  return all;
+}
+
+std::string text_with_changes(const ConfigInput& input) {
+  std::string text = input.text;
+  for (const std::string& assignment : input.overrides) text += "\n# --set " + assignment;
+  for (const Setting& value : input.swept)
+    text += fmt::format("\n# In this run, {}: {}", value.key, value.as_yaml());
+  return text;
+}
+
+Setting parse_settings(const ConfigInput& input) {
+  Setting root = parse_yaml(input.text, input.name);
   for (const std::string& assignment : input.overrides) apply_override(root, assignment);
   root.assign_paths("");
-  root.allow({"mesh", "materials", "analysis", "accuracy", "solver", "validate", "output"});
+  return root;
+}
+
+Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
+  Config config;
+  Setting& root = config.complete = parse_settings(input);
+  if (!input.swept.empty())
+    root.children.remove_if([](const Setting& block) { return block.key == "sweep"; });
+  for (const Setting& value : input.swept) assign_key(root, value.key, value);
+  root.assign_paths("");
+  root.allow({"mesh", "materials", "analysis", "accuracy", "solver", "validate", "output", "sweep"});
+  if (const Setting* sweep = root.find("sweep"))
+    sweep->fail("this config is for many runs. Pass it to feconv.sweep");
 
   Setting& mesh = needs.mesh ? root.require("mesh") : root.get("mesh", {});
-  read_problem(root, needs, config.problem);
+  Setting* materials = find_materials(root, needs);
+  if (materials != nullptr) config.problem.materials = read_materials(*materials, find_cap_material(mesh));
   Setting& solver = root.get("solver", {});
   if (input.backend) impose(solver, "backend", *input.backend, "--backend");
   config.problem.solver = read_solver(solver);
@@ -177,6 +206,11 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
 
   config.mesh = read_mesh(mesh, input.folder,
                           {objection_to_partial_voxels(config.problem), config.accuracy.has_value()});
+  if (materials != nullptr) {
+    config.problem.analysis =
+        read_analysis(root.require("analysis"),
+                      {config.problem.materials, config.mesh.caps, input.folder, config.displacement_files});
+  }
   if (needs.mesh) mesh.one_of({"file", "generate"});
   if (config.accuracy && config.mesh.coarsen > 1)
     mesh.require("coarsen").fail("'accuracy' refines the voxels, which would undo it. Give one of them");
@@ -189,7 +223,9 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
   return config;
 }
 
-void record_choices(const Survey& survey, Config& config) {
+void record_choices(const PreparationRecord& record, const Survey& survey, Config& config) {
+  if (record.interpolation)
+    config.complete.require("mesh").require("interpolation").spelling = name_of(*record.interpolation);
   config.complete.require("solver").require("element").spelling = name_of(survey.element);
   if (survey.boundary)
     config.complete.require("analysis").require("boundary").spelling = name_of(*survey.boundary);

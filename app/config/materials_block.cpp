@@ -62,6 +62,16 @@ Matrix6 read_matrix(Setting& setting) {
   return matrix;
 }
 
+/// From C11, C12 and C44.
+Matrix6 cubic_matrix(const Vector3& constants) {
+  Matrix6 matrix{};
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j) matrix[i][j] = constants[i == j ? 0 : 1];
+    matrix[3 + i][3 + i] = constants[2];
+  }
+  return matrix;
+}
+
 /// Calls a function of solver/elasticity.hpp, and says which entry it refused.
 template <typename Function, typename... Constants>
 Matrix6 stiffness_of(const Setting& entry, Function make, const Constants&... constants) {
@@ -75,6 +85,7 @@ Matrix6 stiffness_of(const Setting& entry, Function make, const Constants&... co
 /// `lead` is the key that decides which others the entry needs.
 Matrix6 read_stiffness(Setting& entry, Setting& lead, std::optional<ModulusLaw>& law) {
   if (lead.key == "stiffness") return stiffness_of(entry, checked_stiffness, read_matrix(lead));
+  if (lead.key == "cubic") return stiffness_of(entry, checked_stiffness, cubic_matrix(lead.vector3()));
   if (lead.key != "young") {
     const auto make = lead.key == "bulk" ? stiffness_from_bulk : stiffness_from_lame;
     return stiffness_of(entry, make, lead.number(), entry.require("shear").number());
@@ -88,11 +99,32 @@ Matrix6 read_stiffness(Setting& entry, Setting& lead, std::optional<ModulusLaw>&
   return stiffness_of(entry, stiffness_from_young, law ? 1.0 : lead.number(), poisson.number());
 }
 
+void read_orientation(Setting& orientation, Material& material) {
+  if (!orientation.is_map()) {
+    material.orientation = orientation.text();
+    return;
+  }
+  orientation.allow({"euler", "unit", "quaternion"});
+  Setting& array = orientation.one_of({"euler", "quaternion"});
+  material.orientation = array.text();
+  if (array.key == "quaternion") {
+    material.orientation_form = OrientationForm::quaternion;
+    orientation.refuse_unused("quaternions");
+    if (material.orientation.ends_with("Quats"))
+      array.warning =
+          "is read with w first, but DREAM.3D writes w last. For its files, name the Euler angles instead";
+    return;
+  }
+  material.orientation_form = OrientationForm::euler;
+  constexpr Words<AngleUnit, 2> units{{{"degrees", AngleUnit::degrees}, {"radians", AngleUnit::radians}}};
+  if (const Setting* unit = orientation.find("unit")) material.angle_unit = unit->choice(units);
+}
+
 void read_solid(Setting& entry, Material& material) {
-  Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness"});
+  Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness", "cubic"});
   material.stiffness = read_stiffness(entry, lead, material.law);
   if (Setting* euler = entry.find("euler")) material.euler = euler->vector3();
-  if (const Setting* orientation = entry.find("orientation")) material.orientation = orientation->text();
+  if (Setting* orientation = entry.find("orientation")) read_orientation(*orientation, material);
   if (Setting* expansion = entry.find("expansion")) {
     material.expansion = expansion->is_list()
                              ? expansion->vector3()
@@ -107,15 +139,13 @@ void read_solid(Setting& entry, Material& material) {
 }
 
 Material read_material(Setting& entry) {
-  entry.allow({"labels", "range", "above", "below", "name", "void", "young", "poisson", "bulk", "shear",
-               "lambda", "stiffness", "euler", "orientation", "expansion", "density"});
+  entry.allow({"labels", "range", "above", "below", "region", "name", "void", "young", "poisson", "bulk",
+               "shear", "lambda", "stiffness", "cubic", "euler", "orientation", "expansion", "density"});
   Material material{.range = read_range(entry), .source = entry.source};
   if (Setting* labels = entry.find("labels")) {
     for (Setting* label : labels->items()) material.labels.push_back(label->number());
   }
-  if (material.labels.empty() && !material.range) {
-    entry.fail("say which image values this is for, with 'labels', 'range', 'above' or 'below'");
-  }
+  if (Setting* regions = entry.find("region")) material.regions = read_regions(*regions);
   entry.find("name");  // Read later, with the names of the other entries.
   if (Setting* is_void = entry.find("void"); is_void != nullptr && is_void->flag()) {
     entry.refuse_unused("a void");
@@ -125,20 +155,47 @@ Material read_material(Setting& entry) {
   return material;
 }
 
+std::string suggested_name(const Material& material, std::size_t position) {
+  if (material.labels.size() == 1 && !material.range && material.regions.empty())
+    return fmt::format("label_{}", material.labels[0]);
+  if (material.regions.size() == 1 && !material.names_values())
+    return fmt::format("region_{}", material.regions[0]);
+  return fmt::format("material_{}", position);
+}
+
+void use_for_caps(const Setting& name, std::vector<Material>& materials) {
+  Material& material = materials[find_material(name, materials)];
+  if (!material.stiffness || material.law || !material.orientation.empty() ||
+      voigt_shear(*material.stiffness) == 0)
+    name.fail(
+        "caps need a solid with one stiffness throughout, such as {name: pmma, young: 2500, poisson: 0.3}");
+  material.fills_caps = true;
+}
+
 }  // namespace
 
-std::vector<Material> read_materials(Setting& list) {
+std::size_t find_material(const Setting& name, const std::vector<Material>& materials) {
+  std::vector<std::string_view> names;
+  names.reserve(materials.size());
+  for (const Material& material : materials) names.emplace_back(material.name);
+  return name.position_in(names);
+}
+
+std::vector<Material> read_materials(Setting& list, const Setting* cap_material) {
   const std::vector<Setting*> entries = list.items();
   std::vector<Material> materials;
   std::vector<std::string> names;
-  for (Setting* entry : entries) {
-    const Material& material = materials.emplace_back(read_material(*entry));
-    names.push_back(material.labels.size() == 1 && !material.range
-                        ? fmt::format("label_{}", material.labels[0])
-                        : fmt::format("material_{}", names.size()));
-  }
+  for (Setting* entry : entries)
+    names.push_back(suggested_name(materials.emplace_back(read_material(*entry)), names.size()));
   names = read_names(entries, std::move(names));
   for (std::size_t i = 0; i < materials.size(); ++i) materials[i].name = names[i];
+  if (cap_material != nullptr) use_for_caps(*cap_material, materials);
+  for (std::size_t i = 0; i < materials.size(); ++i) {
+    if (!materials[i].names_values() && materials[i].regions.empty() && !materials[i].fills_caps)
+      entries[i]->fail(
+          "say which image values this is for, with 'labels', 'range', 'above' or 'below', or give a "
+          "'region'");
+  }
   return materials;
 }
 

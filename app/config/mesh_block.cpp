@@ -13,12 +13,6 @@ Index3 read_counts(Setting& setting) {
   return {count, count, count};
 }
 
-Vector3 read_spacing(Setting& setting) {
-  if (!setting.is_list()) return {setting.positive(), setting.positive(), setting.positive()};
-  const std::vector<Setting*> xyz = setting.items(3);
-  return {xyz[0]->positive(), xyz[1]->positive(), xyz[2]->positive()};
-}
-
 Generator read_generator(Setting& block, const MeshContext& context) {
   block.allow(
       {"shape", "size", "volume_fraction", "radius", "axis", "cells", "count", "seed", "gap", "sheet"});
@@ -43,9 +37,13 @@ Generator read_generator(Setting& block, const MeshContext& context) {
 }
 
 /// Only a shape has a default to record.
-std::optional<Voxels> read_voxels(Setting& mesh, bool of_shape, const MeshContext& context) {
+std::optional<Voxels> read_voxels(Setting& mesh, const MeshSource& source, const MeshContext& context) {
   constexpr Words<Voxels, 2> words{{{"partial", Voxels::partial}, {"whole", Voxels::whole}}};
-  const std::string& objection = context.needs_whole_voxels;
+  constexpr const char* steps = "calibrate, smooth, regions, crop: solid, rotate, resample or caps";
+  const bool of_shape = source.generate || is_stl_part(source);
+  const std::string objection = source.needs_image() ? steps : context.needs_whole_voxels;
+  if (of_shape && source.needs_image() && context.has_accuracy)
+    mesh.fail(fmt::format("'accuracy' makes a shape anew at each size, which does not work with {}", steps));
   if (of_shape) mesh.get("voxels", Setting::scalar(objection.empty() ? "partial" : "whole"));
   const Setting* setting = mesh.find("voxels");
   if (setting == nullptr) return std::nullopt;
@@ -73,6 +71,8 @@ void read_size_and_layout(Setting& mesh, MeshSource& source) {
 }
 
 Crop read_crop(Setting& crop) {
+  if (crop.kind == Setting::Kind::text)
+    crop.fail("expected the word solid, or {from: [x, y, z], size: [x, y, z]}");
   crop.allow({"from", "size"});
   const Setting corner = Setting::list(std::vector(3, Setting::of(0)));
   return {.from = crop.get("from", corner).index3(0), .size = crop.require("size").index3(1)};
@@ -80,10 +80,18 @@ Crop read_crop(Setting& crop) {
 
 }  // namespace
 
+Vector3 read_spacing(Setting& setting) {
+  if (!setting.is_list()) return {setting.positive(), setting.positive(), setting.positive()};
+  const std::vector<Setting*> xyz = setting.items(3);
+  return {xyz[0]->positive(), xyz[1]->positive(), xyz[2]->positive()};
+}
+
 MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const MeshContext& context) {
   constexpr Words<AxisOrder, 2> orders{{{"zyx", AxisOrder::zyx}, {"xyz", AxisOrder::xyz}}};
-  mesh.allow({"file", "generate", "dataset", "size", "dtype", "byte_order", "offset", "spacing", "order",
-              "mask", "mask_dataset", "crop", "refine", "coarsen", "voxels", "islands"});
+  mesh.allow({"file",          "generate", "dataset",         "size",      "dtype",  "byte_order",
+              "offset",        "spacing",  "order",           "calibrate", "smooth", "mask",
+              "mask_dataset",  "regions",  "regions_dataset", "crop",      "rotate", "resample",
+              "interpolation", "refine",   "coarsen",         "caps",      "voxels", "islands"});
   MeshSource source;
   if (Setting* file = mesh.find("file")) source.file = read_path(*file, folder);
   if (Setting* generate = mesh.find("generate")) source.generate = read_generator(*generate, context);
@@ -93,10 +101,14 @@ MeshSource read_mesh(Setting& mesh, const std::filesystem::path& folder, const M
   if (const Setting* order = mesh.find("order")) source.order = order->choice(orders);
   if (Setting* mask = mesh.find("mask")) source.mask = read_path(*mask, folder);
   if (const Setting* dataset = mesh.find("mask_dataset")) source.mask_dataset = dataset->text();
-  if (Setting* crop = mesh.find("crop")) source.crop = read_crop(*crop);
+  if (Setting* crop = mesh.find("crop")) {
+    source.crop_to_solid = crop->spelling == "solid";
+    if (!source.crop_to_solid) source.crop = read_crop(*crop);
+  }
+  read_image_steps(mesh, folder, source);
   source.refine = mesh.get("refine", Setting::of(1)).integer(1);
   source.coarsen = mesh.get("coarsen", Setting::of(1)).integer(1);
-  source.voxels = read_voxels(mesh, source.generate || is_stl_part(source), context);
+  source.voxels = read_voxels(mesh, source, context);
   source.refined_to_accuracy = context.has_accuracy;
   return source;
 }

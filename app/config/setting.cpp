@@ -53,6 +53,13 @@ std::string Setting::locate(std::string_view message) const {
 
 void Setting::fail(std::string_view message) const { throw InputError(locate(message)); }
 
+std::string Setting::as_yaml() const {
+  if (!is_list() && !is_map()) return kind == Kind::empty ? "null" : spelling;
+  std::vector<std::string> parts;
+  for (const Setting& child : children) parts.push_back((is_map() ? child.key + ": " : "") + child.as_yaml());
+  return fmt::format("{}{}{}", is_map() ? '{' : '[', fmt::join(parts, ", "), is_map() ? '}' : ']');
+}
+
 void Setting::assign_paths(std::string own_path) {
   path = std::move(own_path);
   std::size_t index = 0;

@@ -53,6 +53,8 @@ struct Setting {
   /// The message, after the line and the key.
   [[nodiscard]] std::string locate(std::string_view message) const;
   [[noreturn]] void fail(std::string_view message) const;
+  /// On one line, for people to read.
+  [[nodiscard]] std::string as_yaml() const;
   /// Gives this setting and all below it their paths.
   void assign_paths(std::string own_path);
 

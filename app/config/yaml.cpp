@@ -200,6 +200,7 @@ Child list_entry(Setting& list, const std::string& step, const std::string& sour
 
 /// Adds the child if it is missing.
 Child child_at(Setting& parent, const std::string& step, const std::string& source) {
+  if (parent.kind == Kind::empty && step == "0") parent.kind = Kind::list;
   if (parent.is_list()) return list_entry(parent, step, source);
   if (parent.kind == Kind::text) {
     throw InputError(fmt::format("{}: '{}' is a single value, with no '{}' in it. Set it as a whole", source,
@@ -231,31 +232,37 @@ Setting parse_yaml(std::string text, std::string_view name) {
   return root;
 }
 
+bool assign_key(Setting& root, const std::string& key, Setting value) {
+  const std::string source = value.source;
+  Setting* parent = nullptr;
+  Setting* target = &root;
+  Child child;
+  for (const std::string& step : split_path(key)) {
+    parent = target;
+    child = child_at(*parent, step, source);
+    target = &*child;
+  }
+  if (parent == nullptr) throw InputError(source + ": no key is named");
+  if (value.kind == Kind::empty) {
+    const bool was_there = target->source != source;
+    parent->children.erase(child);
+    return was_there;
+  }
+  value.key = target->key;
+  *target = std::move(value);
+  return true;
+}
+
 void apply_override(Setting& root, const std::string& assignment) {
   const std::string source = "--set " + assignment;
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos || equals == 0 || equals + 1 == assignment.size()) {
     throw InputError(source + ": expected KEY=VALUE, as in --set solver.tolerance=1e-8");
   }
-  Setting* parent = nullptr;
-  Setting* target = &root;
-  Child child;
-  for (const std::string& step : split_path(assignment.substr(0, equals))) {
-    parent = target;
-    child = child_at(*parent, step, source);
-    target = &*child;
-  }
-  if (parent == nullptr) throw InputError(source + ": there is no key before the '='");
-
   Setting value = parse_document(assignment.substr(equals + 1), TreeBuilder(source, false));
-  if (value.kind != Kind::empty) {
-    value.key = target->key;
-    *target = std::move(value);
-  } else if (target->source == source) {
+  value.source = source;
+  if (!assign_key(root, assignment.substr(0, equals), std::move(value)))
     throw InputError(source + ": the config has no such key to remove");
-  } else {
-    parent->children.erase(child);
-  }
 }
 
 }  // namespace feconv

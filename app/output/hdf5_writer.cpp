@@ -113,7 +113,7 @@ void write_root_attributes(hid_t root, const Image& image) {
 
 void create_hdf5_result(const std::filesystem::path& file, const Image& image, const Partition& partition) {
   if (partition.ranks.first()) with_file(file, true, [&](hid_t root) { write_root_attributes(root, image); });
-  add_datasets(file, {label_array(image)}, partition);
+  add_datasets(file, image_arrays(image), partition);
 }
 
 void add_hdf5_case(const std::filesystem::path& file, const Partition& partition, const FieldStream& fields,

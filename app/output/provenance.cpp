@@ -7,9 +7,15 @@
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <span>
+#include <sstream>
 
 #include "app/output/result_files.hpp"
+#include "app/version.hpp"
+#include "meshes/readers/format.hpp"
+#include "meshes/readers/text.hpp"
+#include "meshes/voxels/arrays.hpp"
 
 namespace feconv {
 namespace {
@@ -19,10 +25,6 @@ uLong checksum_of(std::span<const T> values, uLong so_far = 0) {
   // Given no buffer, zlib would start afresh.
   if (values.empty()) return so_far;
   return crc32_z(so_far, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
-}
-
-std::string checksum_text(const std::string& text) {
-  return fmt::format("crc32:{:08x}", checksum_of<char>(text));
 }
 
 /// Each layer has a checksum of its own, so that threads and ranks can share the work in any way.
@@ -35,16 +37,48 @@ std::string image_checksum(const Image& image, const Partition& partition) {
     for (Index z = 0; z < layers; ++z)
       sums[z] = checksum_of(std::span(values).subspan(z * count, count), sums[z]);
   };
-  std::visit(add, image.values);
-  add(image.mask);
+  for_each_array(image, add);
   for (const CutVoxel& cut : image.cuts) {
     uLong& sum = sums[cut.voxel / (image.size[0] * image.size[1])];
     sum = checksum_of(std::span(&cut.share, 1), sum);
   }
-  for (const auto& named : image.directions) add(named.second);
   return checksum_text(fmt::format("{} {} {} {} {} {} {}", partition.size, image.spacing, image.origin,
                                    image.direction, image.unit, image.values.index(),
                                    partition.ranks.joined(sums)));
+}
+
+/// Empty if it cannot be read.
+std::string contents_of(const std::filesystem::path& file) {
+  std::error_code absent;
+  std::ostringstream text;
+  // Opening a pipe would never return.
+  if (std::filesystem::is_regular_file(file, absent)) text << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::move(text).str();
+}
+
+/// Keys are taken in their alphabetical order, and numbers by their value, so that retyping changes nothing.
+std::string canonical_text(const Setting& setting) {
+  if (setting.kind == Setting::Kind::number || setting.kind == Setting::Kind::flag)
+    return fmt::to_string(setting.value);
+  std::vector<std::string> parts;
+  for (const Setting& child : setting.children) {
+    if (child.path != "output.directory") parts.push_back(child.key + ':' + canonical_text(child));
+  }
+  if (setting.is_map()) std::ranges::sort(parts);
+  return fmt::format("{}:{}({})", setting.spelling.size(), setting.spelling, fmt::join(parts, ","));
+}
+
+std::string fingerprint_of(const Config& config, const std::string& checksum_of_image) {
+  std::string text = fmt::format("{} {} {}", version, checksum_of_image, canonical_text(config.complete));
+  for (const DisplacementFile& file : config.displacement_files) {
+    // Its values may lie in a second file, so they are read as the run reads them.
+    MeshSource source{.file = file.source.file, .dataset = file.source.dataset, .spacing = Vector3{1, 1, 1}};
+    for (source.component = 0; *source.component < 3; ++*source.component) {
+      const ImagePart part = read_image_file(source, {});
+      text += image_checksum(part.image, {part.whole_size});
+    }
+  }
+  return checksum_text(text);
 }
 
 /// Empty if there is no such file, as for a pipe.
@@ -111,16 +145,47 @@ std::optional<std::string> compare_with_record(const RunRecord& earlier,
   return std::nullopt;
 }
 
+/// A sweep's table supersedes one that has no other lines.
+std::optional<std::string> compare_tables(const std::string& earlier, const std::vector<std::string>& files,
+                                          const RunRecord& sweep, const std::string& table) {
+  const auto is_new_too = [&](const std::string& file) { return std::ranges::count(sweep.files, file) > 0; };
+  if (earlier.empty() || !std::ranges::all_of(files, is_new_too)) return "they are not those of a sweep";
+  const std::vector<std::string_view> lines = split(table, "\n");
+  const std::set<std::string_view> known(lines.begin(), lines.end());
+  if (std::ranges::all_of(split(earlier, "\n"), [&](std::string_view line) { return known.contains(line); }))
+    return {};
+  return "their table differs from the new one";
+}
+
 }  // namespace
 
-Provenance trace_provenance(const ConfigInput& input, const MeshSource& source, const LoadedImage& loaded) {
-  std::string config = resolved(input.file);
+std::string checksum_text(const std::string& text) {
+  return fmt::format("crc32:{:08x}", checksum_of<char>(text));
+}
+
+std::optional<FinishedRun> find_finished_run(const std::filesystem::path& folder,
+                                             const std::string& fingerprint) {
+  FinishedRun run{contents_of(folder / summary_file)};
+  try {
+    const nlohmann::json summary = nlohmann::json::parse(run.summary);
+    if (summary.at("provenance").at("fingerprint") != fingerprint) return {};
+    for (const nlohmann::json& solved : summary.at("cases")) run.cases.push_back(solved.at("name"));
+  } catch (const nlohmann::json::exception&) {
+    return {};
+  }
+  return run;
+}
+
+Provenance trace_provenance(const ConfigInput& input, const Config& config, const LoadedImage& loaded) {
+  std::string origin = resolved(input.file);
   std::error_code absent;
-  if (!std::filesystem::is_regular_file(config, absent))
-    config = checksum_text(fmt::format("{}\n{}", input.text, fmt::join(input.overrides, "\n")));
-  return {.config = config,
-          .image = resolved(source.file),
-          .image_checksum = image_checksum(loaded.image, loaded.partition)};
+  if (!std::filesystem::is_regular_file(origin, absent))
+    origin = checksum_text(fmt::format("{}\n{}", input.text, fmt::join(input.overrides, "\n")));
+  const std::string checksum = image_checksum(loaded.image, loaded.partition);
+  return {.config = origin,
+          .image = resolved(config.mesh.file),
+          .image_checksum = checksum,
+          .fingerprint = fingerprint_of(config, checksum)};
 }
 
 EarlierSummary::EarlierSummary(const std::filesystem::path& folder)
@@ -133,6 +198,7 @@ EarlierSummary::EarlierSummary(const std::filesystem::path& folder)
 
 std::optional<std::string> EarlierSummary::reason_to_keep(const std::vector<std::string>& files,
                                                           const RunRecord& run) const {
+  if (run.table) return compare_tables(contents_of(file_.parent_path() / table_file), files, run, *run.table);
   if (std::ranges::count(files, summary_file) == 0) return "they have no summary";
   const std::optional<RunRecord> earlier =
       record_.valid() && time_written(file_) == written_ ? record_.get() : read_record(file_);

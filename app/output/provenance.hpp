@@ -12,6 +12,9 @@
 
 namespace feconv {
 
+/// "crc32:1c291ca3".
+std::string checksum_text(const std::string& text);
+
 /// The summary records it, so that a later run can tell its own earlier results from others.
 struct Provenance {
   /// The config's file with links resolved or, where there is no file, a checksum of the config as given.
@@ -20,10 +23,23 @@ struct Provenance {
   std::string image{};
   /// Of the prepared image, with its geometry, mask and directions. The same on any number of ranks.
   std::string image_checksum{};
+  /// Of all that the results follow from: the version, the config in full, the image, and any displacements
+  /// in files. Where they were written is no part of it.
+  std::string fingerprint{};
 };
 
-/// Collective.
-Provenance trace_provenance(const ConfigInput& input, const MeshSource& source, const LoadedImage& loaded);
+/// `config` is as it was read, before the run has made its choices. Collective.
+Provenance trace_provenance(const ConfigInput& input, const Config& config, const LoadedImage& loaded);
+
+struct FinishedRun {
+  /// The text of its summary.
+  std::string summary{};
+  std::vector<std::string> cases{};
+};
+
+/// The one whose summary the folder holds, if that has this fingerprint.
+std::optional<FinishedRun> find_finished_run(const std::filesystem::path& folder,
+                                             const std::string& fingerprint);
 
 /// What a run offers in place of earlier results.
 struct RunRecord {
@@ -33,6 +49,8 @@ struct RunRecord {
   std::vector<std::string> cases{};
   std::vector<std::string> fields{};
   std::vector<std::string> files{};
+  /// A sweep has only this and its files: the text of its table.
+  std::optional<std::string> table{};
 };
 
 /// The summary of the results that a folder holds. One of many materials is large, so it is read on another

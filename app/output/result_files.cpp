@@ -12,6 +12,7 @@
 #include <map>
 
 #include "app/output/hdf5_writer.hpp"
+#include "app/output/volume_writer.hpp"
 #include "kernels/errors.hpp"
 
 namespace feconv {
@@ -19,26 +20,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_result_name(const std::string& name) {
-  constexpr std::array cases{"solution", "load", "xx", "yy", "zz", "yz", "xz", "xy"};
-  const std::string stem = name.substr(0, name.find('.'));
-  return name == summary_file || name == report_file || name == hdf5_file ||
-         (std::ranges::count(cases, stem) > 0 &&
-          (name == stem + ".vti" || name == stem + ".pvti" || name == stem + ".vtm" || is_piece_file(name)));
+/// What follows the case in the name of a field's NIfTI or NRRD file.
+bool is_volume_ending(const std::string& ending) {
+  return std::ranges::any_of(field_kinds, [&](const FieldKind& kind) {
+    const auto is_in = [&](VolumeFormat format) {
+      return ending == fmt::format(".{}{}", kind.name, extension_of(format));
+    };
+    return is_in(VolumeFormat::nifti) || is_in(VolumeFormat::nrrd);
+  });
 }
 
 bool lists_pieces(const std::string& name) { return name.ends_with(".pvti") || name.ends_with(".vtm"); }
-
-bool written_by_feconv(const fs::path& file) {
-  if (!fs::is_regular_file(fs::symlink_status(file))) return false;
-  if (file.filename() == hdf5_file) return is_hdf5_result(file);
-  // As JSON, HTML and XML spell it. ParaView drops the attribute when a user saves the data again.
-  constexpr std::array marks{R"("generator": "feconv )", R"(name="generator" content="feconv )",
-                             R"( generator="feconv )"};
-  std::string head(512, '\0');
-  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
-  return std::ranges::any_of(marks, [&](const char* mark) { return head.find(mark) != std::string::npos; });
-}
 
 /// What stands in double quotes, as the pieces of a .pvti do.
 std::vector<std::string> quoted_words(const fs::path& file) {
@@ -51,6 +43,30 @@ std::vector<std::string> quoted_words(const fs::path& file) {
 }
 
 }  // namespace
+
+bool is_result_name(const std::string& name) {
+  constexpr std::array cases{"solution", "load", "xx", "yy", "zz", "yz", "xz", "xy"};
+  if (std::ranges::count(std::array{summary_file, report_file, hdf5_file, slices_file, table_file}, name) > 0)
+    return true;
+  const std::string stem = name.substr(0, name.find('.'));
+  const std::string ending = name.substr(stem.size());
+  return std::ranges::count(cases, stem) > 0 && (ending == ".vti" || ending == ".pvti" || ending == ".vtm" ||
+                                                 is_piece_file(name) || is_volume_ending(ending));
+}
+
+bool written_by_feconv(const fs::path& file) {
+  if (!fs::is_regular_file(fs::symlink_status(file))) return false;
+  if (file.filename() == hdf5_file) return is_hdf5_result(file);
+  std::string head(file.filename() == table_file ? 1 << 16 : 1024, '\0');
+  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
+  // CSV has no place for a mark, so its columns tell.
+  if (file.filename() == slices_file) return head.starts_with("layer,position,");
+  if (file.filename() == table_file) return head.find(",folder,status") < head.find('\n');
+  // As JSON, HTML and XML spell it. ParaView drops the attribute when a user saves the data again.
+  constexpr std::array marks{R"("generator": "feconv )", R"(name="generator" content="feconv )",
+                             R"( generator="feconv )"};
+  return std::ranges::any_of(marks, [&](const char* mark) { return head.find(mark) != std::string::npos; });
+}
 
 std::string piece_file(const std::string& case_name, int rank, int ranks) {
   return fmt::format("{}.piece-{}-of-{}.vti", case_name, rank, ranks);

@@ -12,6 +12,11 @@ namespace feconv {
 inline constexpr const char* summary_file = "summary.json";
 inline constexpr const char* report_file = "report.html";
 inline constexpr const char* hdf5_file = "results.h5";
+inline constexpr const char* slices_file = "slices.csv";
+inline constexpr const char* table_file = "table.csv";
+
+bool is_result_name(const std::string& name);
+bool written_by_feconv(const std::filesystem::path& file);
 
 /// One rank's file of a .pvti, which VTK calls a piece. A user would not give a copy a name such as
 /// xx.piece-0-of-4.vti.

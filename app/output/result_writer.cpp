@@ -1,14 +1,19 @@
 #include "app/output/result_writer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 #include <stdexcept>
 #include <utility>
 
 #include "app/output/chunks.hpp"
+#include "app/output/csv.hpp"
 #include "app/output/hdf5_writer.hpp"
 #include "app/output/result_files.hpp"
+#include "app/output/volume_writer.hpp"
 #include "app/output/vti_writer.hpp"
+#include "app/output/vtk_tuples.hpp"
 #include "kernels/runtime/host_memory.hpp"
 
 namespace feconv {
@@ -27,6 +32,10 @@ std::size_t backlog_bytes(const Partition& partition, const Survey& survey) {
                                       : 0;
 }
 
+std::string volume_file(const std::string& case_name, std::string_view field, VolumeFormat format) {
+  return fmt::format("{}.{}{}", case_name, field, extension_of(format));
+}
+
 }  // namespace
 
 OutputSize output_size(const Image& image, const Partition& partition, const Config& config,
@@ -37,8 +46,10 @@ OutputSize output_size(const Image& image, const Partition& partition, const Con
   const auto plain = static_cast<double>(survey.case_field_bytes);
   const double compressed =
       std::min(plain, static_cast<double>(survey.nonzero_field_bytes) + share_of_zeros * plain);
-  // Each voxel has its value, and a byte that says whether it is solid.
-  const double labels = static_cast<double>(product(partition.size) * (label_array(image).value_bytes + 1));
+  // Each voxel has its value, perhaps its region, and a byte that says whether it is solid.
+  std::size_t voxel_bytes = 1;
+  for (const SlabArray& array : image_arrays(image)) voxel_bytes += array.value_bytes;
+  const auto labels = static_cast<double>(product(partition.size) * voxel_bytes);
   const auto count = static_cast<double>(survey.case_names.size());
   const double vti =
       plain > 0 ? count * ((compression_pays(partition, survey) ? compressed : plain) + labels) : 0;
@@ -48,17 +59,38 @@ OutputSize output_size(const Image& image, const Partition& partition, const Con
   const SlabArray widest{.value_bytes = doubles ? sizeof(double) : sizeof(float), .components = 6};
   const std::size_t for_hdf5 = config.hdf5 ? funnel_bytes(widest, partition) : 0;
   const std::size_t for_vtk = std::min(survey.case_field_bytes, vtk_writer_bytes());
-  return {.disk_bytes = vti + hdf5 + summary_and_report_bytes,
+  return {.disk_bytes = vti + hdf5 + (config.images ? count * compressed : 0) + summary_and_report_bytes,
           .host_bytes = static_cast<double>(for_hdf5 + for_vtk)};
 }
 
-ResultWriter::ResultWriter(const std::filesystem::path& directory, const Image& image,
-                           const Partition& partition, const Config& config)
-    : image_(image),
-      partition_(partition),
+std::vector<std::string> result_names(const LoadedImage& loaded, const Config& config,
+                                      const std::vector<std::string>& cases) {
+  std::vector<std::string> names;
+  const FieldChoice& fields = config.problem.fields;
+  for (const std::string& name : cases) {
+    if (fields != FieldChoice{})
+      std::ranges::move(vtk_files(name, loaded.image, loaded.partition.ranks.count()),
+                        std::back_inserter(names));
+    for (const FieldKind& kind : field_kinds) {
+      if (config.images && !kind.nodal && fields.*kind.chosen)
+        names.push_back(volume_file(name, kind.name, *config.images));
+    }
+  }
+  if (std::holds_alternative<MechanicalTest>(config.problem.analysis)) names.emplace_back(slices_file);
+  if (config.hdf5) names.emplace_back(hdf5_file);
+  names.insert(names.end(), {report_file, summary_file});
+  return names;
+}
+
+ResultWriter::ResultWriter(const std::filesystem::path& directory, const LoadedImage& loaded,
+                           const Config& config)
+    : loaded_(loaded),
+      image_(loaded.image),
+      partition_(loaded.partition),
       config_(config),
-      folder_(std::make_shared<ResultFolder>(directory, std::vector{config.mesh.file, config.mesh.mask},
-                                             partition.ranks)) {}
+      folder_(std::make_shared<ResultFolder>(directory, config.inputs(), loaded.partition.ranks)) {
+  if (config.images) check_volume_size(*config.images, partition_.size);
+}
 
 std::function<void()> ResultWriter::aborter() const {
   return [weak = std::weak_ptr(folder_)] {
@@ -66,21 +98,10 @@ std::function<void()> ResultWriter::aborter() const {
   };
 }
 
-std::vector<std::string> ResultWriter::file_names(const Survey& survey) const {
-  std::vector<std::string> names;
-  if (survey.case_field_bytes > 0) {
-    for (const std::string& name : survey.case_names) {
-      std::ranges::move(vtk_files(name, image_, partition_.ranks.count()), std::back_inserter(names));
-    }
-  }
-  if (config_.hdf5) names.emplace_back(hdf5_file);
-  names.insert(names.end(), {report_file, summary_file});
-  return names;
-}
-
 std::optional<std::string> ResultWriter::find_obstacle(const Survey& survey) const {
   try {
-    folder_->check(file_names(survey), output_size(image_, partition_, config_, survey).disk_bytes);
+    folder_->check(result_names(loaded_, config_, survey.case_names),
+                   output_size(image_, partition_, config_, survey).disk_bytes);
   } catch (const std::runtime_error& error) {
     return error.what();
   }
@@ -91,12 +112,12 @@ void ResultWriter::open(const Survey& survey) {
   // A backlog only saves time, so those of two cases take no more than half of the memory that the run leaves
   // free.
   const std::size_t available = available_host_bytes(partition_.ranks.info().count_on_machine);
-  vtk_ = {.has_void = survey.solid_voxels < product(partition_.size),
-          .compressed = compression_pays(partition_, survey),
+  has_void_ = survey.solid_voxels < product(partition_.size);
+  vtk_ = {.compressed = compression_pays(partition_, survey),
           .backlog_bytes = std::min(backlog_bytes(partition_, survey),
                                     (available - std::min(available, survey.host_bytes_to_come)) / 4)};
   cases_left_ = survey.case_names.size();
-  names_ = file_names(survey);
+  names_ = result_names(loaded_, config_, survey.case_names);
   folder_->open(names_, output_size(image_, partition_, config_, survey).disk_bytes);
   if (config_.hdf5) create_hdf5_result(folder_->staging() / hdf5_file, image_, partition_);
 }
@@ -108,14 +129,29 @@ void ResultWriter::wait() {
 void ResultWriter::write(const FieldStream& fields) {
   if (config_.hdf5)
     add_hdf5_case(folder_->staging() / hdf5_file, partition_, fields, !std::exchange(hdf5_has_solid_, true));
+  const std::string& name = fields.outline.name;
+  std::vector<SlabArray> arrays = image_arrays(image_);
+  for (const SlabArray& field : field_arrays(fields)) {
+    arrays.push_back(field);
+    if (config_.images && !field.nodal)
+      write_volume(folder_->staging() / volume_file(name, field.name, *config_.images), *config_.images,
+                   loaded_, field);
+  }
+  if (has_void_) arrays.push_back(slab_array(ghost_array, *fields.outline.solid));
   if (--cases_left_ == 0) vtk_.backlog_bytes = 0;
-  std::unique_ptr<BackgroundFile> file = write_vtk(folder_->staging(), image_, partition_, fields, vtk_);
+  std::unique_ptr<BackgroundFile> file =
+      write_vtk(folder_->staging(), name, image_, partition_, arrays, vtk_);
   wait();
   // Only the machine that wrote a file can sync it, and here that overlaps the next case.
   pending_ = std::async(std::launch::async, [file = std::move(file)] { file->finish(); });
 }
 
-void ResultWriter::write_report(const std::string& page) {
+void ResultWriter::write_report(const std::string& page, const Result& result) {
+  const auto* test = std::get_if<MechanicalTest>(&config_.problem.analysis);
+  if (test != nullptr && partition_.ranks.first()) {
+    write_text_file(folder_->staging() / slices_file,
+                    csv_text(slices_table(config_.problem, result, image_.spacing[test->axis])));
+  }
   if (partition_.ranks.first()) write_text_file(folder_->staging() / report_file, page);
   wait();
 }
@@ -139,16 +175,12 @@ std::vector<std::string> ResultWriter::notices(const Provenance& provenance, con
   return notices;
 }
 
-std::vector<std::string> ResultWriter::finish(const Provenance& provenance, const Result& result,
-                                              const std::string& summary) {
+void ResultWriter::finish(const Provenance& provenance, const Result& result, const std::string& summary) {
   if (partition_.ranks.first()) {
     if (config_.hdf5) add_hdf5_summary(folder_->staging() / hdf5_file, summary);
     write_text_file(folder_->staging() / summary_file, summary);
   }
   folder_->commit(record(provenance, result));
-  std::vector<std::string> names = names_;
-  std::erase_if(names, is_piece_file);
-  return names;
 }
 
 }  // namespace feconv

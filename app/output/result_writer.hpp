@@ -25,13 +25,16 @@ struct OutputSize {
 OutputSize output_size(const Image& image, const Partition& partition, const Config& config,
                        const Survey& survey);
 
+/// The files of a run with these cases.
+std::vector<std::string> result_names(const LoadedImage& loaded, const Config& config,
+                                      const std::vector<std::string>& cases);
+
 /// All ranks call `open` and what follows it, in that order. Unless `finish` is reached, the folder stays as
 /// it was.
 class ResultWriter {
  public:
-  /// The image, its partition and the config must outlast it.
-  ResultWriter(const std::filesystem::path& directory, const Image& image, const Partition& partition,
-               const Config& config);
+  /// The image and the config must outlast it.
+  ResultWriter(const std::filesystem::path& directory, const LoadedImage& loaded, const Config& config);
 
   /// See RunCallbacks::on_abort.
   [[nodiscard]] std::function<void()> aborter() const;
@@ -43,20 +46,20 @@ class ResultWriter {
   void open(const Survey& survey);
   /// Returns once the case before is on the disk, and this one is on its way.
   void write(const FieldStream& fields);
-  /// Returns once the fields are written too.
-  void write_report(const std::string& page);
+  /// Also writes a test's slices. Returns once the fields are written too.
+  void write_report(const std::string& page, const Result& result);
+  /// The names of all the files, once it is open.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// What the user must hear of the files, and of what `finish` will do to the folder's earlier results.
   [[nodiscard]] std::vector<std::string> notices(const Provenance& provenance, const Result& result) const;
-  /// Returns the names of the files, but for the pieces.
-  std::vector<std::string> finish(const Provenance& provenance, const Result& result,
-                                  const std::string& summary);
+  void finish(const Provenance& provenance, const Result& result, const std::string& summary);
 
  private:
-  [[nodiscard]] std::vector<std::string> file_names(const Survey& survey) const;
   [[nodiscard]] RunRecord record(const Provenance& provenance, const Result& result) const;
 
   void wait();
 
+  const LoadedImage& loaded_;
   const Image& image_;
   const Partition& partition_;
   const Config& config_;
@@ -64,6 +67,7 @@ class ResultWriter {
   std::vector<std::string> names_;
   VtkOptions vtk_;
   std::size_t cases_left_ = 0;
+  bool has_void_ = false;
   bool hdf5_has_solid_ = false;
   /// Last, so that its thread ends before the folder is discarded.
   std::future<void> pending_;

@@ -41,8 +41,12 @@ SlabArray slab_array(const std::string& name, const std::vector<T>& values) {
           .read = [&values](Index first, Index /*count*/) { return values.data() + first; }};
 }
 
-inline SlabArray label_array(const Image& image) {
-  return std::visit([](const auto& values) { return slab_array("label", values); }, image.values);
+/// Its values, as `label`, and its regions if it has any.
+inline std::vector<SlabArray> image_arrays(const Image& image) {
+  std::vector arrays{
+      std::visit([](const auto& values) { return slab_array("label", values); }, image.values)};
+  if (!image.regions.empty()) arrays.push_back(slab_array("region", image.regions));
+  return arrays;
 }
 
 /// The stream must outlast them.

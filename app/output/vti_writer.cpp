@@ -96,19 +96,15 @@ std::vector<std::string> vtk_files(const std::string& name, const Image& image, 
 // The stream holds one part too.
 std::size_t vtk_writer_bytes() { return (least_parts + 1) * blocks_a_part() * block_room; }
 
-std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, const Image& image,
-                                          const Partition& partition, const FieldStream& fields,
-                                          const VtkOptions& options) {
-  std::vector<SlabArray> arrays = field_arrays(fields);
-  arrays.insert(arrays.begin(), label_array(image));
-  if (options.has_void) arrays.push_back(slab_array(ghost_array, *fields.outline.solid));
-
+std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, const std::string& name,
+                                          const Image& image, const Partition& partition,
+                                          const std::vector<SlabArray>& arrays, const VtkOptions& options) {
   const Communicator& ranks = partition.ranks;
-  const std::vector<std::string> files = vtk_files(fields.outline.name, image, ranks.count());
+  const std::vector<std::string> files = vtk_files(name, image, ranks.count());
   if (!ranks.alone() && ranks.first())
-    write_text_file(folder / files[ranks.count()], pvti_text(fields.outline.name, image, partition, arrays));
+    write_text_file(folder / files[ranks.count()], pvti_text(name, image, partition, arrays));
   if (needs_vtm(image, ranks.count()) && ranks.first())
-    write_text_file(folder / files.back(), vtm_text(fields.outline.name, ranks.count()));
+    write_text_file(folder / files.back(), vtm_text(name, ranks.count()));
 
   const std::size_t part_bytes = blocks_a_part() * block_room;
   auto file = std::make_unique<BackgroundFile>(

@@ -1,4 +1,4 @@
-// One load case as a VTK image, ready for ParaView.
+// Arrays on the voxels and nodes as a VTK image, ready for ParaView.
 #pragma once
 
 #include <filesystem>
@@ -7,9 +7,8 @@
 #include <vector>
 
 #include "app/output/background_file.hpp"
-#include "meshes/image.hpp"
+#include "app/output/slab_array.hpp"
 #include "meshes/voxels/partition.hpp"
-#include "solver/fields.hpp"
 
 namespace feconv {
 
@@ -22,7 +21,6 @@ std::vector<std::string> vtk_files(const std::string& name, const Image& image, 
 
 /// The same on all ranks, whose files must have the same arrays.
 struct VtkOptions {
-  bool has_void = false;
   bool compressed = false;
   /// How much may wait in memory for the disk, beyond `vtk_writer_bytes`.
   std::size_t backlog_bytes = 0;
@@ -33,8 +31,8 @@ std::size_t vtk_writer_bytes();
 
 /// Writes this rank's files, without communication. Returns its .vti, which is still to be finished. Throws
 /// ResourceError.
-std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, const Image& image,
-                                          const Partition& partition, const FieldStream& fields,
-                                          const VtkOptions& options);
+std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, const std::string& name,
+                                          const Image& image, const Partition& partition,
+                                          const std::vector<SlabArray>& arrays, const VtkOptions& options);
 
 }  // namespace feconv

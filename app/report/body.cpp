@@ -6,6 +6,7 @@
 
 #include "app/report/html.hpp"
 #include "app/report/picture.hpp"
+#include "app/report/place_marks.hpp"
 #include "app/report/ray_casting.hpp"
 #include "app/report/sections.hpp"
 #include "solver/materials/material_map.hpp"
@@ -157,11 +158,12 @@ std::string solids_table(const Problem& problem, const Survey& survey, const Sta
 }  // namespace
 
 std::string body_section(const Image& image, const Partition& partition, const Problem& problem,
-                         const Survey& survey) {
+                         const Result& result) {
+  const Survey& survey = result.survey;
   const Staging staging = stage_body(problem, survey, partition.size);
   const MaterialMap map(problem.materials, holds_floats(image));
-  const auto look_of = [&](double value) {
-    const VoxelKind kind = map.kind(value);
+  const auto look_of = [&](double value, Region region) {
+    const VoxelKind kind = map.kind(value, region);
     return kind.is_void() ? Look{} : staging.looks[kind.material];
   };
   Vector3 edges{};
@@ -172,17 +174,23 @@ std::string body_section(const Image& image, const Partition& partition, const P
   SeenSurface surface = cast_rays(miniature, camera, staging.open_corner);
   add_depth_cues(surface, camera);
 
+  const std::string places =
+      result.cases.empty() ? "" : draw_places(result.cases.front().places, edges, camera, surface);
   const std::string picture = fmt::format(
       "<svg class=body viewBox='0 0 {0} {1}' style='max-width:{0}px' role=img aria-label='The body in three "
-      "dimensions'>{2}<image width={0} height={1} href='{3}'/>{4}</svg>",
+      "dimensions'>{2}<image width={0} height={1} href='{3}'/>{4}{5}</svg>",
       camera.width, camera.height, box_edges(camera),
-      png_data_url(painted(surface, camera, staging.paint_count)), axis_labels(camera, edges, image.unit));
+      png_data_url(painted(surface, camera, staging.paint_count)), axis_labels(camera, edges, image.unit),
+      places);
   return section(
       "Body",
-      fmt::format("The image, with its voxels' corners smoothed{}{}.{}",
+      fmt::format("The image, with its voxels' corners smoothed{}{}.{}{}",
                   miniature.size == partition.size ? "" : ", at a lower resolution",
                   survey.removed_voxels > 0 ? ", and with the loose pieces that were removed" : "",
-                  staging.remark),
+                  staging.remark,
+                  places.empty() ? ""
+                                 : " Dots show where each support or load acts, and are faint behind the "
+                                   "body. An arrow shows its force."),
       fmt::format("<div class=beside>{}{}</div>", picture, solids_table(problem, survey, staging)));
 }
 

@@ -36,16 +36,17 @@ std::vector<Index> sampled_voxels(Index voxels, Index samples) {
 /// Most voxels have the value of the one before, so this asks only for a new one's look.
 class LookMemory {
  public:
-  explicit LookMemory(const std::function<Look(double)>& look_of) : look_of_(look_of) {}
+  explicit LookMemory(const LookOf& look_of) : look_of_(look_of) {}
 
-  Look operator()(double value) {
-    if (value != value_) look_ = look_of_(value_ = value);
+  Look operator()(double value, Region region) {
+    if (value != value_ || region != region_) look_ = look_of_(value_ = value, region_ = region);
     return look_;
   }
 
  private:
-  const std::function<Look(double)>& look_of_;
+  const LookOf& look_of_;
   double value_ = NAN;
+  Region region_ = 0;
   Look look_{};
 };
 
@@ -60,8 +61,7 @@ struct SampleRow {
 };
 
 template <class Value>
-void sample_row(const Image& slab, const Value* values, const SampleRow row,
-                const std::function<Look(double)>& look_of) {
+void sample_row(const Image& slab, const Value* values, const SampleRow row, const LookOf& look_of) {
   LookMemory own_look(look_of);
   LookMemory other_look(look_of);
   const std::uint8_t* const mask = slab.mask.empty() ? nullptr : slab.mask.data();
@@ -70,12 +70,12 @@ void sample_row(const Image& slab, const Value* values, const SampleRow row,
   for (std::size_t sample = 0; sample < row.columns.size(); ++sample) {
     const Index voxel = row.first_voxel + row.columns[sample];
     if (mask != nullptr && mask[voxel] == 0) continue;
-    Look look = own_look(values[voxel]);
+    Look look = own_look(values[voxel], slab.regions.empty() ? Region{} : slab.regions[voxel]);
     const bool drawn = row.layer < look.top_layer;
     int share = drawn ? Miniature::full : 0;
     while (cut != last_cut && cut->voxel < voxel) ++cut;
     if (cut != last_cut && cut->voxel == voxel) {
-      const Look other = other_look(cut->other_value);
+      const Look other = other_look(cut->other_value, 0);
       const auto rest = static_cast<int>(std::lround(Miniature::full * (1 - cut->share)));
       share += (row.layer < other.top_layer ? rest : 0) - (drawn ? rest : 0);
       if (!drawn) look = other;
@@ -87,8 +87,8 @@ void sample_row(const Image& slab, const Value* values, const SampleRow row,
 
 }  // namespace
 
-Miniature make_miniature(const Image& slab, const Partition& partition,
-                         const std::function<Look(double)>& look_of, bool several_paints) {
+Miniature make_miniature(const Image& slab, const Partition& partition, const LookOf& look_of,
+                         bool several_paints) {
   Miniature miniature{.size = miniature_size(partition.size, slab.spacing)};
   const std::vector<Index> xs = sampled_voxels(partition.size[0], miniature.size[0]);
   const std::vector<Index> ys = sampled_voxels(partition.size[1], miniature.size[1]);

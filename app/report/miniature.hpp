@@ -21,6 +21,9 @@ struct Look {
   Index top_layer = 0;
 };
 
+/// Takes a voxel's value and its region.
+using LookOf = std::function<Look(double, Region)>;
+
 /// A grid of samples, each taken from one voxel.
 struct Miniature {
   /// So many samples repeat the outermost ones beyond each face, which spares filters any special case.
@@ -39,9 +42,9 @@ struct Miniature {
   }
 };
 
-/// All ranks call it, each with its slab, and all get the same. `look_of` takes an image value, and is called
+/// All ranks call it, each with its slab, and all get the same. `look_of` is called
 /// from several threads.
-Miniature make_miniature(const Image& slab, const Partition& partition,
-                         const std::function<Look(double)>& look_of, bool several_paints);
+Miniature make_miniature(const Image& slab, const Partition& partition, const LookOf& look_of,
+                         bool several_paints);
 
 }  // namespace feconv::report

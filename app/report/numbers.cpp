@@ -61,7 +61,8 @@ std::string stress_cards(const CaseResult& solved) {
     volume += material.volume;
     most = std::max(most, material.von_mises.max);
   }
-  return card("Mean von Mises stress", sum / volume) + card("Largest von Mises stress", most);
+  return card("Failure factor", solved.failure_factor, " <small>Pistoia, for bone</small>") +
+         card("Mean von Mises stress", sum / volume) + card("Largest von Mises stress", most);
 }
 
 /// Formats `value` to the decimal place of the fifth digit of `largest`, so that noise shows as zero.
@@ -105,6 +106,9 @@ std::string assumptions(const Result& result) {
       fmt::format("Element: {}.", describe_choice(name_of(survey.element), survey.element_reason));
   if (survey.boundary)
     text += fmt::format(" Boundary: {}.", describe_choice(name_of(*survey.boundary), survey.boundary_reason));
+  if (result.failure_criterion)
+    text += fmt::format(" All loads may grow by the failure factor, by {}.",
+                        describe_criterion(*result.failure_criterion));
   if (!result.test) return text;
   const TestResult& test = *result.test;
   if (test.apparent_modulus)
@@ -194,13 +198,36 @@ std::string bounds_section(const Problem& problem, const Result& result) {
       table(rows));
 }
 
-std::string reactions_section(const CaseResult& shown) {
-  if (shown.reactions.empty()) return "";
-  double largest = 0;
-  for (const auto& [name, force] : shown.reactions) largest = largest_of(force, largest);
-  Rows rows{{"Support", "x", "y", "z"}};
-  for (const auto& [name, force] : shown.reactions) rows.push_back(row_of(escaped(name), force, largest));
-  return section("Reactions", "The force that each support puts on the body.", table(rows));
+std::string places_section(const CaseResult& shown) {
+  // The walls of a confined test have reactions, but are no places.
+  std::vector<std::pair<std::string, Vector3>> forces;
+  double largest_shift = 0;
+  double largest_moment = 0;
+  double longest_arm = 0;
+  for (const PlaceResult& place : shown.places) {
+    forces.emplace_back(place.name, place.force);
+    largest_shift = largest_of(place.mean_displacement, largest_shift);
+    largest_moment = largest_of(place.moment, largest_moment);
+    longest_arm = largest_of(place.centroid, longest_arm);
+  }
+  for (const auto& reaction : shown.reactions) {
+    if (std::ranges::count(shown.places, reaction.first, &PlaceResult::name) == 0) forces.push_back(reaction);
+  }
+  if (forces.empty()) return "";
+  // A force and a moment are each noise beside the other.
+  double largest = longest_arm > 0 ? largest_moment / longest_arm : 0;
+  for (const auto& [name, force] : forces) largest = largest_of(force, largest);
+  Rows rows{{"Force", "x", "y", "z"}};
+  for (const auto& [name, force] : forces) rows.push_back(row_of(escaped(name), force, largest));
+  Rows moments{{"Moment", "x", "y", "z"}};
+  Rows shifts{{"Mean displacement", "x", "y", "z"}};
+  for (const PlaceResult& place : shown.places) {
+    moments.push_back(row_of(escaped(place.name), place.moment, largest * longest_arm));
+    shifts.push_back(row_of(escaped(place.name), place.mean_displacement, largest_shift));
+  }
+  return section("Supports and loads", "What each puts on the body. A moment is about the place's centroid.",
+                 fmt::format("<div class='beside even'>{}{}</div>", table(rows),
+                             shown.places.empty() ? "" : table(moments) + table(shifts)));
 }
 
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown) {

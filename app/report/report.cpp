@@ -7,7 +7,6 @@
 
 #include "app/report/html.hpp"
 #include "app/report/sections.hpp"
-#include "report_style.hpp"
 
 namespace feconv::report {
 namespace {
@@ -19,10 +18,6 @@ std::string analysis_name(const Analysis& analysis, const Survey& survey) {
     return fmt::format("{} test along {}", kinds[static_cast<std::size_t>(test->kind)], "xyz"[test->axis]);
   }
   return "Static analysis";
-}
-
-std::string badge(std::string_view style, std::string_view words) {
-  return fmt::format("<span class='badge {}'>{}</span>", style, words);
 }
 
 std::string badges(const Result& result, const std::optional<ResolutionVerdict>& resolution) {
@@ -37,21 +32,20 @@ std::string badges(const Result& result, const std::optional<ResolutionVerdict>&
   return html;
 }
 
-std::string page_header(const Partition& partition, const Image& image, const Problem& problem,
-                        const Result& result, const std::optional<ResolutionVerdict>& resolution,
-                        std::string_view title) {
+std::string run_header(const Partition& partition, const Image& image, const Problem& problem,
+                       const Result& result, const std::optional<ResolutionVerdict>& resolution,
+                       std::string_view title) {
   const Vector3& h = image.spacing;
   const int ranks = partition.ranks.count();
   const std::string spacing = h[0] == h[1] && h[0] == h[2]
                                   ? number(h[0])
                                   : fmt::format("{} × {} × {}", number(h[0]), number(h[1]), number(h[2]));
-  return fmt::format(
-      "<header><div><h1>{}</h1><p class=note>{} · {} voxels of size {} · solved in {} s on {}{}</p></div>"
-      "<div class=badges>{}</div></header>\n",
-      escaped(title), analysis_name(problem.analysis, result.survey), fmt::join(partition.size, " × "),
-      image.unit.empty() ? spacing : spacing + " " + escaped(image.unit),
+  const std::string note = fmt::format(
+      "{} · {} voxels of size {} · solved in {} s on {}{}", analysis_name(problem.analysis, result.survey),
+      fmt::join(partition.size, " × "), image.unit.empty() ? spacing : spacing + " " + escaped(image.unit),
       number(result.setup_seconds + result.solve_seconds, 2), escaped(result.survey.device),
-      ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "", badges(result, resolution));
+      ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "");
+  return page_header(escaped(title), note, badges(result, resolution));
 }
 
 std::string warnings_section(const Result& result) {
@@ -77,8 +71,9 @@ std::string case_sections(const Image& image, const Partition& partition, const 
   const auto load = std::find_if(result.cases.begin(), result.cases.end(),
                                  [](const CaseResult& solved) { return solved.name == "load"; });
   const CaseResult& shown = load == result.cases.end() ? result.cases.front() : *load;
-  return slices_section(image, partition, shown) + materials_section(problem, result, shown) +
-         reactions_section(shown) + convergence_section(result, problem.solver.tolerance);
+  return slices_section(image, partition, shown) + failure_section(image, partition, result, shown) +
+         materials_section(problem, result, shown) + places_section(shown) +
+         convergence_section(result, problem.solver.tolerance);
 }
 
 }  // namespace
@@ -91,31 +86,12 @@ std::string render_report(const Image& image, const Partition& partition, const 
   using namespace report;
   const std::optional<ResolutionVerdict> resolution = judge_resolution(result, voxelization);
   // One at a time, since the ranks must reach the sections that they draw together in the same order.
-  std::string body = page_header(partition, image, problem, result, resolution, text.title) +
+  std::string body = run_header(partition, image, problem, result, resolution, text.title) +
                      headline_numbers(result, resolution) + warnings_section(result);
-  body += body_section(image, partition, problem, result.survey);
+  body += body_section(image, partition, problem, result);
   body += levels_section(result) + stiffness_section(result) + bounds_section(problem, result) +
           directions_section(result) + case_sections(image, partition, problem, result);
-  // A browser drops a newline that follows <pre>, so the config's own first one needs another before it.
-  body += section("Config", "", fmt::format("<pre>\n{}</pre>", escaped(text.config)));
-  // The generator stays near the top: that is where a later run looks before it replaces the file.
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="generator" content="feconv {0}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{1} · feconv</title>
-<style>
-{2}</style>
-</head>
-<body>
-{3}<footer>feconv {0}. Numbers are in the config's units; summary.json has them in full.</footer>
-</body>
-</html>
-)",
-                     escaped(text.version), escaped(text.title), style_sheet, body);
+  return page(text, body, "summary.json");
 }
 
 }  // namespace feconv

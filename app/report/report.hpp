@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "app/report/html.hpp"
 #include "app/report/resolution.hpp"
 #include "meshes/image.hpp"
 #include "meshes/voxels/partition.hpp"
@@ -11,14 +12,6 @@
 #include "solver/result.hpp"
 
 namespace feconv {
-
-/// What the user wrote, shown as text.
-struct ReportText {
-  /// Such as the config's file name.
-  std::string_view title{};
-  std::string_view config{};
-  std::string_view version{};
-};
 
 /// The whole page. All ranks call it, each with its slab of the image that was solved.
 std::string render_report(const Image& image, const Partition& partition, const Problem& problem,

@@ -20,8 +20,10 @@ std::string stiffness_section(const Result& result);
 std::string bounds_section(const Problem& problem, const Result& result);
 std::string levels_section(const Result& result);
 std::string body_section(const Image& image, const Partition& partition, const Problem& problem,
-                         const Survey& survey);
-std::string reactions_section(const CaseResult& shown);
+                         const Result& result);
+std::string places_section(const CaseResult& shown);
+std::string failure_section(const Image& image, const Partition& partition, const Result& result,
+                            const CaseResult& shown);
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown);
 std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown);
 std::string directions_section(const Result& result);

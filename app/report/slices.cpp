@@ -18,12 +18,13 @@ constexpr Index most_pixels = 320;
 /// A few voxels at sharp corners would otherwise take the whole range of colours.
 constexpr double stress_share_shown = 0.995;
 
+constexpr std::array<Colour, 2> tissue_greys{{{226, 229, 234}, {120, 128, 142}}};
+constexpr std::array<Colour, 3> failure_reds{{{246, 150, 120}, {214, 40, 32}, {120, 8, 20}}};
+
 using ThreePictures = std::array<Picture, 3>;
 
 /// The axes that run to the right and upwards in a slice.
-std::array<int, 2> plane_axes(const Slice& slice) {
-  return {slice.axis == 0 ? 1 : 0, slice.axis == 2 ? 1 : 2};
-}
+std::array<int, 2> plane_axes(int axis) { return {axis == 0 ? 1 : 0, axis == 2 ? 1 : 2}; }
 
 /// Pixels without a value are left out.
 Picture sampled(const Slice& slice, const std::function<std::optional<double>(Index, Index)>& value_at) {
@@ -39,7 +40,7 @@ Picture sampled(const Slice& slice, const std::function<std::optional<double>(In
 }
 
 Picture image_picture(const Image& image, const Partition& partition, const Slice& slice) {
-  const std::array<int, 2> axes = plane_axes(slice);
+  const std::array<int, 2> axes = plane_axes(slice.axis);
   const Slab slab = partition.slab();
   Picture picture = sampled(slice, [&](Index across, Index up) -> std::optional<double> {
     Index3 at{};
@@ -86,23 +87,66 @@ ColourScale stress_scale(const ThreePictures& pictures) {
   return {.stops = night_to_sand, .high = *top > 0 ? *top : most, .clipped = *top > 0 && most > *top};
 }
 
-std::string slice_figure(const Image& image, const Slice& slice, std::string_view name,
-                         std::string_view url) {
-  const auto [right, up] = plane_axes(slice);
-  const double width = static_cast<double>(slice.width) * image.spacing[right];
-  const double height = static_cast<double>(slice.height) * image.spacing[up];
+/// Of a picture across `axis`, which `position` names.
+std::string plane_figure(const Image& image, const Partition& partition, int axis, std::string_view name,
+                         std::string_view position, std::string_view url) {
+  const auto [right, up] = plane_axes(axis);
+  const double width = static_cast<double>(partition.size[right]) * image.spacing[right];
+  const double height = static_cast<double>(partition.size[up]) * image.spacing[up];
   // True to shape, but a thin plate is kept thick enough to see.
   const auto percent = [longest = std::max(width, height)](double side) {
     return std::max(3.0, 100 * side / longest);
   };
-  const std::string position = fmt::format("{} = {}", "xyz"[slice.axis], slice.position);
   return figure(
       fmt::format("<div class=frame><img alt='{} at {}' style='width:{:.4g}%;height:{:.4g}%' src='{}'></div>",
                   name, position, percent(width), percent(height), url),
       fmt::format("<b>{}</b> &ensp; {} → &nbsp;{} ↑", position, "xyz"[right], "xyz"[up]));
 }
 
+/// The tissue is grey, and darker where it is thick. What fails is red, and deeper where much of it does.
+IndexedPicture failure_picture(const FailureProjection& seen) {
+  constexpr Index shades = 32;
+  const ColourScale grey{.stops = std::span(tissue_greys)};
+  const ColourScale red{.stops = std::span(failure_reds)};
+  IndexedPicture picture{.width = seen.width, .height = seen.height};
+  for (const ColourScale& scale : {grey, red}) {
+    for (Index shade = 0; shade < shades; ++shade)
+      picture.palette.push_back(scale.colour_at(static_cast<double>(shade) / (shades - 1)));
+  }
+  const Index thickest = std::ranges::max(seen.tissue);
+  const Index most_failing = std::ranges::max(seen.failing);
+  for (Index pixel = 0; pixel < seen.width * seen.height; ++pixel) {
+    const Index at = pixel % seen.width + seen.width * (seen.height - 1 - pixel / seen.width);
+    Index index = 2 * shades;
+    if (seen.tissue[at] > 0) index = (shades - 1) * seen.tissue[at] / thickest;
+    if (seen.failing[at] > 0) index = shades + (shades - 1) * seen.failing[at] / most_failing;
+    picture.indices.push_back(static_cast<std::uint8_t>(index));
+  }
+  return picture;
+}
+
 }  // namespace
+
+std::string failure_section(const Image& image, const Partition& partition, const Result& result,
+                            const CaseResult& shown) {
+  if (!shown.failure_factor) return "";
+  std::string figures;
+  for (int axis = 0; axis < 3; ++axis) {
+    figures += plane_figure(image, partition, axis, "Tissue past the critical strain",
+                            fmt::format("all {}", "xyz"[axis]),
+                            png_data_url(failure_picture(shown.failure_projections[axis])));
+  }
+  const FailureCriterion criterion =
+      result.test ? result.test->failure_criterion : result.failure_criterion.value_or(FailureCriterion{});
+  return section(
+      "Where it fails",
+      fmt::format(
+          "The tissue that is past the critical strain of {} at the failure load is red. It is seen through "
+          "the "
+          "whole specimen along each axis, as in a radiograph, and is darker where more of it lies in line.",
+          percentage(criterion.critical_strain)),
+      fmt::format("<div class=panels>{}</div>", figures));
+}
 
 std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown) {
   ThreePictures values;
@@ -115,7 +159,9 @@ std::string slices_section(const Image& image, const Partition& partition, const
   const auto row = [&](std::string_view name, const ThreePictures& pictures, const ColourScale& scale) {
     std::string figures;
     for (int axis = 0; axis < 3; ++axis) {
-      figures += slice_figure(image, shown.slices[axis], name, png_data_url(pictures[axis], scale));
+      figures += plane_figure(image, partition, axis, name,
+                              fmt::format("{} = {}", "xyz"[axis], shown.slices[axis].position),
+                              png_data_url(pictures[axis], scale));
     }
     return fmt::format("<div class=legend><h3>{}</h3>{}</div><div class=panels>{}</div>", name,
                        colour_bar(scale), figures);

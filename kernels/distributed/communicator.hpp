@@ -24,7 +24,14 @@ struct Slab {
 
   [[nodiscard]] constexpr Index layers() const { return end - begin; }
   [[nodiscard]] constexpr bool holds(Index z) const { return begin <= z && z < end; }
+  bool operator==(const Slab&) const = default;
 };
+
+/// It has no layers if the two have none in common.
+constexpr Slab common_layers(const Slab& a, const Slab& b) {
+  const Index begin = std::max(a.begin, b.begin);
+  return {begin, std::max(begin, std::min(a.end, b.end))};
+}
 
 /// A pair of values: [0] for the slab's lower face, and [1] for its upper one.
 template <class T>
@@ -53,6 +60,13 @@ class Communicator {
     Communicator ranks = *this;
     ranks.cuts_ = std::make_shared<const std::vector<Index>>(std::move(cuts));
     return ranks;
+  }
+
+  /// This rank by itself, for a problem of its own. It still shares its machine with the others.
+  [[nodiscard]] Communicator by_itself() const {
+    Communicator own;
+    own.info_ = {.on_machine = info_.on_machine, .count_on_machine = info_.count_on_machine};
+    return own;
   }
 
   /// The slab of the rank `of`. Without cuts, the split is even, and there must be a layer for each rank.

@@ -26,8 +26,9 @@ function(feconv_import name header folders)
   endforeach()
 endfunction()
 
-feconv_library(readers ../source.cpp byte_stream.cpp format.cpp geometry.cpp isolation.cpp second_image.cpp
-  slice_folder.cpp text.cpp voxel_buffer.cpp ${CMAKE_CURRENT_BINARY_DIR}/format_list.cpp)
+feconv_library(readers ../preparation.cpp ../source.cpp byte_stream.cpp format.cpp geometry.cpp isolation.cpp
+  label_images.cpp second_image.cpp slice_folder.cpp text.cpp vector_field.cpp voxel_buffer.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/format_list.cpp)
 target_link_libraries(feconv_readers PUBLIC feconv::meshes PRIVATE ZLIB::ZLIB)
 
 # feconv_format(NAME library... [SOURCES source...]) adds the `NAME_format` that NAME.cpp defines.

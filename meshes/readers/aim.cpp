@@ -6,6 +6,7 @@
 #include "meshes/readers/byte_stream.hpp"
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/geometry.hpp"
+#include "meshes/readers/scanco.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
@@ -35,6 +36,8 @@ struct AimHeader {
   /// The depth of a frame on every side, whose voxels are not valid. Run-length codes leave it out.
   Index3 margin{};
   Vector3 spacing{};
+  /// Lines of a name and a value, to which each step of processing has added its own.
+  std::string log{};
 
   [[nodiscard]] Crop valid_box() const {
     return {margin, {size[0] - 2 * margin[0], size[1] - 2 * margin[1], size[2] - 2 * margin[2]}};
@@ -72,7 +75,9 @@ AimHeader read_aim_header(ByteStream& stream) {
   header.data_bytes = header.integer_at(table, 3 * header.word);
   stream.skip(table_bytes - 4 * header.word);
   const std::string block = stream.read_exactly(header_bytes);
-  stream.skip(header.integer_at(table, 2 * header.word));
+  const Index log_bytes = header.integer_at(table, 2 * header.word);
+  if (log_bytes < 0 || log_bytes > stream.most_bytes_left()) refuse_damaged("it ends early");
+  header.log = stream.read_exactly(log_bytes);
 
   const Index triples = version_3 ? 16 : 24;
   header.storage = static_cast<AimStorage>(number_at<std::uint16_t>(block, triples - 2));
@@ -206,6 +211,19 @@ ImagePart read_aim_voxels(ByteStream& stream, const AimHeader& header, const Por
          static_cast<int>(header.storage));
 }
 
+std::optional<Calibration> calibration_in(std::string_view log) {
+  const auto entry = [&](std::string_view name) {
+    const std::size_t last = log.rfind(name);
+    if (last == std::string_view::npos) return std::string_view();
+    return trimmed_text(text_after(log.substr(last), name, {"\r\n\0", 3}).value_or(""));
+  };
+  const std::optional<double> mu_scaling = parse_number(entry("Mu_Scaling"));
+  const std::optional<double> slope = parse_number(entry("Density: slope"));
+  const std::optional<double> intercept = parse_number(entry("Density: intercept"));
+  if (!mu_scaling || !slope || !intercept) return {};
+  return scanco_calibration(*mu_scaling, {*slope, *intercept}, entry("Density: unit"));
+}
+
 ImagePart read_aim(const MeshSource& source, const Portion& portion) {
   ByteStream stream(source.file);
   const AimHeader header = read_aim_header(stream);
@@ -217,6 +235,8 @@ ImagePart read_aim(const MeshSource& source, const Portion& portion) {
                    header.spacing[axis];
   }
   set_origin(part, corner, Anchor::corner);
+  // A segmentation is of bytes, and still has the log of the scan that it was made from.
+  if (bytes_per_voxel(type_of(part.image.values)) > 1) part.calibration = calibration_in(header.log);
   return part;
 }
 

@@ -27,6 +27,8 @@ struct Format {
   bool takes_size = false;
   bool takes_order = false;
   bool takes_dataset = false;
+  /// It can hold a vector in each voxel, and its reader heeds MeshSource::component.
+  bool holds_vectors = false;
   /// Its voxels may lie behind the header as in a raw file, and `size` has it read as one.
   bool may_be_raw = false;
   /// A folder of such files is a stack.

@@ -77,19 +77,6 @@ void fill_missing_spacing(ImagePart& part, bool warn) {
   if (warn && !lack.empty()) part.warnings.push_back(lack + " Give mesh.spacing to be sure.");
 }
 
-void turn_directions_to_image(Image& image) {
-  if (image.direction == upright) return;
-  for (auto& [name, components] : image.directions) {
-    float* const first = components.data();
-    const Index count = std::ssize(components);
-#pragma omp parallel for
-    for (Index i = 0; i < count; i += 3) {
-      const Vector3 turned = from_world(image.direction, {first[i], first[i + 1], first[i + 2]});
-      for (int axis = 0; axis < 3; ++axis) first[i + axis] = static_cast<float>(turned[axis]);
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<double> unit_factor(std::string_view from, std::string_view to) {
@@ -158,7 +145,7 @@ void settle_geometry(ImagePart& part, const std::optional<Vector3>& spacing_in_c
     for (Vector3& row : image.direction) row[axis] = 0 - row[axis];
   }
   if (part.placement.anchor == Anchor::centre) image.origin = point_in_world(image, {-0.5, -0.5, -0.5});
-  turn_directions_to_image(image);
+  image.orientation_frame = transposed(image.direction);
 }
 
 }  // namespace feconv

@@ -35,7 +35,7 @@ void set_steps(ImagePart& part, const AxisVectors& steps, std::string_view unit 
 void set_origin(ImagePart& part, const Vector3& point, Anchor anchor);
 
 /// Makes what a reader has stated an Image's geometry: a positive spacing, with defaults for what is missing,
-/// the origin at the corner, and arrays of directions along the image's axes. Throws an InputError for a
+/// and the origin at the corner. Arrays of orientations refer to the world's axes. Throws an InputError for a
 /// sheared grid, and for a spacing that is of no use, unless the config gives one.
 void settle_geometry(ImagePart& part, const std::optional<Vector3>& spacing_in_config);
 

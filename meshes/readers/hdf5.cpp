@@ -1,8 +1,9 @@
-// HDF5: one dataset is the image, and others may give directions.
+// HDF5: one dataset is the image, and others may give orientations.
 #include <hdf5.h>
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "meshes/readers/format.hpp"
 #include "meshes/readers/hdf5_file.hpp"
@@ -140,26 +141,58 @@ hid_t h5_native_type(VoxelType type) {
   return (name_of(type)[0] == 'i' ? with_sign : without).at(std::countr_zero(static_cast<unsigned>(bytes)));
 }
 
-std::vector<float> read_h5_directions(const H5Handle& file, const std::vector<H5Array>& arrays,
-                                      const std::string& name, const VoxelLayout& layout,
-                                      const Portion& portion) {
-  const Index3& size = layout.size;
-  std::vector<std::string> paths;
+/// An array with three or four numbers for each voxel or, failing that, a table with them for each label.
+/// DREAM.3D has both, often under one name.
+const H5Array& choose_h5_orientations(const std::vector<H5Array>& arrays, const std::string& name,
+                                      const Index3& size) {
+  std::vector<std::string> of_voxels;
+  std::vector<std::string> all;
   for (const H5Array& array : arrays) {
-    if (array.shape == std::vector<Index>{size[2], size[1], size[0], 3}) paths.push_back(array.path);
+    if (array.shape.empty() || (array.shape.back() != 3 && array.shape.back() != 4)) continue;
+    const bool fits = array.shape == std::vector<Index>{size[2], size[1], size[0], array.shape.back()};
+    if (fits && array.path.ends_with(rooted(name))) of_voxels.push_back(array.path);
+    if (fits || array.shape.size() == 2) all.push_back(array.path);
   }
-  const std::string path = choose_h5_path(paths, name, "dataset with a direction for each voxel");
-  const H5Handle dataset(H5Dopen2(file.id(), path.c_str(), H5P_DEFAULT));
-  const Index3 whole = layout.turned(size);
-  const Slab layers = portion.layers_of(whole);
-  const Index3 own = slab_size(whole, layers);
-  constexpr double voxel_bytes = 3 * sizeof(float);
-  require_image_bytes(2 * voxel_bytes * static_cast<double>(product(own)), own, portion.memory);
-  allow_time_for(voxel_bytes * static_cast<double>(product(size)));
-  std::vector<float> directions(3 * product(own));
-  read_h5_layers(dataset, H5T_NATIVE_FLOAT, layout.order == AxisOrder::xyz ? 2 : 0, layers,
-                 directions.data());
-  return directions;
+  const std::string path =
+      choose_h5_path(of_voxels.empty() ? all : of_voxels, name, "dataset with a direction for each voxel");
+  return *std::ranges::find(arrays, path, &H5Array::path);
+}
+
+/// A voxel whose value is no row of the table gets NaN.
+std::vector<float> look_up_labels(const VoxelValues& labels, const std::vector<float>& table, Index width) {
+  const auto look_up = [&](const auto& values) {
+    std::vector<float> found(values.size() * width, NAN);
+    for (Index voxel = 0; voxel < std::ssize(values); ++voxel) {
+      const double row = values[voxel];
+      if (row >= 0 && row * static_cast<double>(width) < static_cast<double>(table.size()) &&
+          row == std::floor(row))
+        std::copy_n(&table[width * static_cast<Index>(row)], width, &found[width * voxel]);
+    }
+    return found;
+  };
+  return std::visit(look_up, labels);
+}
+
+/// `part` has the image's values.
+std::vector<float> read_h5_orientations(const H5Handle& file, const H5Array& array, const ImagePart& part,
+                                        AxisOrder order, double memory) {
+  const H5Handle dataset(H5Dopen2(file.id(), array.path.c_str(), H5P_DEFAULT));
+  const Index width = array.shape.back();
+  const Index3& own = part.image.size;
+  const bool is_table = array.shape.size() == 2;
+  const Index rows = is_table ? array.shape[0] : product(own);
+  const auto row_bytes = static_cast<double>(width * sizeof(float));
+  require_image_bytes(row_bytes * (static_cast<double>(rows) + static_cast<double>(product(own))), own,
+                      memory);
+  allow_time_for(row_bytes * static_cast<double>(product(part.whole_size)));
+  std::vector<float> numbers(width * rows);
+  const Index layer_axis = order == AxisOrder::xyz ? 2 : 0;
+  read_h5_layers(dataset, H5T_NATIVE_FLOAT, is_table ? -1 : layer_axis, part.layers, numbers.data());
+  if (is_table) return look_up_labels(part.image.values, numbers, width);
+  if (order == AxisOrder::zyx) return numbers;
+  Image stored{.size = {own[2], own[1], own[0]}};
+  stored.directions[""] = std::move(numbers);
+  return std::move(swap_x_and_z(std::move(stored)).directions[""]);
 }
 
 ImagePart read_hdf5(const MeshSource& source, const Portion& portion) {
@@ -176,10 +209,11 @@ ImagePart read_hdf5(const MeshSource& source, const Portion& portion) {
   VoxelBuffer buffer(layout, portion);
   read_h5_layers(dataset, h5_native_type(layout.type), h5_layer_axis(shape, order), buffer.layers(),
                  buffer.bytes().data());
-  for (const std::string& name : source.directions) {
-    buffer.directions()[name] = read_h5_directions(file, arrays, name, layout, portion);
-  }
   ImagePart part = std::move(buffer).finish();
+  for (const std::string& name : source.directions) {
+    const H5Array& array = choose_h5_orientations(arrays, name, layout.size);
+    part.image.directions[name] = read_h5_orientations(file, array, part, order, portion.memory);
+  }
   part.warnings = std::move(warnings);
   place_h5_image(part, file, path);
   return part;

@@ -21,14 +21,21 @@ struct Placement {
   bool given = false;
   Anchor anchor = Anchor::corner;
   Anatomy anatomy = Anatomy::unnamed;
+  /// Whether the file's vectors are in LPS by custom, whatever its world.
+  bool vectors_in_lps = false;
 };
 
-/// From a stored value to the one that is meant.
-struct Scaling {
-  double slope = 1;
-  double intercept = 0;
+/// The signs that take a point or a vector from LPS to that world, and back. One that is not named is LPS.
+constexpr Vector3 signs_from_lps(Anatomy anatomy) {
+  return {anatomy == Anatomy::ras ? -1.0 : 1.0,
+          anatomy == Anatomy::ras || anatomy == Anatomy::las ? -1.0 : 1.0, 1};
+}
 
-  bool operator==(const Scaling&) const = default;
+/// From an image's values to densities.
+struct Calibration {
+  Scaling scaling{};
+  /// Empty if it is not known.
+  std::string unit{};
 };
 
 /// The layers of a file's image that a Portion asked for. The geometry and the warnings are the whole
@@ -42,6 +49,8 @@ struct ImagePart {
   /// What is still to be applied to the values: none, one for all layers, or one for each of `layers`.
   std::vector<Scaling> scalings{};
   std::vector<std::string> warnings{};
+  /// The scanner's, which is applied only on request.
+  std::optional<Calibration> calibration{};
 };
 
 }  // namespace feconv

@@ -39,7 +39,8 @@ enum class ReaderMessage { started, which_layers, image, input_error, resource_e
 
 /// Only formats that take no `size` are isolated.
 void pass_request(const Channel& channel, MeshSource& source, double& memory) {
-  channel.pass(source.file, source.dataset, source.spacing, source.order, source.directions, memory);
+  channel.pass(source.file, source.dataset, source.spacing, source.order, source.directions, source.component,
+               memory);
 }
 
 void pass_image(const Channel& channel, ImagePart& part, const MeshSource& source, double memory) {

@@ -11,10 +11,6 @@ namespace feconv {
 namespace {
 
 VoxelLayout metaimage_layout(const vtkmetaio::MetaImage& header) {
-  if (header.ElementNumberOfChannels() != 1) {
-    refuse("it is a colour or vector image of {} channels. Save it with one.",
-           header.ElementNumberOfChannels());
-  }
   std::vector<Index> shape;
   for (int axis = header.NDims() - 1; axis >= 0; --axis) shape.push_back(header.DimSize(axis));
   const auto size = size_of_array(shape);
@@ -57,7 +53,11 @@ ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
   std::ifstream text(source.file, std::ios::binary);
   vtkmetaio::MetaImage header;
   if (!header.ReadStream(0, &text, false)) refuse_damaged("its header is not valid");
-  const VoxelLayout layout = metaimage_layout(header);
+  const Index channels = header.ElementNumberOfChannels();
+  check_channels(channels, source);
+  VoxelLayout layout = metaimage_layout(header);
+  const Index3 size = layout.size;
+  layout.size[0] *= channels;
   const std::string name = header.ElementDataFileName();
   if (!header.BinaryData() || name.starts_with("LIST") || name.find('%') != std::string::npos) {
     refuse("its voxels are text, or spread over several files. Save them as binary data in one file.");
@@ -77,7 +77,8 @@ ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
   // Where the header does not know that the file was gzipped, it counts the unpacked bytes.
   ByteStream stream(file, compressed, header.CompressedData() ? offset : 0);
   if (!header.CompressedData()) stream.skip(offset);
-  ImagePart part = stream.read_voxels(layout, portion);
+  ImagePart part = read_channel(size, channels, source.component.value_or(0), portion,
+                                [&](const Portion& stored) { return stream.read_voxels(layout, stored); });
   // An editor may have added a line's end.
   if (const Index extra = stream.finish(); extra > 2) {
     part.warnings.push_back(fmt::format("{} bytes follow its voxels. Check DimSize and ElementType.", extra));
@@ -89,7 +90,10 @@ ImagePart read_metaimage(const MeshSource& source, const Portion& portion) {
 
 }  // namespace
 
-extern const Format metaimage_format{
-    .name = "a MetaImage file", .extensions = ".mha .mhd ", .read = read_metaimage, .isolated = true};
+extern const Format metaimage_format{.name = "a MetaImage file",
+                                     .extensions = ".mha .mhd ",
+                                     .read = read_metaimage,
+                                     .holds_vectors = true,
+                                     .isolated = true};
 
 }  // namespace feconv

@@ -14,10 +14,11 @@ namespace {
 
 /// Where the fields lie, in bytes. Those that follow each other in the standard share an entry.
 struct NiftiOffsets {
-  Index header_bytes, magic, datatype, dim, pixdim, vox_offset, scl_slope, xyzt_units, qform_code, quatern_b;
+  Index header_bytes, magic, intent_code, datatype, dim, pixdim, vox_offset, scl_slope, xyzt_units,
+      qform_code, quatern_b;
 };
-constexpr NiftiOffsets nifti_1{348, 344, 70, 40, 76, 108, 112, 123, 252, 256};
-constexpr NiftiOffsets nifti_2{540, 4, 12, 16, 104, 168, 176, 500, 344, 352};
+constexpr NiftiOffsets nifti_1{348, 344, 68, 70, 40, 76, 108, 112, 123, 252, 256};
+constexpr NiftiOffsets nifti_2{540, 4, 504, 12, 16, 104, 168, 176, 500, 344, 352};
 
 /// Version 2 has 64-bit numbers, where version 1 has floats and shorts.
 class NiftiHeader {
@@ -37,6 +38,10 @@ class NiftiHeader {
   [[nodiscard]] ByteOrder byte_order() const { return order_; }
   [[nodiscard]] bool is_analyze() const { return bytes_[at().magic] != 'n'; }
   [[nodiscard]] int datatype() const { return field<std::int16_t>(at().datatype); }
+  /// ITK gives its images of vectors this intent, and leaves their components in LPS.
+  [[nodiscard]] bool has_vector_intent() const {
+    return (wide_ ? field<std::int32_t>(at().intent_code) : field<std::int16_t>(at().intent_code)) == 1007;
+  }
   [[nodiscard]] Index dim(Index k) const {
     return wide_ ? field<std::int64_t>(at().dim + 8 * k) : field<std::int16_t>(at().dim + 2 * k);
   }
@@ -104,18 +109,24 @@ VoxelType nifti_type(int code) {
   return voxel_type('?', 0);
 }
 
-VoxelLayout nifti_layout(const NiftiHeader& header) {
+/// The volumes of a vector's components follow each other.
+ImagePart read_nifti_voxels(ByteStream& stream, const NiftiHeader& header, const MeshSource& source,
+                            const Portion& portion) {
   if (header.dim(0) < 1 || header.dim(0) > 7) refuse_damaged("its header is not valid");
   Index3 size{1, 1, 1};
+  Index volumes = 1;
   for (int axis = 0; axis < header.dim(0); ++axis) {
     const Index extent = header.dim(axis + 1);
     if (axis < 3) {
       size[axis] = extent;
-    } else if (extent > 1) {
-      refuse("it has {} values a voxel, such as times or components. Save one volume alone.", extent);
+    } else {
+      volumes = std::min(volumes * std::clamp<Index>(extent, 1, max_extent), max_extent);
     }
   }
-  return {size, nifti_type(header.datatype()), header.byte_order()};
+  check_channels(volumes, source);
+  const VoxelLayout layout{size, nifti_type(header.datatype()), header.byte_order()};
+  stream.skip(source.component.value_or(0) * layout.bytes());
+  return stream.read_voxels(layout, portion);
 }
 
 /// The columns of the quaternion's rotation. pixdim[0] mirrors the last.
@@ -139,7 +150,8 @@ void place_nifti(ImagePart& part, const NiftiHeader& header) {
   Vector3 pixdim{};
   for (int axis = 0; axis < 3; ++axis)
     pixdim[axis] = axis < header.dim(0) ? std::abs(header.pixdim(axis + 1)) : no_spacing;
-  part.placement = {.anchor = Anchor::centre, .anatomy = Anatomy::ras};
+  part.placement = {
+      .anchor = Anchor::centre, .anatomy = Anatomy::ras, .vectors_in_lps = header.has_vector_intent()};
   if (header.has_sform() && header.sform_column(0) != Vector3{}) {
     set_steps(part, {header.sform_column(0), header.sform_column(1), header.sform_column(2)}, header.unit());
     set_origin(part, header.sform_column(3), Anchor::centre);
@@ -164,7 +176,7 @@ ImagePart read_nifti(const MeshSource& source, const Portion& portion) {
       attached ? source.file : detached_file(source.file, name.stem().string() + ".img");
   ByteStream stream(file, has_gzip_name(file));
   stream.skip(header.voxel_offset(attached));
-  ImagePart part = stream.read_voxels(nifti_layout(header), portion);
+  ImagePart part = read_nifti_voxels(stream, header, source, portion);
   stream.finish();
   if (const auto [slope, intercept] = header.scaling(); std::isnormal(slope))
     part.scalings = {{slope, std::isfinite(intercept) ? intercept : 0}};
@@ -174,7 +186,9 @@ ImagePart read_nifti(const MeshSource& source, const Portion& portion) {
 
 }  // namespace
 
-extern const Format nifti_format{
-    .name = "a NIfTI file", .extensions = ".nii .nii.gz .hdr .hdr.gz ", .read = read_nifti};
+extern const Format nifti_format{.name = "a NIfTI file",
+                                 .extensions = ".nii .nii.gz .hdr .hdr.gz ",
+                                 .read = read_nifti,
+                                 .holds_vectors = true};
 
 }  // namespace feconv

@@ -155,8 +155,15 @@ Index choose_nrrd_layer(const NrrdHeader& header, Index layers, const std::strin
   refuse("it holds the layers {}. Name one with mesh.dataset, by its number.", listing(names));
 }
 
+void check_vectors(const NrrdHeader& header, Index components, const MeshSource& source) {
+  check_channels(components, source);
+  const std::vector<double> frame = parse_numbers(header.field("measurementframe"), "(), \t");
+  if (!frame.empty() && frame != std::vector<double>{1, 0, 0, 0, 1, 0, 0, 0, 1})
+    refuse("its vectors have a measurement frame of their own. Save them along the axes of its space.");
+}
+
 ImagePart read_nrrd(const MeshSource& source, const Portion& portion) {
-  const NrrdHeader header(source.file);
+  const NrrdHeader header(source.file, source.component.has_value());
   const NrrdData data(source.file, header);
   Index3 size{1, 1, 1};
   for (std::size_t k = 0; k < header.space_axes().size(); ++k)
@@ -165,7 +172,9 @@ ImagePart read_nrrd(const MeshSource& source, const Portion& portion) {
   const Index layers = layer_axis ? header.sizes()[*layer_axis] : 1;
   check_size(size);
   check_size({layers, 1, 1});
-  const Index layer = choose_nrrd_layer(header, layers, source.dataset);
+  if (source.component) check_vectors(header, layers, source);
+  const Index layer =
+      source.component ? *source.component : choose_nrrd_layer(header, layers, source.dataset);
 
   // Layers along the fastest axis widen x, and those along the slowest follow each other along z.
   const bool interleaved = layer_axis == 0;
@@ -173,26 +182,18 @@ ImagePart read_nrrd(const MeshSource& source, const Portion& portion) {
                      lower_case(header.field("endian")) == "big" ? ByteOrder::big : ByteOrder::little};
   layout.size[interleaved ? 0 : 2] *= layers;
   const auto read = [&](const Portion& of_stored) { return data.read(layout, of_stored); };
-  ImagePart part;
-  if (interleaved) {
-    part = read({[&](const Index3&) { return portion.layers_of(size); }, portion.memory});
-    const Index3 own = slab_size(size, part.layers);
-    part.image.size = {layers, own[0], own[1] * own[2]};
-    part.image = {own,
-                  {1, 1, 1},
-                  {},
-                  crop_image(std::move(part.image), {{layer, 0, 0}, {1, own[0], own[1] * own[2]}}).values};
-    part.whole_size = size;
-  } else {
-    part = read_box(layout.size, {{0, 0, layer * size[2]}, size}, portion, read);
-  }
+  ImagePart part = interleaved ? read_channel(size, layers, layer, portion, read)
+                               : read_box(layout.size, {{0, 0, layer * size[2]}, size}, portion, read);
   header.place(part);
   return part;
 }
 
 }  // namespace
 
-extern const Format nrrd_format{
-    .name = "an NRRD file", .extensions = ".nrrd .nhdr ", .read = read_nrrd, .takes_dataset = true};
+extern const Format nrrd_format{.name = "an NRRD file",
+                                .extensions = ".nrrd .nhdr ",
+                                .read = read_nrrd,
+                                .takes_dataset = true,
+                                .holds_vectors = true};
 
 }  // namespace feconv

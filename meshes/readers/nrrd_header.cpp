@@ -34,7 +34,7 @@ std::optional<Vector3> nrrd_vector(std::string_view text) {
 
 }  // namespace
 
-NrrdHeader::NrrdHeader(const std::filesystem::path& file) {
+NrrdHeader::NrrdHeader(const std::filesystem::path& file, bool of_vectors) {
   ByteStream stream(file);
   if (!stream.read_line().value_or("").starts_with("NRRD")) refuse_damaged("it does not start with NRRD");
   for (std::string line; !(line = stream.read_line().value_or("")).empty();) {
@@ -55,7 +55,7 @@ NrrdHeader::NrrdHeader(const std::filesystem::path& file) {
     sizes_.push_back(parse_integer(word, "size"));
   if (std::ssize(sizes_) != parse_integer(field("dimension"), "dimension"))
     refuse_damaged("its sizes and its dimension disagree");
-  sort_axes();
+  sort_axes(of_vectors);
 }
 
 std::string_view NrrdHeader::field(const std::string& name) const {
@@ -76,14 +76,14 @@ std::string_view NrrdHeader::entry(const std::string& name, std::size_t axis) co
   return {};
 }
 
-void NrrdHeader::sort_axes() {
+void NrrdHeader::sort_axes(bool of_vectors) {
   for (std::size_t axis = 0; axis < sizes_.size(); ++axis) {
     const std::string kind = lower_case(entry("kinds", axis));
     const bool spatial = std::ranges::count(std::array{"", "???", "none", "domain", "space"}, kind) > 0 &&
                          entry("spacedirections", axis) != "none";
     if (spatial && (space_axes_.size() < 3 || sizes_[axis] != 1)) {
       space_axes_.push_back(axis);
-    } else if (sizes_[axis] > 1 && kind == "list" && !layer_axis_ &&
+    } else if (sizes_[axis] > 1 && (kind == "list" || of_vectors) && !layer_axis_ &&
                (axis == 0 || axis + 1 == sizes_.size())) {
       layer_axis_ = axis;
     } else if (sizes_[axis] != 1) {

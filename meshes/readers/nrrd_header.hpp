@@ -12,7 +12,8 @@ namespace feconv {
 
 class NrrdHeader {
  public:
-  explicit NrrdHeader(const std::filesystem::path& file);
+  /// With `of_vectors`, an axis of components counts as one of layers.
+  NrrdHeader(const std::filesystem::path& file, bool of_vectors);
 
   /// The name is in lower case, without spaces. The text is empty if there is no such field.
   [[nodiscard]] std::string_view field(const std::string& name) const;
@@ -36,7 +37,7 @@ class NrrdHeader {
  private:
   /// An axis's entry in a field that has one for each: a word, a "text" or a (vector), without those marks.
   [[nodiscard]] std::string_view entry(const std::string& name, std::size_t axis) const;
-  void sort_axes();
+  void sort_axes(bool of_vectors);
   void place_in_space(ImagePart& part) const;
 
   std::map<std::string, std::string> fields_;

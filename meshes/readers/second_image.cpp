@@ -34,55 +34,12 @@ struct IndexMap {
   }
 };
 
-/// One way to take the second header's numbers in the first one's world.
-struct WorldReading {
-  /// From the first world's coordinates to the second's.
-  Vector3 factors;
-  /// In the second image's voxels.
-  double shift;
-};
-
-Vector3 signs_from_lps(Anatomy anatomy) {
-  return {anatomy == Anatomy::ras ? -1.0 : 1.0,
-          anatomy == Anatomy::ras || anatomy == Anatomy::las ? -1.0 : 1.0, 1};
-}
-
-/// The first is the one that the formats prescribe, where a header that does not name its world or its unit
-/// has LPS and millimetres, as in ITK. The others are those of converters, which copy numbers between
-/// headers.
-std::vector<WorldReading> world_readings(const ImagePart& first, const ImagePart& second) {
-  const auto unit_of = [](const ImagePart& part) { return part.image.unit.empty() ? "mm" : part.image.unit; };
-  const double scale = unit_factor(unit_of(first), unit_of(second)).value_or(1);
-  std::vector<WorldReading> readings{{{}, 0}};
-  for (int i = 0; i < 3; ++i)
-    readings[0].factors[i] =
-        scale * signs_from_lps(first.placement.anatomy)[i] * signs_from_lps(second.placement.anatomy)[i];
-  const auto add_variants = [&](bool possible, const auto& change) {
-    for (std::size_t k = 0, count = readings.size(); possible && k < count; ++k)
-      change(readings.emplace_back(readings[k]));
-  };
-  add_variants(first.placement.anatomy == Anatomy::unnamed || second.placement.anatomy == Anatomy::unnamed,
-               [&](WorldReading& reading) { reading.factors.fill(scale); });
-  add_variants(first.image.unit.empty() != second.image.unit.empty(), [&](WorldReading& reading) {
-    for (double& factor : reading.factors) factor /= scale;
-  });
-  add_variants(first.placement.anchor != second.placement.anchor, [&](WorldReading& reading) {
-    reading.shift = first.placement.anchor == Anchor::corner ? -0.5 : 0.5;
-  });
-  return readings;
-}
-
 /// It has no value unless the voxels of the two grids coincide.
 std::optional<IndexMap> map_between(const ImagePart& first, const ImagePart& second,
                                     const WorldReading& reading) {
-  const Image& onto = second.image;
-
   const auto index_in_second = [&](const Vector3& index) {
-    Vector3 point = point_in_world(first.image, {index[0] + 0.5, index[1] + 0.5, index[2] + 0.5});
-    for (int i = 0; i < 3; ++i) point[i] = reading.factors[i] * point[i] - onto.origin[i];
-    point = from_world(onto.direction, point);
-    for (int a = 0; a < 3; ++a) point[a] = point[a] / onto.spacing[a] - 0.5 + reading.shift;
-    return point;
+    return index_in(second.image,
+                    point_in_world(first.image, {index[0] + 0.5, index[1] + 0.5, index[2] + 0.5}), reading);
   };
   const Vector3 start = index_in_second({});
   IndexMap map{.step = {}};
@@ -104,19 +61,6 @@ std::optional<IndexMap> map_between(const ImagePart& first, const ImagePart& sec
     map.start[a] = std::llround(std::clamp(start[a], -1e12, 1e12));
   }
   return map;
-}
-
-std::string describe_grid(const ImagePart& part) {
-  constexpr std::array worlds{"", " in LPS", " in RAS", " in LAS"};
-  const Image& image = part.image;
-  std::string text =
-      fmt::format("{} voxels of {:.6g}{}{} from [{:.6g}]{}", describe(part.whole_size),
-                  fmt::join(image.spacing, " x "), image.unit.empty() ? "" : " ", image.unit,
-                  fmt::join(image.origin, ", "), worlds.at(static_cast<int>(part.placement.anatomy)));
-  for (int axis = 0; axis < 3 && image.direction != upright; ++axis)
-    text += fmt::format(", {} along [{:.4g}]", "xyz"[axis],
-                        fmt::join(to_world(image.direction, upright[axis]), ", "));
-  return text;
 }
 
 /// A header with a spacing alone has its format's default origin. That counts only where indices cannot
@@ -192,6 +136,49 @@ VoxelValues values_on_grid(ImagePart& second, const IndexMap& map, const ImagePa
 }
 
 }  // namespace
+
+std::vector<WorldReading> world_readings(const ImagePart& first, const ImagePart& second) {
+  const auto unit_of = [](const ImagePart& part) { return part.image.unit.empty() ? "mm" : part.image.unit; };
+  const double scale = unit_factor(unit_of(first), unit_of(second)).value_or(1);
+  std::vector<WorldReading> readings{{{}, 0}};
+  for (int i = 0; i < 3; ++i)
+    readings[0].factors[i] =
+        scale * signs_from_lps(first.placement.anatomy)[i] * signs_from_lps(second.placement.anatomy)[i];
+  const auto add_variants = [&](bool possible, const auto& change) {
+    for (std::size_t k = 0, count = readings.size(); possible && k < count; ++k)
+      change(readings.emplace_back(readings[k]));
+  };
+  add_variants(first.placement.anatomy == Anatomy::unnamed || second.placement.anatomy == Anatomy::unnamed,
+               [&](WorldReading& reading) { reading.factors.fill(scale); });
+  add_variants(first.image.unit.empty() != second.image.unit.empty(), [&](WorldReading& reading) {
+    for (double& factor : reading.factors) factor /= scale;
+  });
+  add_variants(first.placement.anchor != second.placement.anchor, [&](WorldReading& reading) {
+    reading.shift = first.placement.anchor == Anchor::corner ? -0.5 : 0.5;
+  });
+  return readings;
+}
+
+Vector3 index_in(const Image& second, const Vector3& in_first_world, const WorldReading& reading) {
+  Vector3 point{};
+  for (int i = 0; i < 3; ++i) point[i] = reading.factors[i] * in_first_world[i] - second.origin[i];
+  point = from_world(second.direction, point);
+  for (int a = 0; a < 3; ++a) point[a] = point[a] / second.spacing[a] - 0.5 + reading.shift;
+  return point;
+}
+
+std::string describe_grid(const ImagePart& part) {
+  constexpr std::array worlds{"", " in LPS", " in RAS", " in LAS"};
+  const Image& image = part.image;
+  std::string text =
+      fmt::format("{} voxels of {:.6g}{}{} from [{:.6g}]{}", describe(part.whole_size),
+                  fmt::join(image.spacing, " x "), image.unit.empty() ? "" : " ", image.unit,
+                  fmt::join(image.origin, ", "), worlds.at(static_cast<int>(part.placement.anatomy)));
+  for (int axis = 0; axis < 3 && image.direction != upright; ++axis)
+    text += fmt::format(", {} along [{:.4g}]", "xyz"[axis],
+                        fmt::join(to_world(image.direction, upright[axis]), ", "));
+  return text;
+}
 
 ImagePart read_second_image(const MeshSource& source, const ImagePart& first, double memory) {
   // Layers are asked for before the geometry is known, so the first reading guesses them.

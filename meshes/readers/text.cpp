@@ -32,6 +32,12 @@ std::size_t choose_dataset(const std::vector<std::string>& names, const std::str
   return found - names.begin();
 }
 
+std::string with_dataset_key(std::string message, std::string_view key) {
+  constexpr std::string_view own = "mesh.dataset";
+  if (const auto at = message.rfind(own); at != std::string::npos) message.replace(at, own.size(), key);
+  return message;
+}
+
 std::string listing(const std::vector<std::string>& names) {
   constexpr std::size_t most = 20;
   if (names.empty()) return "nothing";

@@ -38,6 +38,9 @@ auto naming_the_file(const std::filesystem::path& file, auto read) {
 std::size_t choose_dataset(const std::vector<std::string>& names, const std::string& wanted,
                            std::string_view kind);
 
+/// Readers know only the key `mesh.dataset`. This puts a second image's key in its place, in their message.
+std::string with_dataset_key(std::string message, std::string_view key);
+
 /// "a, b, c", cut short if there are many.
 std::string listing(const std::vector<std::string>& names);
 

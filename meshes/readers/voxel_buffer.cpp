@@ -196,12 +196,31 @@ void apply_scalings(ImagePart& part) {
   const bool whole = !is_real(stored) && std::ranges::all_of(slices, [](const Scaling& scaling) {
     return scaling.slope == std::round(scaling.slope) && scaling.intercept == std::round(scaling.intercept);
   });
-  const bool fits_float = bytes_per_voxel(stored) <= 2 || stored == VoxelType::float32;
-  VoxelType type = fits_float ? VoxelType::float32 : VoxelType::float64;
-  if (whole) type = integer_type_for(image, slices);
+  const VoxelType type = whole ? integer_type_for(image, slices) : real_type_for(stored);
   image.values = converted(image, type, [&](Index z, std::span<double> row) {
     for (double& value : row) value = slices[z].slope * value + slices[z].intercept;
   });
+}
+
+ImagePart read_channel(const Index3& size, Index channels, Index channel, const Portion& portion,
+                       const std::function<ImagePart(const Portion&)>& read) {
+  if (channels == 1) return read(portion);
+  ImagePart part = read({[&](const Index3&) { return portion.layers_of(size); }, portion.memory});
+  const Index3 own = slab_size(size, part.layers);
+  part.image.size = {channels, own[0], own[1] * own[2]};
+  VoxelValues values =
+      crop_image(std::move(part.image), {{channel, 0, 0}, {1, own[0], own[1] * own[2]}}).values;
+  part.image = {.size = own, .values = std::move(values)};
+  part.whole_size = size;
+  return part;
+}
+
+void check_channels(Index channels, const MeshSource& source) {
+  if (source.component && channels != 3)
+    refuse("it has {} value{} a voxel, and a displacement needs three.", channels, channels == 1 ? "" : "s");
+  if (!source.component && channels != 1)
+    refuse("it has {} values a voxel, such as colours, times or components. Save one volume alone.",
+           channels);
 }
 
 ImagePart read_box(const Index3& stored_size, const Crop& box, const Portion& portion,

@@ -35,8 +35,6 @@ class VoxelBuffer {
 
   [[nodiscard]] const Slab& layers() const { return part_.layers; }
   std::span<std::byte> bytes() { return bytes_of(part_.image.values); }
-  /// Arrays of directions, which a reader fills in the file's axis order too.
-  auto& directions() { return part_.image.directions; }
 
   ImagePart finish() &&;
 
@@ -87,6 +85,14 @@ void apply_scalings(ImagePart& part);
 /// Reads a box of an array that is stored with this size: `read` gets a portion of the whole array.
 ImagePart read_box(const Index3& stored_size, const Crop& box, const Portion& portion,
                    const std::function<ImagePart(const Portion&)>& read);
+
+/// Reads one of the values that each voxel of an image of this size has, which lie side by side. `read` gets
+/// a portion of an array that is `channels` times as wide along x.
+ImagePart read_channel(const Index3& size, Index channels, Index channel, const Portion& portion,
+                       const std::function<ImagePart(const Portion&)>& read);
+
+/// Throws an InputError unless a voxel has as many values as `source` asks for: one, or a vector's three.
+void check_channels(Index channels, const MeshSource& source);
 
 /// The portion of voxels that are written as numbers, with white space or commas between them.
 ImagePart parse_voxels(std::string_view text, const VoxelLayout& layout, const Portion& portion);

@@ -100,14 +100,16 @@ double announced_bytes(vtkInformation& header, const Index3& points) {
 }
 
 /// The layers of points that an XML file must give for the portion's voxels.
-Slab announced_layers(vtkInformation& header, const Index3& points, const std::string& dataset,
+Slab announced_layers(vtkInformation& header, const Index3& points, const MeshSource& source,
                       const Portion& portion) {
+  const std::string& dataset = source.dataset;
   bool on_cells = false;
   for_each_announced(header, [&](vtkInformation& array, bool of_cells) {
     const char* const name = array.Get(vtkDataObject::FIELD_NAME());
     const int type = array.Get(vtkDataObject::FIELD_ARRAY_TYPE());
     if (name == nullptr || is_vtk_bookkeeping(name) || type == VTK_STRING) return;
-    if (array.Get(vtkDataObject::FIELD_NUMBER_OF_COMPONENTS()) > 1) return;
+    if (std::max(1, array.Get(vtkDataObject::FIELD_NUMBER_OF_COMPONENTS())) != (source.component ? 3 : 1))
+      return;
     on_cells = on_cells || (of_cells && (dataset.empty() || dataset == name));
   });
   const Slab layers = portion.layers_of(on_cells ? cells_between(points) : points);
@@ -138,7 +140,7 @@ Sides<Index> run_vtk_reader(vtkAlgorithm& reader, const MeshSource& source, cons
     constexpr double lzma_ratio = 8000;
     check_claim(cells, bytes_for(points), static_cast<double>(std::filesystem::file_size(source.file)),
                 xml ? lzma_ratio : 1);
-    const Slab layers = xml ? announced_layers(header, points, source.dataset, portion) : Slab{0, points[2]};
+    const Slab layers = xml ? announced_layers(header, points, source, portion) : Slab{0, points[2]};
     const Index3 own = slab_size(points, layers);
     require_image_bytes(2 * bytes_for(own), cells_between(own), portion.memory);
     allow_time_for(bytes_for(points));
@@ -231,7 +233,8 @@ void check_tuples(vtkDataArray& array, const Index3& size) {
 }
 
 /// The array has the `held` layers of an image of that size.
-ImagePart values_of(vtkDataArray& array, const Index3& size, const Slab& held, const Portion& portion) {
+ImagePart values_of(vtkDataArray& array, const Index3& size, const Slab& held, int component,
+                    const Portion& portion) {
   check_tuples(array, slab_size(size, held));
   const int type = array.GetDataType();
   if (type == VTK_BIT) {
@@ -242,21 +245,27 @@ ImagePart values_of(vtkDataArray& array, const Index3& size, const Slab& held, c
   }
   const char integer_kind = array.GetDataTypeMin() < 0 ? 'i' : 'u';
   const char kind = type == VTK_FLOAT || type == VTK_DOUBLE ? 'f' : integer_kind;
-  return copy_layers(array.GetVoidPointer(0), {size, voxel_type(kind, array.GetDataTypeSize())}, portion,
-                     held.begin);
+  const Index components = array.GetNumberOfComponents();
+  const VoxelLayout layout{{components * size[0], size[1], size[2]},
+                           voxel_type(kind, array.GetDataTypeSize())};
+  return read_channel(size, components, component, portion, [&](const Portion& stored) {
+    return copy_layers(array.GetVoidPointer(0), layout, stored, held.begin);
+  });
 }
 
 void add_vtk_directions(ImagePart& part, vtkFieldData& data, const Slab& held, const MeshSource& source) {
   VtkArrays vectors;
   vectors.add(data, 3);
+  vectors.add(data, 4);
   const Index first = flat_index({0, 0, part.layers.begin - held.begin}, part.whole_size);
   for (const std::string& name : source.directions) {
     vtkDataArray& array = *vectors.arrays[choose_dataset(vectors.names, name, "array of directions")];
     check_tuples(array, slab_size(part.whole_size, held));
     std::vector<float>& directions = part.image.directions[name];
-    directions.resize(3 * product(part.image.size));
+    const int width = array.GetNumberOfComponents();
+    directions.resize(width * product(part.image.size));
     for (Index i = 0; i < std::ssize(directions); ++i) {
-      directions[i] = static_cast<float>(array.GetComponent(first + i / 3, static_cast<int>(i % 3)));
+      directions[i] = static_cast<float>(array.GetComponent(first + i / width, static_cast<int>(i % width)));
     }
   }
 }
@@ -291,9 +300,12 @@ ImagePart image_of(vtkDataSet* data, const Sides<Index>& left_out, const MeshSou
                    const Portion& portion) {
   const VtkGrid grid = grid_of(data, left_out);
   VtkArrays scalars;
-  scalars.add(*data->GetCellData(), 1);
+  const int components = source.component ? 3 : 1;
+  scalars.add(*data->GetCellData(), components);
   const std::size_t cell_arrays = scalars.arrays.size();
-  scalars.add(*data->GetPointData(), 1);
+  scalars.add(*data->GetPointData(), components);
+  if (scalars.arrays.empty() && source.component)
+    refuse("it has no array of three values a point or a cell.");
   if (scalars.arrays.empty()) {
     refuse("it has no array of one value a voxel. Save grey values or labels, not colours or vectors.");
   }
@@ -301,7 +313,7 @@ ImagePart image_of(vtkDataSet* data, const Sides<Index>& left_out, const MeshSou
   const bool on_cells = chosen < cell_arrays;
   const Index3 size = on_cells ? cells_between(grid.points) : grid.points;
   const Slab held{left_out[0], size[2] - left_out[1]};
-  ImagePart part = values_of(*scalars.arrays[chosen], size, held, portion);
+  ImagePart part = values_of(*scalars.arrays[chosen], size, held, source.component.value_or(0), portion);
   set_spacing(part, names_vtk_spacing(source.file) ? grid.spacing : Vector3{no_spacing});
   set_direction(part, grid.axes);
   set_origin(part, grid.first, on_cells ? Anchor::corner : Anchor::centre);
@@ -341,6 +353,7 @@ extern const Format vtk_format{.name = "a VTK file",
                                .extensions = ".vti .vtk ",
                                .read = read_vtk,
                                .takes_dataset = true,
+                               .holds_vectors = true,
                                .isolated = true};
 
 }  // namespace feconv

@@ -19,6 +19,7 @@
 #include "kernels/errors.hpp"
 #include "meshes/transforms/label_quota.hpp"
 #include "meshes/transforms/transforms.hpp"
+#include "meshes/voxels/arrays.hpp"
 #include "meshes/voxels/values.hpp"
 
 namespace feconv {
@@ -215,12 +216,31 @@ std::vector<double> coarse_values(const Blocks& blocks) {
 /// could be one that no fibre has.
 std::vector<float> coarse_directions(const Blocks& blocks, const std::vector<double>& coarse,
                                      const std::vector<float>& fine) {
-  std::vector<float> directions(3 * coarse.size());
+  const Index components = std::ssize(fine) / product(blocks.fine.size);
+  std::vector<float> directions(components * coarse.size());
   blocks.for_each(std::ssize(coarse), std::identity{}, [&](Index block, const std::vector<double>& values) {
     const Index voxel = blocks.first_voxel(block) + blocks.offset(nearest_voxel(values, coarse[block]));
-    std::copy_n(fine.begin() + 3 * voxel, 3, directions.begin() + 3 * block);
+    std::copy_n(fine.begin() + components * voxel, components, directions.begin() + components * block);
   });
   return directions;
+}
+
+/// The voxels that have the block's coarse value choose its region, by Boyer and Moore's majority vote. So no
+/// value appears in a region that never had it.
+std::vector<Region> coarse_regions(const Blocks& blocks, const std::vector<double>& coarse) {
+  std::vector<Region> regions(coarse.size());
+  blocks.for_each(std::ssize(coarse), std::identity{}, [&](Index block, const std::vector<double>& values) {
+    const double value = values[nearest_voxel(values, coarse[block])];
+    const Index first = blocks.first_voxel(block);
+    Index lead = 0;
+    for (Index within = 0; within < blocks.volume(); ++within) {
+      if (values[within] != value) continue;
+      const Region region = blocks.fine.regions[first + blocks.offset(within)];
+      if (lead == 0) regions[block] = region;
+      lead += region == regions[block] ? 1 : -1;
+    }
+  });
+  return regions;
 }
 
 }  // namespace
@@ -229,14 +249,13 @@ Image coarsen_image(const Image& image, Index factor, const Communicator& ranks)
   const Blocks blocks{image, factor, coarsened_size(image.size, factor), ranks};
   std::vector<double> values = coarse_values(blocks);
 
-  Image coarse{blocks.size, image.spacing, image.origin, allocate_values(type_of(image.values), blocks.size)};
-  coarse.direction = image.direction;
-  coarse.unit = image.unit;
-  coarse.mask_is_outline = image.mask_is_outline;
+  Image coarse = blank_like(image, blocks.size);
+  coarse.values = allocate_values(type_of(image.values), blocks.size);
   for (double& spacing : coarse.spacing) spacing *= static_cast<double>(factor);
   for (const auto& [name, fine] : image.directions) {
     coarse.directions[name] = coarse_directions(blocks, values, fine);
   }
+  if (!image.regions.empty()) coarse.regions = coarse_regions(blocks, values);
   if (!image.mask.empty()) coarse.mask.assign(values.size(), 1);
 #pragma omp parallel for
   for (Index block = 0; block < std::ssize(coarse.mask); ++block) {

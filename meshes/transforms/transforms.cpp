@@ -7,6 +7,7 @@
 
 #include "kernels/errors.hpp"
 #include "kernels/runtime/indexing.hpp"
+#include "meshes/voxels/arrays.hpp"
 #include "meshes/voxels/values.hpp"
 #include "meshes/voxels/world.hpp"
 
@@ -50,20 +51,25 @@ void gather_voxels(const void* from, void* to, const Rearrangement& plan) {
   }
 }
 
-template <Index Components, class T>
-std::vector<T> rearranged(const std::vector<T>& array, const Rearrangement& plan) {
+/// `voxels` are those of the old image.
+template <class T>
+std::vector<T> rearranged(const std::vector<T>& array, Index voxels, const Rearrangement& plan) {
   if (array.empty()) return {};
-  constexpr Index bytes = Components * sizeof(T);
-  require_image_bytes(static_cast<double>(bytes * product(plan.size)), plan.size);
-  std::vector<T> gathered(Components * product(plan.size));
-  gather_voxels<bytes>(array.data(), gathered.data(), plan);
+  const Index components = std::ssize(array) / voxels;
+  require_image_bytes(static_cast<double>(components * sizeof(T) * product(plan.size)), plan.size);
+  std::vector<T> gathered(components * product(plan.size));
+  if (components == 1) {
+    gather_voxels<sizeof(T)>(array.data(), gathered.data(), plan);
+  } else {
+    (components == 3 ? gather_voxels<3 * sizeof(float)>
+                     : gather_voxels<4 * sizeof(float)>)(array.data(), gathered.data(), plan);
+  }
   return gathered;
 }
 
 void rearrange(Image& image, const Rearrangement& plan) {
-  std::visit([&](auto& values) { values = rearranged<1>(values, plan); }, image.values);
-  image.mask = rearranged<1>(image.mask, plan);
-  for (auto& [name, directions] : image.directions) directions = rearranged<3>(directions, plan);
+  transform_arrays(image, image,
+                   [&](const auto& array) { return rearranged(array, product(image.size), plan); });
   image.size = plan.size;
 }
 
@@ -112,11 +118,11 @@ Image gather_crop(const Image& slab, const Slab& layers, const Crop& box, const 
   const Index end = std::clamp(box.from[2] + box.size[2], layers.begin, layers.end);
   const Rearrangement own({box.size[0], box.size[1], end - first}, dense_strides(slab.size),
                           flat_index({box.from[0], box.from[1], first - layers.begin}, slab.size));
-  Image crop{.size = box.size, .spacing = slab.spacing, .mask = ranks.joined(rearranged<1>(slab.mask, own))};
-  std::visit([&](const auto& values) { crop.values = ranks.joined(rearranged<1>(values, own)); },
-             slab.values);
-  for (const auto& [name, directions] : slab.directions)
-    crop.directions[name] = ranks.joined(rearranged<3>(directions, own));
+  Image crop = blank_like(slab, box.size);
+  crop.origin = corner_in_world(slab, box.from);
+  transform_arrays(slab, crop, [&](const auto& array) {
+    return ranks.joined(rearranged(array, product(slab.size), own));
+  });
   return crop;
 }
 

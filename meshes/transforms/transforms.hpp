@@ -1,4 +1,4 @@
-// Operations on an image. Each applies to the mask and the directions too, and keeps the image's position in
+// Operations on an image. Each applies to all its arrays, and keeps the image's position in
 // space.
 #pragma once
 
@@ -21,7 +21,7 @@ Index3 coarsened_size(const Index3& size, Index factor);
 
 Image crop_image(Image image, const Crop& box);
 
-/// The same of an image that ranks share, without its origin. Each passes its slab, which holds these
+/// The same of an image that ranks share. Each passes its slab, which holds these
 /// `layers`, and all get the whole crop.
 Image gather_crop(const Image& slab, const Slab& layers, const Crop& box, const Communicator& ranks);
 

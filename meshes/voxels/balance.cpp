@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "meshes/voxels/arrays.hpp"
+#include "meshes/voxels/layers.hpp"
+
 namespace feconv {
 namespace {
 
@@ -16,36 +19,6 @@ double heaviest_slab(std::span<const double> weights, const Communicator& ranks)
 }
 
 /// All ranks go through the layers upwards, so none waits for one that waits for it.
-template <class T>
-void move_layers(std::vector<T>& values, Index layers, const Communicator& before,
-                 const Communicator& after) {
-  if (values.empty()) return;
-  const Index area = std::ssize(values) / before.slab(layers).layers();
-  std::vector<T> moved(area * after.slab(layers).layers());
-  for (int from = 0; from < before.count(); ++from) {
-    for (int to = 0; to < after.count(); ++to) {
-      const Slab had = before.slab_of(from, layers);
-      const Slab gets = after.slab_of(to, layers);
-      const Index first = std::max(had.begin, gets.begin);
-      const Index count = area * (std::min(had.end, gets.end) - first);
-      if (count <= 0) continue;
-      const auto source = [&] {
-        return std::span<const T>(values).subspan(area * (first - had.begin), count);
-      };
-      const auto target = [&] { return std::span(moved).subspan(area * (first - gets.begin), count); };
-      if (from == before.rank() && to == from) {
-        std::ranges::copy(source(), target().begin());
-      } else if (from == before.rank()) {
-        before.send(to, source());
-      } else if (to == before.rank()) {
-        before.receive(from, target());
-      }
-    }
-  }
-  values = std::move(moved);
-}
-
-/// Ranks take their turns as in `move_layers`.
 void move_cut_voxels(std::vector<CutVoxel>& cuts, const Index3& size, const Communicator& before,
                      const Communicator& after) {
   const Index area = size[0] * size[1];
@@ -104,10 +77,7 @@ void balance_slabs(std::span<const double> weights, Image& slab, Partition& part
   const std::vector<double> all = before.joined(std::vector(weights.begin(), weights.end()));
   const Communicator after = before.cut_at(cut_by_weight(all, before.count()));
   if (heaviest_slab(all, after) > 0.9 * heaviest_slab(all, before)) return;
-  const auto move = [&](auto& values) { move_layers(values, partition.size[2], before, after); };
-  std::visit(move, slab.values);
-  move(slab.mask);
-  for (auto& [name, directions] : slab.directions) move(directions);
+  transform_arrays(slab, slab, LayerExchange(partition.slab(), after.slab(partition.size[2]), before));
   if (slab.partial) move_cut_voxels(slab.cuts, partition.size, before, after);
   partition.ranks = after;
   slab.size[2] = partition.slab().layers();

@@ -42,6 +42,10 @@ Index bytes_per_voxel(VoxelType type) {
 
 std::string_view name_of(VoxelType type) { return voxel_type_names.at(static_cast<std::size_t>(type)).first; }
 
+VoxelType real_type_for(VoxelType type) {
+  return bytes_per_voxel(type) <= 2 || type == VoxelType::float32 ? VoxelType::float32 : VoxelType::float64;
+}
+
 VoxelType type_of(const VoxelValues& values) { return held_types.at(values.index()); }
 
 double memory_share(const Communicator& ranks) {

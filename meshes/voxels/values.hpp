@@ -24,6 +24,9 @@ Index bytes_per_voxel(VoxelType type);
 
 std::string_view name_of(VoxelType type);
 
+/// The narrowest floating-point type that holds every value of this one.
+VoxelType real_type_for(VoxelType type);
+
 VoxelType type_of(const VoxelValues& values);
 
 /// This rank's share of its machine's available memory, in bytes. Collective, so that no rank allocates

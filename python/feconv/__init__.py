@@ -1,7 +1,7 @@
 """Linear elasticity on voxel images, on a GPU or the CPU.
 
-`solve` runs a config, as the program feconv-solve does. `Operator` applies the stiffness matrices of a batch
-of images. `feconv.torch`, which is imported apart, makes them differentiable.
+`solve` runs a config, as the program feconv-solve does, and `sweep` runs many. `Operator` applies the stiffness
+matrices of a batch of images. `feconv.torch`, which is imported apart, makes them differentiable.
 """
 
 from ._errors import InputError, NotConverged, ResourceError, SolverWarning
@@ -10,6 +10,7 @@ from ._operator import Operator
 from ._progress import Progress
 from ._result import Result
 from ._solve import solve
+from ._sweep import sweep
 
 __version__: str = version
 
@@ -23,4 +24,5 @@ __all__ = [
     "SolverWarning",
     "cuda_available",
     "solve",
+    "sweep",
 ]

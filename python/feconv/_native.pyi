@@ -18,6 +18,11 @@ def run(
 ) -> tuple[str, dict[str, dict[str, NDArray[np.floating[Any]]]], NDArray[np.uint8] | None]:
     """From a config's text or file to the summary's text, the fields, and where the solid is."""
 
+def sweep(
+    config: bytes | Path, report: Callable[[int, int, str, str, list[str]], None]
+) -> tuple[list[str], list[list[float | str | None]], list[str]]:
+    """From a config's text or file to the table's columns and rows, and notices about its folder."""
+
 class Images:
     """A batch of images. Its arrays are NumPy's or DLPack capsules."""
 

@@ -33,13 +33,15 @@ class ProgressLine:
         self._due = 0.0
 
     def show(self, progress: Progress) -> None:
-        if time.monotonic() < self._due:
-            return
-        self._due = time.monotonic() + 0.2
-        self._write(
+        self.show_text(
             f"{progress.case}: iteration {progress.iteration}, residual {progress.residual:.1e}"
             f" ({progress.finished} of {progress.total} done)"
         )
+
+    def show_text(self, text: str) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + 0.2
+            self._write(text)
 
     def wipe(self) -> None:
         if self._width > 0:

@@ -29,7 +29,8 @@ def solve(
         config: The path of a YAML file, or a dict with the same keys, whose paths are relative to the
             working folder.
         image: Labels or grey values, [z][y][x], in place of `mesh.file`. The `mesh` block is then optional.
-        directions: With an image, the arrays that materials name as their `orientation`: [z][y][x][3].
+        directions: With an image, the arrays that materials name as their `orientation`: [z][y][x][3],
+            or [z][y][x][4] of quaternions.
         progress: Whether to show it; by default, in a terminal or a notebook. Or a function to call after
             each iteration, which may raise to end the run.
 
@@ -39,7 +40,7 @@ def solve(
             the result.
         ResourceError: There is too little memory or disk, or no GPU where one was asked for.
     """
-    source = _as_json(config) if isinstance(config, Mapping) else Path(config)
+    source = config_source(config)
     voxels = None if image is None else _as_voxels(image)
     axes = {name: _as_directions(name, array, voxels) for name, array in (directions or {}).items()}
     line = ProgressLine()
@@ -59,6 +60,11 @@ def solve(
         warnings.warn(warning, SolverWarning, stacklevel=2)
     _require_success(result)
     return result
+
+
+def config_source(config: str | os.PathLike[str] | Mapping[str, Any]) -> bytes | Path:
+    """A config as the native module takes it: its text, or its file."""
+    return _as_json(config) if isinstance(config, Mapping) else Path(config)
 
 
 def _as_json(config: Mapping[str, Any]) -> bytes:
@@ -87,8 +93,8 @@ def _as_voxels(image: ArrayLike) -> NDArray[Any]:
 
 def _as_directions(name: str, directions: ArrayLike, voxels: NDArray[Any] | None) -> NDArray[np.float32]:
     array = np.ascontiguousarray(directions, np.float32)
-    if voxels is None or array.shape != (*voxels.shape, 3):
-        raise InputError(f"directions['{name}'] needs an image, and three numbers for each of its voxels")
+    if voxels is None or array.shape not in ((*voxels.shape, 3), (*voxels.shape, 4)):
+        raise InputError(f"directions['{name}'] needs an image, and three or four numbers for each voxel")
     return array
 
 

@@ -1,4 +1,4 @@
-// app/run.hpp, for feconv.solve.
+// app/run.hpp and app/sweep/sweep.hpp, for feconv.solve and feconv.sweep.
 #include <dlfcn.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
@@ -8,7 +8,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "app/run.hpp"
+#include "app/sweep/sweep.hpp"
 #include "meshes/readers/isolation.hpp"
 #include "meshes/readers/voxel_buffer.hpp"
 #include "python/native/bindings.hpp"
@@ -66,6 +66,24 @@ nb::tuple results_of(const Outcome& outcome, const std::vector<CaseFields>& case
   return nb::make_tuple(outcome.summary, fields, solid);
 }
 
+nb::tuple sweep_config(const ConfigSource& source, const nb::callable& report) {
+  const ConfigInput input = input_from(source);
+  std::vector<SweptRun> runs;
+  const auto without_gil = [&] {
+    const nb::gil_scoped_release released;
+    const auto finished = [&](std::size_t number, const RunRow& row) {
+      const nb::gil_scoped_acquire gil;
+      check_signals();
+      report(number + 1, runs.size(), runs[number].name, row.status, row.warnings);
+    };
+    return sweep(input, {.checked = [&](const std::vector<SweptRun>& all) { runs = all; },
+                         .finished = finished,
+                         .of_runs = {.progress = [](const Progress&) { check_signals(); }}});
+  };
+  const SweepOutcome outcome = without_gil();
+  return nb::make_tuple(outcome.table.cells.columns, outcome.table.cells.rows, outcome.notices);
+}
+
 nb::tuple run_config(const ConfigSource& source, const std::optional<HostArray>& values,
                      const std::map<std::string, DirectionArray>& directions, const nb::callable& report) {
   const ConfigInput input = input_from(source);
@@ -119,6 +137,7 @@ void bind_run(nb::module_& module) {
   module.def("serve_as_reader", [] { serve_as_reader(); });
   module.def("run", &run_config, nb::arg("config"), nb::arg("image").none(), nb::arg("directions"),
              nb::arg("report"));
+  module.def("sweep", &sweep_config, nb::arg("config"), nb::arg("report"));
 }
 
 }  // namespace feconv::python

@@ -100,11 +100,8 @@ bool is_driven_by_force(const Analysis& analysis, const CaseResult& solved) {
     return solved.name == "load" && cell->load &&
            (cell->load->stress != Vector6{} || cell->load->pore_pressure != 0);
   const auto& general = std::get<StaticAnalysis>(analysis);
-  const auto is_force = [](const Condition& condition) {
-    return !std::holds_alternative<Displacement>(condition.action);
-  };
-  return std::ranges::any_of(general.conditions, is_force) || general.body_force != Vector3{} ||
-         general.gravity != Vector3{} || general.pore_pressure != 0;
+  return !std::ranges::all_of(general.conditions, &Condition::is_support) ||
+         general.body_force != Vector3{} || general.gravity != Vector3{} || general.pore_pressure != 0;
 }
 
 /// For each case, the sum over the samples of a measure of their stiffness.

@@ -113,7 +113,7 @@ const Material* solid_with_poisson_above(const Specimen& specimen, double limit)
 std::optional<std::string> sign_of_scan(const Specimen& specimen) {
   if (specimen.model().has_cut_voxels()) return {};
   if (!specimen.model().modulus_of_voxel.empty()) return "grey values mark a scan";
-  const double share = staircase_share(specimen, specimen.refinement());
+  const double share = staircase_share(specimen, specimen.image().refinement);
   if (share < least_staircase_share) return {};
   return fmt::format("{:.0f} % of the surface is a staircase, as in a scan", 100 * share);
 }

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <functional>
 #include <numbers>
 #include <numeric>
 
@@ -16,9 +16,8 @@
 #include "solver/analyses/boundary/plates.hpp"
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/case_runner.hpp"
-#include "solver/analyses/element_choice.hpp"
+#include "solver/analyses/failure.hpp"
 #include "solver/analyses/nullspace/null_space.hpp"
-#include "solver/analyses/specimen/fillers.hpp"
 #include "solver/analyses/study.hpp"
 #include "solver/analyses/warnings.hpp"
 #include "solver/materials/small_system.hpp"
@@ -30,10 +29,6 @@ constexpr double radians_per_degree = std::numbers::pi / 180;
 /// A stiffness below this share of the solid's own is rounding, and marks a mechanism. Even a slender strut
 /// is far above it.
 constexpr double mechanism_share = 1e-10;
-/// A strain under this share of the specimen's own is the solver's error, unless the tolerance is tighter.
-constexpr double unstrained_share = 1e-6;
-/// The largest share of the energy that a filler may hold.
-constexpr double most_filler_energy = 0.25;
 /// In voxels.
 constexpr Index least_bending_depth = 8;
 
@@ -52,9 +47,8 @@ void check_test(const MechanicalTest& test) {
             "Only bending and torsion take an angle. Give 'strain', 'displacement' or 'force'.");
   refuse_if(test.amount == 0 || !std::isfinite(test.amount),
             "The test's strain, displacement, force or angle must be a number other than zero.");
-  refuse_if(
-      test.ends == TestEnds::sliding && (test.kind == TestKind::shear || test.kind == TestKind::torsion),
-      "Sliding ends cannot pass on shear or torsion. Use 'ends: bonded'.");
+  refuse_if(test.ends != TestEnds::bonded && (test.kind == TestKind::shear || test.kind == TestKind::torsion),
+            "Sliding ends cannot pass on shear or torsion. Use 'ends: bonded'.");
   refuse_if(test.periodic[test.axis],
             "A test cannot be periodic along its own axis. Take it out of 'periodic'.");
   refuse_if(
@@ -62,49 +56,13 @@ void check_test(const MechanicalTest& test) {
       "Torsion cannot have periodic sides, because the plate moves them differently. Take 'periodic' out.");
   refuse_if(test.kind == TestKind::bending && test.periodic[3 - test.axis - test.direction],
             "Bending can be periodic only along its 'direction', the axis that the plate turns about.");
-  refuse_if(!(test.failure.critical_strain > 0),
-            "The failure criterion's 'critical_strain' must be positive.");
-  refuse_if(
-      test.failure.critical_strain > FailureCriterion::largest_strain,
-      "The failure criterion's 'critical_strain' looks like a percentage. It is a fraction: 0.7 % is 0.007.");
-  refuse_if(!(test.failure.critical_volume > 0 && test.failure.critical_volume < 1),
-            "The failure criterion's 'critical_volume' must lie between 0 and 1: 2 % is 0.02.");
+  check_criterion(test.failure);
 }
 
 /// The axes along which the upper plate is free to translate in pure bending, so that it exerts no net force.
 std::vector<int> released_axes(const MechanicalTest& test) {
   if (test.kind != TestKind::bending) return {};
   return test.ends == TestEnds::bonded ? std::vector{0, 1, 2} : std::vector{test.axis};
-}
-
-/// For each material, the voxels that the failure criterion leaves out.
-FillerLimits unfailing_voxels(const Specimen& specimen, const Plates& plates,
-                              const FailureCriterion& failure) {
-  if (failure.materials.empty()) return plates.fillers();
-  const FillerLimits fillers = find_fillers(specimen.model(), specimen.materials(), {});
-  FillerLimits limits(fillers.size(), std::numeric_limits<double>::infinity());
-  for (const std::string& name : failure.materials) {
-    const int material = specimen.material_index(name, "The failure criterion");
-    limits[material] = fillers[material];
-  }
-  return limits;
-}
-
-/// However soft it is, a material that takes much of the load is no filler: bone around a steel pin, say.
-void count_loaded_materials(const CaseResult& solved, FillerLimits& unfailing) {
-  double total = 0;
-  for (const MaterialStatistics& material : solved.materials) total += rough_energy(material);
-  for (std::size_t m = 0; m < unfailing.size(); ++m) {
-    if (std::isinf(unfailing[m]) && rough_energy(solved.materials[m]) > most_filler_energy * total)
-      unfailing[m] = 0;
-  }
-}
-
-/// Pistoia's values were calibrated on the centres of a scan's fully integrated voxels. Exact geometry needs
-/// no calibration, and a strut of it may be so thin that its centres miss the bending.
-StrainSampling failure_sampling(const Specimen& specimen) {
-  const bool calibrated = specimen.model().formulation == Formulation::full || sign_of_scan(specimen);
-  return calibrated ? StrainSampling::centres : StrainSampling::volume;
 }
 
 /// The voxels' centres fall short of a bent specimen's surface.
@@ -135,8 +93,7 @@ struct Stroke {
 
 class TestStudy final : public Study {
  public:
-  TestStudy(const MechanicalTest& test, const SolverOptions& options)
-      : test_(&test), strain_noise_(std::min(options.tolerance, unstrained_share)) {
+  TestStudy(const MechanicalTest& test, const SolverOptions& options) : test_(&test), options_(options) {
     check_test(test);
   }
 
@@ -150,7 +107,7 @@ class TestStudy final : public Study {
 
   void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
     plates_ = std::make_unique<Plates>(specimen, *test_, warnings);
-    unfailing_ = unfailing_voxels(specimen, *plates_, test_->failure);
+    failure_ = std::make_unique<FailureCheck>(specimen, test_->failure, plates_->fillers(), options_);
     supports_ = plates_->set().supports();
     seal_pores(specimen.model(), supports_);
     null_space_ = find_null_space(specimen, supports_);
@@ -162,8 +119,7 @@ class TestStudy final : public Study {
                        box[test_->axis] / plates_->length() *
                        (plate_turns(test_->kind) ? plates_->area() : 1);
 
-    sampling_ = failure_sampling(specimen);
-    if (test_->kind == TestKind::bending && sampling_ == StrainSampling::centres) {
+    if (test_->kind == TestKind::bending && failure_->sampling() == StrainSampling::centres) {
       const VoxelBox solid = bounding_box(specimen.solid());
       const int across = 3 - test_->axis - test_->direction;
       bending_depth_ = solid.end[across] - solid.begin[across];
@@ -294,21 +250,26 @@ class TestStudy final : public Study {
       const std::vector<Vector3> reactions = solution.reactions();
       CaseResult& entry = runner.report("solution", convergence, solution);
       entry.reactions = plates_->set().totals(reactions, runner.specimen().ranks());
-      entry.load_shares = load_shares(solution);
+      entry.load_shares = load_shares(solution, entry.materials.size());
+      entry.layers = solution.layer_loads(test_->axis, unit_motion_.translation, unit_motion_.rotation);
+      for (const std::size_t plate : {Plates::lower, Plates::upper}) {
+        PlaceResult& place = entry.places.emplace_back(plates_->spread(plate).describe(
+            entry.reactions[plate].first, std::bind_front(&Solution::unknowns_at, &solution)));
+        plates_->set().add_resultants(plate, reactions, runner.specimen().model(), place);
+      }
 
       const double effort = plates_->work(reactions, unit_motion_);
       entry.twice_energy = pressed() ? solution.twice_energy() : effort * stroke.travel;
       const double stiffness = stroke.stiffness.value_or(effort / stroke.travel);
       const bool resists = !convergence.converged || is_resisted(stiffness, stroke.travel, solution);
-      FillerLimits unfailing = unfailing_;
-      if (test_->failure.materials.empty()) count_loaded_materials(entry, unfailing);
-      const bool strained = resists && bending_depth_ != 1;
-      const std::optional<double> failure =
-          strained ? failure_factor(solution, unfailing, stroke.travel) : std::nullopt;
-      TestResult& result =
-          runner.result().test.emplace(test_result(stroke.travel, effort, stiffness, failure));
-      result.failure_criterion = applied_criterion(runner.specimen(), unfailing);
       std::vector<std::string>& warnings = runner.result().warnings;
+      const double moved =
+          std::abs(stroke.travel) * (plate_turns(test_->kind) ? std::sqrt(plates_->area()) : 1);
+      if (resists && bending_depth_ != 1)
+        failure_->evaluate(solution, moved / plates_->length(), entry, warnings);
+      TestResult& result =
+          runner.result().test.emplace(test_result(stroke.travel, effort, stiffness, entry.failure_factor));
+      result.failure_criterion = failure_->applied_to(entry);
       warn_of_large_strain(entry, result.strain.value_or(0), warnings);
       if (!resists) {
         entry.meets_no_stiffness = true;
@@ -316,16 +277,12 @@ class TestStudy final : public Study {
         warnings.emplace_back(
             "The specimen has no stiffness in this test, and the figures are rounding. Check that solid "
             "joins the plates, or a fluid that is sealed in.");
-      } else if (strained && !failure) {
-        warnings.emplace_back(
-            "There is no failure load, because less than 'critical_volume' of the solid that it looks at is "
-            "strained. Check 'failure.materials', and that the solid lies between the plates.");
       }
     };
   }
 
-  [[nodiscard]] std::vector<LoadShare> load_shares(const Solution& solution) const {
-    std::vector<LoadShare> shares(unfailing_.size());
+  [[nodiscard]] std::vector<LoadShare> load_shares(const Solution& solution, std::size_t materials) const {
+    std::vector<LoadShare> shares(materials);
     for (const auto& [plate, share] :
          {std::pair{Plates::lower, &LoadShare::lower}, std::pair{Plates::upper, &LoadShare::upper}}) {
       const std::vector<double> work = solution.work_by_material(plates_->set().named()[plate].nodes,
@@ -334,26 +291,6 @@ class TestStudy final : public Study {
       for (std::size_t m = 0; m < shares.size() && total != 0; ++m) shares[m].*share = work[m] / total;
     }
     return shares;
-  }
-
-  /// By how much all loads must grow to meet Pistoia's criterion; none if too little of the solid is
-  /// strained.
-  [[nodiscard]] std::optional<double> failure_factor(const Solution& solution, const FillerLimits& unfailing,
-                                                     double travel) const {
-    const double strain =
-        solution.equivalent_strain_quantile(unfailing, sampling_, 1 - test_->failure.critical_volume);
-    const double moved = std::abs(travel) * (plate_turns(test_->kind) ? std::sqrt(plates_->area()) : 1);
-    if (!(strain > strain_noise_ * moved / plates_->length())) return {};
-    return test_->failure.critical_strain / strain;
-  }
-
-  [[nodiscard]] FailureCriterion applied_criterion(const Specimen& specimen,
-                                                   const FillerLimits& unfailing) const {
-    FailureCriterion criterion{test_->failure.critical_strain, test_->failure.critical_volume};
-    for (std::size_t m = 0; m < unfailing.size(); ++m) {
-      if (std::isfinite(unfailing[m])) criterion.materials.push_back(specimen.materials()[m].name);
-    }
-    return criterion;
   }
 
   /// `effort` is the plate's force or moment.
@@ -376,14 +313,13 @@ class TestStudy final : public Study {
   }
 
   const MechanicalTest* test_;
-  double strain_noise_;
+  SolverOptions options_;
   std::unique_ptr<Plates> plates_;
-  FillerLimits unfailing_;
+  std::unique_ptr<FailureCheck> failure_;
   Supports supports_;
   NullSpace null_space_;
   /// The upper plate's motion for a travel of one.
   RigidMotion unit_motion_;
-  StrainSampling sampling_ = StrainSampling::centres;
   /// In voxels, where their centres stand for a bent specimen.
   std::optional<Index> bending_depth_;
   /// A stiffness up to this counts as zero.

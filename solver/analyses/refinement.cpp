@@ -24,6 +24,9 @@ void refine_place(Where& where, Index factor) {
     }
   }
   if (auto* surface = std::get_if<Surface>(&where)) surface->depth *= factor;
+  if (auto* combination = std::get_if<Combination>(&where)) {
+    for (Where& part : combination->parts) refine_place(part, factor);
+  }
 }
 
 double inner(const Vector6& a, const Vector6& b) {

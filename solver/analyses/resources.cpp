@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/runtime/host_memory.hpp"
+#include "meshes/voxels/arrays.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
 #include "solver/discretization/stored_nodes.hpp"
 #include "solver/drivers/equilibrium.hpp"
@@ -24,21 +25,18 @@ std::size_t bytes_in(const std::vector<Value, Allocator>& values) {
 
 std::size_t input_bytes(const Image& image, const Model& model) {
   const auto size_of = [](const auto& values) { return bytes_in(values); };
-  std::size_t bytes = std::visit(size_of, image.values) + bytes_in(image.mask) + bytes_in(image.cuts) +
-                      bytes_in(model.laminates) + std::visit(size_of, model.phase_of_voxel) +
-                      bytes_in(model.modulus_of_voxel) + bytes_in(model.phases) + bytes_in(model.pores.runs) +
-                      bytes_in(model.pores.walls);
-  for (const auto& [name, directions] : image.directions) bytes += bytes_in(directions);
-  return bytes;
+  return bytes_in_each_voxel(image) * product(image.size) + bytes_in(image.cuts) + bytes_in(model.laminates) +
+         std::visit(size_of, model.phase_of_voxel) + bytes_in(model.modulus_of_voxel) +
+         bytes_in(model.phases) + bytes_in(model.pores.runs) + bytes_in(model.pores.walls);
 }
 
 /// Over so many nodes and voxels.
 std::size_t field_bytes(const Problem& problem, Index displaced_nodes, Index nodes, Index voxels) {
-  const FieldChoice& fields = problem.fields;
-  const auto count = [](bool first, bool second) { return (first ? 1 : 0) + (second ? 1 : 0); };
-  const Index values = 3 * ((fields.displacement ? displaced_nodes : 0) + (fields.reaction ? nodes : 0)) +
-                       voxels * (6 * count(fields.strain, fields.stress) +
-                                 count(fields.von_mises, fields.energy_density) + (fields.share ? 1 : 0));
+  Index values = 0;
+  for (const FieldKind& kind : field_kinds) {
+    const Index nodes_of_field = kind.chosen == &FieldChoice::displacement ? displaced_nodes : nodes;
+    if (problem.fields.*kind.chosen) values += kind.components * (kind.nodal ? nodes_of_field : voxels);
+  }
   const std::size_t each =
       problem.solver.precision == Precision::double_precision ? sizeof(double) : sizeof(float);
   return values * each;
@@ -94,8 +92,9 @@ void describe_device(const Device& device, const MemoryNeed& need, const Communi
 
 std::unique_ptr<Device> open_device(Backend backend, const Communicator& ranks, Survey& survey) {
   if (backend == Backend::cpu) return open_cpu(ranks);
-  // A rank that is alone leaves the choice to its caller.
-  const std::uint64_t gpu = ranks.alone() ? 0 : Device::choose_gpu(ranks.info().on_machine);
+  // A process that is alone leaves the choice to its caller.
+  const std::uint64_t gpu =
+      ranks.alone() && ranks.info().count_on_machine == 1 ? 0 : Device::choose_gpu(ranks.info().on_machine);
   if (backend == Backend::automatic) {
     const std::optional<GpuObstacle> obstacle = Device::cuda_obstacle();
     const std::string where = ranks.alone() ? "" : fmt::format("on rank {}, ", ranks.rank());

@@ -42,12 +42,13 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
   if (density_known) survey.density = density;
 }
 
-/// Returns the mask's mean cross-section across each axis, if there is a mask.
+/// Returns the mask's mean cross-section across each axis, if there is a mask. Caps are no part of it.
 std::optional<Vector3> describe_mask(const Image& slab, const Partition& partition, Survey& survey) {
   if (slab.mask.empty() || !slab.mask_is_outline) return {};
   const VoxelRuns inside(partition, {}, [&](Index first, std::span<std::uint8_t> chosen) {
-    std::transform(&slab.mask[first], &slab.mask[first] + chosen.size(), chosen.begin(),
-                   [](std::uint8_t flag) { return flag != 0; });
+    for (Index x = 0; x < std::ssize(chosen); ++x)
+      chosen[x] =
+          slab.mask[first + x] != 0 && (slab.regions.empty() || slab.regions[first + x] != cap_region);
   });
   const Index voxels = analyses::count_voxels(inside);
   const analyses::VoxelBox box = analyses::bounding_box(inside);
@@ -93,9 +94,9 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   const Stopwatch starting;
   prepared.device = analyses::open_device(problem.solver.backend, ranks, survey);
   prepared.start_seconds = starting.seconds();
-  const std::optional<Vector3> mask_areas = describe_mask(slab, partition, survey);
-  prepared.specimen =
-      std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, mask_areas, slab.refinement);
+  const analyses::ImageTraits traits{describe_mask(slab, partition, survey), slab.refinement, slab.regions,
+                                     slab.trimmed};
+  prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, traits);
   analyses::Specimen& specimen = *prepared.specimen;
   settle_element(problem.solver, specimen, survey);
   prepared.study->prepare(specimen, survey.warnings);

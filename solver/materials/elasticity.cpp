@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <Eigen/Geometry>
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <string_view>
 
 #include "kernels/errors.hpp"
+#include "meshes/voxels/world.hpp"
 #include "solver/mandel.hpp"
 #include "solver/materials/eigen_maps.hpp"
 
@@ -82,22 +83,6 @@ struct DiagonalSums {
 
 DiagonalSums diagonal_sums(const Matrix6& c) {
   return {c[0][0] + c[1][1] + c[2][2], c[0][1] + c[0][2] + c[1][2], c[3][3] + c[4][4] + c[5][5]};
-}
-
-/// Exact at multiples of 90 degrees, so that a quarter turn leaves an orthotropic material orthotropic.
-Matrix3 rotation_about(int axis, double degrees) {
-  int quarters = 0;
-  const double rest = std::remquo(degrees, 90.0, &quarters) * std::numbers::pi / 180;
-  const std::array<double, 4> cosines{std::cos(rest), -std::sin(rest), -std::cos(rest), std::sin(rest)};
-  const int turn = (quarters % 4 + 4) % 4;
-  const int from = (axis + 1) % 3;
-  const int to = (axis + 2) % 3;
-  Matrix3 rotation{};
-  rotation[axis][axis] = 1;
-  rotation[from][from] = rotation[to][to] = cosines[turn];
-  rotation[to][from] = cosines[(turn + 3) % 4];
-  rotation[from][to] = -rotation[to][from];
-  return rotation;
 }
 
 /// Bond's matrix, which turns a stress in Voigt's form.
@@ -212,11 +197,10 @@ double voigt_young(const Matrix6& stiffness) {
   return shear > 0 ? 9 * bulk * shear / (3 * bulk + shear) : 0;
 }
 
-Matrix3 matrix_product(const Matrix3& first, const Matrix3& second) {
-  return as_array(as_eigen(first) * as_eigen(second));
+Matrix3 quaternion_rotation(const std::array<double, 4>& quaternion) {
+  const auto [w, x, y, z] = quaternion;
+  return as_array(Eigen::Quaterniond(w, x, y, z).normalized().toRotationMatrix());
 }
-
-Matrix3 transposed(const Matrix3& matrix) { return as_array(as_eigen(matrix).transpose()); }
 
 Matrix3 bunge_rotation(const Vector3& euler) {
   return matrix_product(rotation_about(2, euler[0]),

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "kernels/errors.hpp"
 #include "solver/elasticity.hpp"
@@ -19,12 +20,15 @@ struct Census {
   std::span<const Material> materials{};
   std::vector<Index> voxels{};
   Index faulty = 0;
+  /// The lowest that has a faulty voxel.
+  Region faulty_region = std::numeric_limits<Region>::max();
 
-  void add(double value, Index count) {
-    const Claim claim = map->claim(value);
+  void add(double value, Index count, Region region = 0) {
+    const Claim claim = map->claim(value, region);
     const float modulus = claim.unique() ? map->modulus(claim.first, value) : NAN;
     if (!std::isfinite(modulus)) {
       faulty += count;
+      faulty_region = std::min(faulty_region, region);
     } else if (modulus > 0 || !materials[claim.first].stiffness) {
       voxels[claim.first] += count;
     }
@@ -33,13 +37,44 @@ struct Census {
   void merge(const Census& other) {
     for (std::size_t index = 0; index < voxels.size(); ++index) voxels[index] += other.voxels[index];
     faulty += other.faulty;
+    faulty_region = std::min(faulty_region, other.faulty_region);
   }
 
   void merge_ranks(const Communicator& ranks) {
     ranks.add_up(voxels);
     faulty = ranks.sum(faulty);
+    faulty_region = ranks.min(faulty_region);
   }
 };
+
+Census census_by_region(const Image& image, const Communicator& ranks, const Census& empty) {
+  Census total = empty;
+  const auto pass = [&](const auto& values) {
+#pragma omp parallel
+    {
+      Census own = empty;
+#pragma omp for nowait
+      for (Index voxel = 0; voxel < std::ssize(values); ++voxel) {
+        if (image.mask.empty() || image.mask[voxel] != 0) own.add(values[voxel], 1, image.regions[voxel]);
+      }
+#pragma omp critical(feconv_census)
+      total.merge(own);
+    }
+  };
+  std::visit(pass, image.values);
+  total.merge_ranks(ranks);
+  return total;
+}
+
+/// The image's values, with all other regions masked.
+Image values_in_region(const Image& image, Region region) {
+  Image part{.size = image.size, .values = image.values, .mask = image.mask};
+  part.mask.resize(image.regions.size(), 1);
+  for (std::size_t voxel = 0; voxel < part.mask.size(); ++voxel) {
+    if (image.regions[voxel] != region) part.mask[voxel] = 0;
+  }
+  return part;
+}
 
 std::string voxels_in_words(Index count) { return fmt::format("{} voxel{}", count, count == 1 ? "" : "s"); }
 
@@ -60,31 +95,33 @@ std::string values_in_words(const ValueListing& listing) {
 
 constexpr std::size_t values_in_a_message = 8;
 
+/// With a region, `image` has only that one's voxels.
 [[noreturn]] void explain_faulty_voxels(const Image& image, const Partition& partition,
-                                        std::span<const Material> materials, const MaterialMap& map) {
+                                        std::span<const Material> materials, const MaterialMap& map,
+                                        std::optional<Region> region) {
+  const std::string owner = region ? fmt::format("region {}", *region) : "the image";
+  const auto claim_of = [&](double value) { return map.claim(value, region.value_or(0)); };
   const auto claimed_as = [&](const Claim& claim, const auto& also) {
     return list_values(image, partition, values_in_a_message,
-                       [&](double value) { return map.claim(value) == claim && also(value); });
+                       [&](double value) { return claim_of(value) == claim && also(value); });
   };
-  const auto any = [](double) { return true; };
-  const ValueListing unclaimed = claimed_as({}, any);
-  if (unclaimed.nan_voxels > 0) {
-    throw InputError(
-        fmt::format("the image holds NaN in {}; give them a value, or hide them with `mesh.mask`",
-                    voxels_in_words(unclaimed.nan_voxels)));
+  const auto unusable = [&](double value) {
+    const Claim claim = claim_of(value);
+    return !claim.unique() || !std::isfinite(map.modulus(claim.first, value));
+  };
+  const ValueListing unclaimed = claimed_as({}, unusable);
+  if (unclaimed.nan_voxels > 0 && unusable(NAN)) {
+    throw InputError(fmt::format("{} holds NaN in {}; give them a value, or hide them with `mesh.mask`",
+                                 owner, voxels_in_words(unclaimed.nan_voxels)));
   }
   if (!unclaimed.rows.empty()) {
     throw InputError(fmt::format(
-        "no material is given for {} of the image; add an entry to `materials` with `labels` or a `range`, "
+        "no material is given for {} of {}; add an entry to `materials` with {}`labels` or a `range`, "
         "and `void: true` if it is empty space",
-        values_in_words(unclaimed)));
+        values_in_words(unclaimed), owner, region ? "that `region`, or with " : ""));
   }
-  const auto unusable = [&map](double value) {
-    const Claim claim = map.claim(value);
-    return !claim.unique() || !std::isfinite(map.modulus(claim.first, value));
-  };
   const double lowest = list_values(image, partition, 1, unusable).rows.front().low;
-  const Claim claim = map.claim(holds_floats(image) ? static_cast<float>(lowest) : lowest);
+  const Claim claim = claim_of(holds_floats(image) ? static_cast<float>(lowest) : lowest);
   const std::string values = values_in_words(claimed_as(claim, unusable));
   if (claim.unique()) {
     throw InputError(
@@ -92,9 +129,25 @@ constexpr std::size_t values_in_a_message = 8;
                     material_title(materials[claim.first]), values));
   }
   throw InputError(fmt::format(
-      "two materials are given for {} of the image: {} and {}; a value may have only one (a `range` includes "
+      "two materials are given for {} of {}: {} and {}; a value may have only one (a `range` includes "
       "its ends, while `above` and `below` leave them out)",
-      values, material_title(materials[claim.first]), material_title(materials[claim.second])));
+      values, owner, material_title(materials[claim.first]), material_title(materials[claim.second])));
+}
+
+Census take_census(const Image& image, const Partition& partition, std::span<const Material> materials,
+                   const MaterialMap& map) {
+  const Census empty{.map = &map, .materials = materials, .voxels = std::vector<Index>(materials.size())};
+  if (!map.heeds_regions() || image.regions.empty()) {
+    Census census = tally_values(image, partition.ranks, empty);
+    if (census.faulty > 0) explain_faulty_voxels(image, partition, materials, map, {});
+    return census;
+  }
+  Census census = census_by_region(image, partition.ranks, empty);
+  if (census.faulty == 0) return census;
+  // An image whose only regions are its caps has none that the user knows of.
+  const bool named = std::ranges::any_of(materials, [](const Material& one) { return !one.regions.empty(); });
+  explain_faulty_voxels(values_in_region(image, census.faulty_region), partition, materials, map,
+                        named ? std::optional(census.faulty_region) : std::nullopt);
 }
 
 bool all_finite(std::span<const double> numbers) {
@@ -117,6 +170,8 @@ void check_law(const ModulusLaw& law) {
 }
 
 void check_values_named(const Material& material) {
+  if (std::ranges::any_of(material.regions, [](Region region) { return region < 0; }))
+    throw InputError("a region cannot be negative");
   if (std::any_of(material.labels.begin(), material.labels.end(), [](double x) { return std::isnan(x); })) {
     throw InputError("NaN cannot be a label; hide such voxels with `mesh.mask`");
   }
@@ -158,10 +213,7 @@ void check_material(const Material& material) {
 std::vector<Index> count_voxels(const Image& image, const Partition& partition,
                                 std::span<const Material> materials, const MaterialMap& map,
                                 std::span<const double> values_of_parts) {
-  Census census = tally_values(
-      image, partition.ranks,
-      Census{.map = &map, .materials = materials, .voxels = std::vector<Index>(materials.size())});
-  if (census.faulty > 0) explain_faulty_voxels(image, partition, materials, map);
+  Census census = take_census(image, partition, materials, map);
   for (const double value : values_of_parts) {
     if (map.claim(value).unique() && std::isfinite(map.kind(value).modulus)) continue;
     throw InputError(fmt::format(

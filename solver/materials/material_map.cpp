@@ -29,13 +29,23 @@ double law_modulus(const ModulusLaw& law, double value) {
   return std::max(law.offset + law.scale * power, law.min);
 }
 
+std::vector<int> materials_without_regions(std::span<const Material> materials) {
+  std::vector<int> chosen;
+  for (int index = 0; index < std::ssize(materials); ++index) {
+    if (materials[index].regions.empty()) chosen.push_back(index);
+  }
+  return chosen;
+}
+
 }  // namespace
 
-MaterialMap::MaterialMap(std::span<const Material> materials, bool image_of_floats) : materials_(materials) {
+ValueClaims::ValueClaims(std::span<const Material> materials, std::span<const int> chosen,
+                         bool image_of_floats) {
   const auto stored = [image_of_floats](double value) -> double {
     return image_of_floats ? rounded_to_float(value) : value;
   };
-  for (const Material& material : materials) {
+  for (const int index : chosen) {
+    const Material& material = materials[index];
     for (const double label : material.labels) cuts_.push_back(stored(label));
     if (material.range)
       cuts_.insert(cuts_.end(), {stored(material.range->low), stored(material.range->high)});
@@ -45,7 +55,7 @@ MaterialMap::MaterialMap(std::span<const Material> materials, bool image_of_floa
 
   claims_.resize(2 * cuts_.size() + 1);
   std::vector<Claim> by_range(claims_.size());
-  for (int index = 0; index < std::ssize(materials); ++index) {
+  for (const int index : chosen) {
     for (const double label : materials[index].labels) add_claim(claims_[interval_of(stored(label))], index);
     if (const auto& range = materials[index].range) {
       const std::size_t first = interval_of(stored(range->low)) + (range->includes_low ? 0 : 1);
@@ -58,13 +68,39 @@ MaterialMap::MaterialMap(std::span<const Material> materials, bool image_of_floa
   }
 }
 
-std::size_t MaterialMap::interval_of(double value) const {
+// NaN is above no cut, so it falls in the first gap, which no range reaches.
+std::size_t ValueClaims::interval_of(double value) const {
   const auto cut = std::lower_bound(cuts_.begin(), cuts_.end(), value);
   return 2 * (cut - cuts_.begin()) + (cut != cuts_.end() && *cut == value ? 1 : 0);
 }
 
-// NaN is above no cut, so it falls in the first gap, which no range reaches.
-Claim MaterialMap::claim(double value) const { return claims_[interval_of(value)]; }
+MaterialMap::MaterialMap(std::span<const Material> materials, bool image_of_floats)
+    : materials_(materials), anywhere_(materials, materials_without_regions(materials), image_of_floats) {
+  std::vector<std::pair<std::vector<int>, Claim>> named;
+  const auto of_region = [&](Region region) -> auto& {
+    named.resize(std::max<std::size_t>(named.size(), region - cap_region + 1));
+    return named[region - cap_region];
+  };
+  for (int index = 0; index < std::ssize(materials); ++index) {
+    const Material& material = materials[index];
+    if (material.fills_caps) add_claim(of_region(cap_region).second, index);
+    for (const Region region : material.regions) {
+      auto& [by_value, whole] = of_region(region);
+      material.names_values() ? by_value.push_back(index) : add_claim(whole, index);
+    }
+  }
+  for (const auto& [by_value, whole] : named)
+    regions_.push_back({{materials, by_value, image_of_floats}, whole});
+}
+
+Claim MaterialMap::claim(double value, Region region) const {
+  if (const Index slot = region - cap_region; slot >= 0 && slot < std::ssize(regions_)) {
+    for (const Claim& claim : {regions_[slot].by_value.claim(value), regions_[slot].whole}) {
+      if (claim.first != Claim::none) return claim;
+    }
+  }
+  return anywhere_.claim(value);
+}
 
 float MaterialMap::modulus(int material, double value) const {
   if (!materials_[material].stiffness) return 0;
@@ -74,8 +110,8 @@ float MaterialMap::modulus(int material, double value) const {
   return modulus < std::numeric_limits<float>::min() ? 0 : modulus;
 }
 
-VoxelKind MaterialMap::kind(double value) const {
-  const Claim claimed = claim(value);
+VoxelKind MaterialMap::kind(double value, Region region) const {
+  const Claim claimed = claim(value, region);
   const float factor = claimed.unique() ? modulus(claimed.first, value) : 0;
   return factor > 0 ? VoxelKind{claimed.first, factor} : VoxelKind{};
 }

@@ -1,4 +1,5 @@
-// Which material an image value belongs to, and the modulus that the material's law gives for it.
+// Which material a voxel belongs to by its value and its region, and the modulus that the material's law
+// gives for it.
 #pragma once
 
 #include <span>
@@ -29,28 +30,51 @@ struct VoxelKind {
   bool operator==(const VoxelKind&) const = default;
 };
 
-/// A lookup table over intervals: the number line is cut at every label and at both ends of every range.
+/// Some materials' claims on values, as a lookup table over intervals: the number line is cut at every label
+/// and at both ends of every range. Labels come before ranges.
+class ValueClaims {
+ public:
+  ValueClaims(std::span<const Material> materials, std::span<const int> chosen, bool image_of_floats);
+
+  /// Nothing claims NaN.
+  [[nodiscard]] Claim claim(double value) const { return claims_[interval_of(value)]; }
+
+ private:
+  [[nodiscard]] std::size_t interval_of(double value) const;
+
+  std::vector<double> cuts_;
+  /// By interval: 2 i + 1 is the value cuts_[i] itself, and 2 i is the open interval below it.
+  std::vector<Claim> claims_;
+};
+
+/// A voxel goes to the first of these that claims it: a material of its region that names its value, one that
+/// takes its whole region, and one without a region.
 class MaterialMap {
  public:
   /// For an image of floats, labels and ends are rounded to float, so that 0.1 names the stored 0.1.
   MaterialMap(std::span<const Material> materials, bool image_of_floats);
 
-  /// Nothing claims NaN.
-  [[nodiscard]] Claim claim(double value) const;
+  /// Whether a voxel's region can bear on its material.
+  [[nodiscard]] bool heeds_regions() const { return !regions_.empty(); }
+
+  [[nodiscard]] Claim claim(double value, Region region = 0) const;
 
   /// What multiplies the stiffness of `material` at this value: 0 in a void, and 1 without a law.
   [[nodiscard]] float modulus(int material, double value) const;
 
   /// A value that has no material, or two, is void.
-  [[nodiscard]] VoxelKind kind(double value) const;
+  [[nodiscard]] VoxelKind kind(double value, Region region = 0) const;
 
  private:
-  [[nodiscard]] std::size_t interval_of(double value) const;
+  struct RegionClaims {
+    ValueClaims by_value;
+    Claim whole;
+  };
 
   std::span<const Material> materials_;
-  std::vector<double> cuts_;
-  /// By interval: 2 i + 1 is the value cuts_[i] itself, and 2 i is the open interval below it.
-  std::vector<Claim> claims_;
+  ValueClaims anywhere_;
+  /// From `cap_region` up to the last that a material names.
+  std::vector<RegionClaims> regions_;
 };
 
 }  // namespace feconv

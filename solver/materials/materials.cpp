@@ -12,6 +12,7 @@
 #include "solver/elasticity.hpp"
 #include "solver/materials/cut_phases.hpp"
 #include "solver/materials/material_census.hpp"
+#include "solver/materials/orientations.hpp"
 #include "solver/materials/voxel_tally.hpp"
 
 namespace feconv {
@@ -20,8 +21,9 @@ namespace {
 /// Reads an image row by row, so that the code which fills the model is the same for every type of value.
 class KindReader {
  public:
-  KindReader(const Image& image, const MaterialMap& map) : image_(image), map_(map) {
-    std::visit([this](const auto& values) { tabulate(values); }, image.values);
+  KindReader(const Image& image, const MaterialMap& map)
+      : image_(image), map_(map), by_region_(map.heeds_regions() && !image.regions.empty()) {
+    if (!by_region_) std::visit([this](const auto& values) { tabulate(values); }, image.values);
   }
 
   /// Calls `use(first voxel, kinds)` for every row along x, from several threads.
@@ -33,7 +35,7 @@ class KindReader {
       std::vector<VoxelKind> kinds(length);
 #pragma omp for schedule(dynamic, 64)
       for (Index row = 0; row < rows; ++row) {
-        std::visit([&](const auto& values) { read(values.data() + row * length, kinds); }, image_.values);
+        std::visit([&](const auto& values) { read(values.data(), row * length, kinds); }, image_.values);
         if (!image_.mask.empty()) hide(image_.mask.data() + row * length, kinds);
         use(row * length, kinds);
       }
@@ -41,9 +43,11 @@ class KindReader {
   }
 
   /// Gives each voxel the number of its material, straight from a table of the values. `numbers` starts with
-  /// the void's. Returns false, and does nothing, if the image's type has too many values for a table.
+  /// the void's. Returns false, and does nothing, if there is no such table: the type has too many values, or
+  /// regions count too.
   template <class Number>
   bool translate(std::span<const Number> numbers, std::span<Number> out) const {
+    if (table_.empty()) return false;
     std::vector<Number> of_value;
     of_value.reserve(table_.size());
     for (const VoxelKind& kind : table_) of_value.push_back(numbers[kind.material + 1]);
@@ -65,9 +69,9 @@ class KindReader {
             to[voxel] = mask == nullptr || mask[voxel] != 0 ? table[table_slot(from[voxel])] : 0;
         }
       }
-      return TabulatedValue<Value>;
     };
-    return std::visit(look_up, image_.values);
+    std::visit(look_up, image_.values);
+    return true;
   }
 
  private:
@@ -81,9 +85,12 @@ class KindReader {
   }
 
   template <class Value>
-  void read(const Value* values, std::span<VoxelKind> kinds) const {
+  void read(const Value* all, Index first, std::span<VoxelKind> kinds) const {
+    const Value* values = all + first;
     for (std::size_t x = 0; x < kinds.size(); ++x) {
-      if constexpr (TabulatedValue<Value>) {
+      if (by_region_) {
+        kinds[x] = map_.kind(values[x], image_.regions[first + x]);
+      } else if constexpr (TabulatedValue<Value>) {
         kinds[x] = table_[table_slot(values[x])];
       } else {
         kinds[x] = x > 0 && values[x] == values[x - 1] ? kinds[x - 1] : map_.kind(values[x]);
@@ -99,29 +106,22 @@ class KindReader {
 
   const Image& image_;
   const MaterialMap& map_;
+  bool by_region_;
   std::vector<VoxelKind> table_;
 };
 
-/// A material's consecutive entries in Model::phases: one, or one for each direction of its fibres.
+/// A material's consecutive entries in Model::phases: one, or one for each of its orientations.
 struct PhaseBlock {
   std::uint32_t first = 0;
-  /// The image's array of directions, if the material follows one.
-  const float* orientation = nullptr;
-  /// With an orientation: the distinct axes, ascending, one for each phase.
-  std::vector<Vector3> axes{};
-
-  /// The voxel's direction as a unit vector, with one sign for v and -v. Zero where the array gives none.
-  [[nodiscard]] Vector3 axis_at(Index voxel) const {
-    const Vector3 given{orientation[3 * voxel], orientation[3 * voxel + 1], orientation[3 * voxel + 2]};
-    const double length = std::sqrt(given[0] * given[0] + given[1] * given[1] + given[2] * given[2]);
-    if (!std::isnormal(length)) return {};
-    const double divisor = given < Vector3{} ? -length : length;
-    return {given[0] / divisor, given[1] / divisor, given[2] / divisor};
-  }
+  /// If the material follows one.
+  std::optional<OrientationArray> array{};
+  /// With an array: its distinct entries, ascending, one for each phase.
+  std::vector<Orientation> orientations{};
 
   [[nodiscard]] std::uint32_t phase_at(Index voxel) const {
-    if (orientation == nullptr) return first;
-    return first + (std::lower_bound(axes.begin(), axes.end(), axis_at(voxel)) - axes.begin());
+    if (!array) return first;
+    const Orientation own = array->at(voxel).value_or(Orientation{});
+    return first + (std::lower_bound(orientations.begin(), orientations.end(), own) - orientations.begin());
   }
 };
 
@@ -130,32 +130,35 @@ bool is_isotropic(const Material& material) {
   return lame_constants(*material.stiffness) && expansion[0] == expansion[1] && expansion[0] == expansion[2];
 }
 
-const float* orientation_array(const Image& image, const Material& material) {
-  if (material.orientation.empty() || !material.stiffness) return nullptr;
-  const auto found = image.directions.find(material.orientation);
-  if (found == image.directions.end() || std::ssize(found->second) != 3 * product(image.size)) {
-    throw InputError(fmt::format("{}: the image has no array \"{}\" with three components for each voxel",
-                                 material_title(material), material.orientation));
-  }
-  return is_isotropic(material) ? nullptr : found->second.data();
+std::optional<OrientationArray> orientation_array(const Image& image, const Material& material) {
+  if (material.orientation.empty() || !material.stiffness) return {};
+  const OrientationArray array(image, material);
+  return is_isotropic(material) ? std::nullopt : std::optional(array);
 }
 
-/// Fills `block.axes` from the slab's part of the material's `voxels` voxels.
-void find_axes(const KindReader& reader, const Model& model, const Material& material, int index,
-               Index voxels, PhaseBlock& block) {
-  const Index most_axes = std::min(voxels, product(model.slab_size())) + 1;
-  require_host_bytes(static_cast<double>(most_axes) * sizeof(Vector3), "sorting the fibres' directions");
-  block.axes.reserve(most_axes);
+/// The distinct ones in the slab's part of the material's `voxels` voxels, ascending.
+std::vector<Orientation> find_orientations(const KindReader& reader, const Model& model,
+                                           const Material& material, int index, Index voxels,
+                                           const OrientationArray& array) {
+  const Index most = std::min(voxels, product(model.slab_size())) + 1;
+  require_host_bytes(static_cast<double>(most) * sizeof(Orientation), "sorting the voxels' orientations");
+  std::vector<Orientation> all;
+  all.reserve(most);
   Index undirected = 0;
   reader.for_each_row([&](Index first, std::span<const VoxelKind> kinds) {
-    std::set<Vector3> axes;
+    std::set<Orientation> in_row;
     Index missing = 0;
     for (Index x = 0; x < std::ssize(kinds); ++x) {
-      if (kinds[x].material == index && *axes.insert(block.axis_at(first + x)).first == Vector3{}) ++missing;
+      if (kinds[x].material != index) continue;
+      if (const std::optional<Orientation> own = array.at(first + x)) {
+        in_row.insert(*own);
+      } else {
+        ++missing;
+      }
     }
-#pragma omp critical(feconv_axes)
+#pragma omp critical(feconv_orientations)
     {
-      block.axes.insert(block.axes.end(), axes.begin(), axes.end());
+      all.insert(all.end(), in_row.begin(), in_row.end());
       undirected += missing;
     }
   });
@@ -163,25 +166,25 @@ void find_axes(const KindReader& reader, const Model& model, const Material& mat
   if (undirected > 0) {
     throw InputError(
         fmt::format("{}: the array \"{}\" is zero or not finite in {} of its {} voxels; give them a "
-                    "direction, or a label "
-                    "and an isotropic material of their own",
+                    "direction, or a label and an isotropic material of their own",
                     material_title(material), material.orientation, undirected, voxels));
   }
-  // All ranks take the image's least axis, so that a slab without the material still has a phase of it.
-  block.axes.push_back(
-      model.ranks.min(block.axes.empty() ? Vector3{INFINITY} : std::ranges::min(block.axes)));
-  std::sort(block.axes.begin(), block.axes.end());
-  block.axes.erase(std::unique(block.axes.begin(), block.axes.end()), block.axes.end());
+  // All ranks take the image's least one, so that a slab without the material still has a phase of it.
+  all.push_back(model.ranks.min(all.empty() ? Orientation{INFINITY} : std::ranges::min(all)));
+  std::sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  array.check_unit(all, model.ranks);
+  return all;
 }
 
 void append_phases(const Material& material, int index, const PhaseBlock& block, std::vector<Phase>& phases) {
   const Matrix6 stiffness = checked_stiffness(*material.stiffness);
-  const Index count = block.orientation == nullptr ? 1 : std::ssize(block.axes);
+  const Index count = block.array ? std::ssize(block.orientations) : 1;
   phases.resize(block.first + count);
 #pragma omp parallel for if (count > 1)
   for (Index phase = 0; phase < count; ++phase) {
     const Matrix3 rotation =
-        block.orientation == nullptr ? bunge_rotation(material.euler) : rotation_from_x(block.axes[phase]);
+        block.array ? block.array->rotation(block.orientations[phase]) : bunge_rotation(material.euler);
     phases[block.first + phase] = {
         .stiffness = rotated_stiffness(stiffness, rotation),
         .expansion = rotated_expansion(material.expansion.value_or(Vector3{}), rotation),
@@ -208,7 +211,7 @@ void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, b
   phase_of_voxel.resize(voxels);
   if (graded) model.modulus_of_voxel = large_vector<float>(voxels);
   if (!graded &&
-      std::ranges::none_of(blocks, [](const PhaseBlock& block) { return block.orientation != nullptr; })) {
+      std::ranges::none_of(blocks, [](const PhaseBlock& block) { return block.array.has_value(); })) {
     std::vector<Number> phases(blocks.size());
     std::ranges::transform(blocks, phases.begin(),
                            [](const PhaseBlock& block) { return static_cast<Number>(block.first); });
@@ -225,11 +228,49 @@ void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, b
   });
 }
 
+void check_materials(const Image& image, std::span<const Material> materials) {
+  if (!image.regions.empty() && (std::ssize(image.regions) != product(image.size) || image.partial))
+    throw InputError("an image with regions needs one for each voxel, and whole voxels");
+  for (const Material& material : materials) {
+    check_material(material);
+    if (!material.regions.empty() && image.regions.empty()) {
+      throw InputError(fmt::format("{}: it names a region, and the image has none; give `mesh.regions`",
+                                   material_title(material)));
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const Material> materials) {
+  check_materials(image, materials);
+  const MaterialMap map(materials, holds_floats(image));
+  std::vector<std::uint8_t> solid = large_vector<std::uint8_t>(product(image.size));
+  const auto pass = [&](const auto& values) {
+#pragma omp parallel for
+    for (Index voxel = 0; voxel < std::ssize(values); ++voxel) {
+      if (!image.mask.empty() && image.mask[voxel] == 0) continue;
+      const Claim claim = map.claim(values[voxel], image.regions.empty() ? Region{} : image.regions[voxel]);
+      solid[voxel] = !claim.unique() || map.modulus(claim.first, values[voxel]) != 0;
+    }
+  };
+  std::visit(pass, image.values);
+  return solid;
+}
+
+std::vector<std::uint32_t> number_materials(const Image& image, std::span<const Material> materials) {
+  const MaterialMap map(materials, holds_floats(image));
+  std::vector<std::uint32_t> numbers = large_vector<std::uint32_t>(product(image.size));
+  KindReader(image, map).for_each_row([&](Index first, std::span<const VoxelKind> kinds) {
+    std::ranges::transform(kinds, numbers.begin() + first,
+                           [](const VoxelKind& kind) { return kind.material + 1; });
+  });
+  return numbers;
+}
 
 Assignment assign_materials(const Image& slab, const Partition& partition,
                             std::span<const Material> materials, const Periodic& periodic) {
-  for (const Material& material : materials) check_material(material);
+  check_materials(slab, materials);
   const MaterialMap map(materials, holds_floats(slab));
   const KindReader reader(slab, map);
   const CutPhases cuts(slab, partition.ranks, materials, map);
@@ -252,13 +293,14 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
   for (int index = 0; index < model.material_count; ++index) {
     const Material& material = materials[index];
     PhaseBlock& block = blocks[index + 1];
-    block.orientation = orientation_array(slab, material);
+    block.array = orientation_array(slab, material);
     if (!material.stiffness || assignment.volumes[index] == 0) continue;
     block.first = pure_phases[index] = static_cast<std::uint32_t>(model.phases.size());
-    if (block.orientation != nullptr) {
-      find_axes(reader, model, material, index, voxel_counts[index], block);
-      require_host_bytes(static_cast<double>((block.first + block.axes.size()) * sizeof(Phase)),
-                         "a stiffness for each of the fibres' directions");
+    if (block.array) {
+      block.orientations =
+          find_orientations(reader, model, material, index, voxel_counts[index], *block.array);
+      require_host_bytes(static_cast<double>((block.first + block.orientations.size()) * sizeof(Phase)),
+                         "a stiffness for each of the voxels' orientations");
     }
     append_phases(material, index, block, model.phases);
     graded = graded || material.law.has_value();

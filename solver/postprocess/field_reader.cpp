@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <new>
+#include <numbers>
 #include <stdexcept>
 #include <utility>
 
@@ -50,6 +51,28 @@ struct TotalDisplacement {
   }
 };
 
+/// The eigenvalues of a symmetric tensor from the largest down, by the trigonometric solution of its cubic.
+/// `shear` turns the six-vector's last three entries into the tensor's.
+FECONV_INLINE Vector3 principal_values(const Vector6& tensor, double shear) {
+  const double mean = (tensor[0] + tensor[1] + tensor[2]) / 3;
+  Vector6 d{};
+  double squares = 0;
+  for (int i = 0; i < 6; ++i) {
+    d[i] = i < 3 ? tensor[i] - mean : shear * tensor[i];
+    squares += (i < 3 ? 1 : 2) * d[i] * d[i];
+  }
+  const double radius = sqrt(squares / 6);
+  if (radius == 0) return {mean, mean, mean};
+  for (double& entry : d) entry /= radius;
+  const double determinant = d[0] * d[1] * d[2] + 2 * d[3] * d[4] * d[5] - d[0] * d[3] * d[3] -
+                             d[1] * d[4] * d[4] - d[2] * d[5] * d[5];
+  const double angle = acos(fmin(1.0, fmax(-1.0, determinant / 2))) / 3;
+  const double largest = 2 * radius * cos(angle);
+  const double least = 2 * radius * cos(angle + 2 * std::numbers::pi / 3);
+  return {mean + largest, mean + fmin(largest, fmax(least, -largest - least)), mean + least};
+}
+
+/// In the order of `field_kinds`.
 template <class T>
 struct PackVoxelStates {
   SolutionView solution;
@@ -66,7 +89,15 @@ struct PackVoxelStates {
     for (int i = 0; i < 6 && choice.stress; ++i) *to++ = static_cast<T>(state.stress[i]);
     if (choice.von_mises) *to++ = static_cast<T>(state.von_mises);
     if (choice.energy_density) *to++ = static_cast<T>(state.energy_density);
-    if (choice.share) *to = static_cast<T>(state.share);
+    if (choice.share) *to++ = static_cast<T>(state.share);
+    if (choice.equivalent_strain) *to++ = static_cast<T>(state.equivalent_strain);
+    if (choice.principal_strain) {
+      for (const double value : principal_values(state.strain, 0.5)) *to++ = static_cast<T>(value);
+    }
+    if (choice.principal_stress) {
+      for (const double value : principal_values(state.stress, 1)) *to++ = static_cast<T>(value);
+    }
+    if (choice.young) *to = static_cast<T>(state.young);
   }
 };
 
@@ -87,12 +118,9 @@ void copy_displacement(const SolvedState& state, const Field& field, Index first
 template <class T>
 void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, Index first, Index count,
                        std::span<void* const> targets) {
-  const auto has = [&](const char* name) { return std::ranges::count(fields, name, &Field::name) > 0; };
-  const FieldChoice choice{.strain = has("strain"),
-                           .stress = has("stress"),
-                           .von_mises = has("von_mises"),
-                           .energy_density = has("energy_density"),
-                           .share = has("share")};
+  FieldChoice choice;
+  for (const FieldKind& kind : field_kinds)
+    choice.*kind.chosen = std::ranges::count(fields, kind.name, &Field::name) > 0;
   Index width = 0;
   for (const Field& field : fields) width += field.components;
   const Index part = std::min(count, state.scratch.room<T>() / (2 * width));
@@ -121,19 +149,13 @@ void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, 
 
 FieldReader::FieldReader(const Solution& solution, const FieldChoice& choice) : state_(solution.state()) {
   const Index3 voxels = state_.model.view().voxels();
-  const auto add = [&](bool chosen, const char* name, bool nodal, int components) {
-    if (!chosen) return;
-    outlines_.push_back({name, nodal, nodal ? node_counts(voxels, {}) : voxels, components});
+  for (const FieldKind& kind : field_kinds) {
+    if (!(choice.*kind.chosen)) continue;
+    outlines_.push_back(
+        {std::string(kind.name), kind.nodal, kind.nodal ? node_counts(voxels, {}) : voxels, kind.components});
     if (state_.precision == Precision::double_precision)
       outlines_.back().values = std::shared_ptr<double[]>();
-  };
-  add(choice.displacement, "displacement", true, dofs);
-  add(choice.reaction, "reaction", true, dofs);
-  add(choice.strain, "strain", false, 6);
-  add(choice.stress, "stress", false, 6);
-  add(choice.von_mises, "von_mises", false, 1);
-  add(choice.energy_density, "energy_density", false, 1);
-  add(choice.share, "share", false, 1);
+  }
   if (choice.reaction) reactions_ = state_.reactions();
 }
 

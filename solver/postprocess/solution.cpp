@@ -1,19 +1,10 @@
 // A solution's unknowns and nodal forces.
 #include "solver/postprocess/solution.hpp"
 
-#include "kernels/runtime/for_each.hpp"
 #include "solver/postprocess/solved_state.hpp"
 
 namespace feconv {
 namespace {
-
-/// A second material has a part in it where the voxel is a laminate.
-struct CornerWork {
-  double work = 0;
-  int material = -1;
-  double second_work = 0;
-  int second_material = -1;
-};
 
 std::vector<Vector3> packed_values(Device& device, const PackList& nodes, ConstVector<double, dofs> vector) {
   const Buffer<Vector3> packed(device, nodes.size());
@@ -85,56 +76,6 @@ std::vector<Vector3> Solution::reactions() const {
     if (!model.owns_plane(points(state_.model.supports().nodes[k])[2])) forces[k] = {};
   }
   return forces;
-}
-
-std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
-                                               std::span<const Vector3> motion) const {
-  Device& device = state_.model.device();
-  const SolutionView solution = state_.view();
-  const SlabNodes points(state_.model.host());
-  const Buffer<Index> node_buffer(device, nodes);
-  const Buffer<Vector3> motion_buffer(device, motion);
-  const Buffer<CornerWork> work_buffer(device, 8 * node_buffer.size());
-  const Index* numbers = node_buffer.data();
-  const Vector3* motions = motion_buffer.data();
-  CornerWork* works = work_buffer.data();
-  const Vector3 areas = quarter_faces(solution.model.spacing);
-  for_each(device, work_buffer.size(), [=] FECONV_HD(Index k) {
-    const ModelView& model = solution.model;
-    const int corner = static_cast<int>(k % 8);
-    const Index3 voxel = model.nodes.voxel_at(points(numbers[k / 8]), corner);
-    const VoxelMaterial material = model.material(voxel);
-    const auto work_of_stress = [&](const VoxelState& state) {
-      double work = 0;
-      for (int ij = 0; ij < 9; ++ij)
-        work += state.stress[voigt(ij / 3, ij % 3)] * corner_sign(corner, ij % 3) * areas[ij % 3] *
-                motions[k / 8][ij / 3];
-      return state.share * work;
-    };
-    if (material.phase == 0) {
-      const VoxelState fluid = solution.in_fluid(voxel);
-      works[k] = {work_of_stress(fluid), fluid.material};
-      return;
-    }
-    CornerWork own{0, model.traits[material.phase].material};
-    const Modes<double> modes =
-        solution.imposed.elastic_modes(model, solution.displacement, voxel, material.phase);
-    const NodeValues<double> force = corners_of(model.forces(modes, material))[corner];
-    for (int c = 0; c < dofs; ++c) own.work += model.force_unit * force[c] * motions[k / 8][c];
-    if (model.traits[material.phase].laminate >= 0) {
-      const VoxelState second = solution.at(voxel, 1);
-      const double its_work = work_of_stress(second);
-      own = {own.work - its_work, own.material, its_work, second.material};
-    }
-    works[k] = own;
-  });
-  std::vector<double> totals(state_.model.host().material_count);
-  for (const CornerWork& part : work_buffer.download()) {
-    if (part.material >= 0) totals[part.material] += part.work;
-    if (part.second_material >= 0) totals[part.second_material] += part.second_work;
-  }
-  state_.model.ranks().add_up(totals);
-  return totals;
 }
 
 }  // namespace feconv

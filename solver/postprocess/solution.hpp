@@ -25,6 +25,12 @@ struct ErrorEstimate {
   std::vector<double> sketch{};
 };
 
+struct StrainQuantile {
+  double strain = 0;
+  /// Where the voxels lie that are strained more. Empty if no voxel was looked at.
+  std::array<FailureProjection, 3> projections{};
+};
+
 class Solution {
  public:
   explicit Solution(const SolvedState& state) : state_(state) {}
@@ -48,13 +54,18 @@ class Solution {
   [[nodiscard]] std::vector<double> work_by_material(std::span<const Index> nodes,
                                                      std::span<const Vector3> motion) const;
 
+  /// [layer][material], for the layers of voxels across an axis. A load is the work of the nodal forces on
+  /// the layer's upper side in the motion `translation` + `rotation` x position.
+  [[nodiscard]] std::vector<LayerLoad> layer_loads(int axis, const Vector3& translation,
+                                                   const Vector3& rotation) const;
+
   /// One entry for each material.
   [[nodiscard]] std::vector<MaterialStatistics> statistics() const;
 
   /// The energy-equivalent strain that `fraction` of some solid voxels stay under: those whose entry in
   /// Model::modulus_of_voxel, or 1, is above their material's in `left_out_up_to`.
-  [[nodiscard]] double equivalent_strain_quantile(std::span<const double> left_out_up_to,
-                                                  StrainSampling sampling, double fraction) const;
+  [[nodiscard]] StrainQuantile equivalent_strain_quantile(std::span<const double> left_out_up_to,
+                                                          StrainSampling sampling, double fraction) const;
   /// What the voxels' size costs. `matter_voxels`, of the whole image, sets how many are sampled.
   [[nodiscard]] ErrorEstimate resolution_error(Index matter_voxels) const;
 

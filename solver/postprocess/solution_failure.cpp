@@ -1,5 +1,6 @@
 // The strain that Pistoia's criterion looks at, on the device.
 #include "kernels/algorithms/sum_each.hpp"
+#include "kernels/runtime/for_each.hpp"
 #include "kernels/stencil/strain_field.hpp"
 #include "solver/postprocess/quantiles.hpp"
 #include "solver/postprocess/solution.hpp"
@@ -33,6 +34,10 @@ struct SampleStrains {
   /// Only a small image has several samples a voxel, and it can afford them for the void too.
   [[nodiscard]] FECONV_INLINE Index3 voxel(Index number) const {
     return per_voxel > 1 ? voxels(number) : solution.model.nodes.point(number);
+  }
+
+  [[nodiscard]] FECONV_INLINE Index number_of(const Index3& at) const {
+    return per_voxel > 1 ? flat_index(at, solution.model.voxels()) : solution.model.nodes.offset(at);
   }
 
   FECONV_HD Sums operator()(int /*system*/, Index number) const {
@@ -80,10 +85,68 @@ struct SampleStrains {
   }
 };
 
+/// A projection has at most so many pixels along a side, and samples along a ray.
+constexpr Index most_projected = 320;
+
+/// Counts the samples on each pixel's ray. They are voxels that lie evenly through the image.
+struct ProjectSamples {
+  SampleStrains samples;
+  float limit;
+  int axis;
+  Index3 size;
+  Index3 counts;
+  Slab slab;
+  Index* tissue;
+  Index* failing;
+
+  FECONV_HD void operator()(Index pixel) const {
+    const int fast = axis == 0 ? 1 : 0;
+    const int slow = axis == 2 ? 1 : 2;
+    const auto voxel_under = [&](int along, Index sample) {
+      return (2 * sample + 1) * size[along] / (2 * counts[along]);
+    };
+    Index3 at{};
+    at[fast] = voxel_under(fast, pixel % counts[fast]);
+    at[slow] = voxel_under(slow, pixel / counts[fast]);
+    Index seen = 0;
+    Index past = 0;
+    for (Index sample = 0; sample < counts[axis]; ++sample) {
+      at[axis] = size[axis] == counts[axis] ? sample : voxel_under(axis, sample);
+      const Index3 voxel{at[0], at[1], at[2] - slab.begin};
+      if (!slab.holds(at[2]) || samples.solution.model.material(voxel).phase == 0) continue;
+      const Index first = samples.number_of(voxel) * samples.per_voxel;
+      for (Index k = first; k < first + samples.per_voxel && samples.groups[k] == 0; ++k) {
+        ++seen;
+        past += samples.strains[k] > limit ? 1 : 0;
+      }
+    }
+    tissue[pixel] = seen;
+    failing[pixel] = past;
+  }
+};
+
+FailureProjection project(const SolvedState& state, const SampleStrains& samples, double limit, int axis) {
+  const Model& model = state.model.host();
+  Index3 counts{};
+  for (int a = 0; a < 3; ++a) counts[a] = std::min(model.size[a], most_projected);
+  const Buffer<Index> tissue(state.model.device(), product(counts) / counts[axis]);
+  const Buffer<Index> failing(state.model.device(), tissue.size());
+  // A uniform strain is the limit but for rounding, and then all of the tissue fails at once.
+  const auto least = static_cast<float>(limit * (1 - 1e-5));
+  for_each(
+      state.model.device(), tissue.size(),
+      ProjectSamples{samples, least, axis, model.size, counts, model.slab(), tissue.data(), failing.data()});
+  FailureProjection seen{counts[axis == 0 ? 1 : 0], counts[axis == 2 ? 1 : 2], tissue.download(),
+                         failing.download()};
+  model.ranks.add_up(seen.tissue);
+  model.ranks.add_up(seen.failing);
+  return seen;
+}
+
 }  // namespace
 
-double Solution::equivalent_strain_quantile(std::span<const double> left_out_up_to, StrainSampling sampling,
-                                            double fraction) const {
+StrainQuantile Solution::equivalent_strain_quantile(std::span<const double> left_out_up_to,
+                                                    StrainSampling sampling, double fraction) const {
   Device& device = state_.model.device();
   const Model& model = state_.model.host();
   const ContiguousIndex<3> voxels(state_.model.view().voxels());
@@ -104,8 +167,11 @@ double Solution::equivalent_strain_quantile(std::span<const double> left_out_up_
                              limits.data(), sampling,      per_voxel,
                              groups.data(), strains.data()};
   const double size = total_of(reduction, count, sample).front();
-  if (size == 0) return 0;
-  return quantiles(state_.model, {strains.data(), groups.data(), samples, 1}, {&size, 1}, {&fraction, 1})[0];
+  if (size == 0) return {};
+  StrainQuantile found{
+      quantiles(state_.model, {strains.data(), groups.data(), samples, 1}, {&size, 1}, {&fraction, 1})[0]};
+  for (int axis = 0; axis < 3; ++axis) found.projections[axis] = project(state_, sample, found.strain, axis);
+  return found;
 }
 
 }  // namespace feconv

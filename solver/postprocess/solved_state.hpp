@@ -14,6 +14,8 @@ struct VoxelState {
   double von_mises = 0;
   double energy_density = 0;
   double equivalent_strain = 0;
+  /// The modulus that it is taken with.
+  double young = 0;
   /// -1 in the void.
   int material = -1;
   /// How much of the voxel that material fills.
@@ -64,8 +66,8 @@ struct SolutionView {
     const double normal =
         (s[0] - s[1]) * (s[0] - s[1]) + (s[1] - s[2]) * (s[1] - s[2]) + (s[0] - s[2]) * (s[0] - s[2]);
     state.von_mises = sqrt(normal / 2 + 3 * (s[3] * s[3] + s[4] * s[4] + s[5] * s[5]));
-    if (traits.young > 0)
-      state.equivalent_strain = sqrt(2 * state.energy_density / (traits.young * material.modulus));
+    state.young = traits.young * material.modulus;
+    if (traits.young > 0) state.equivalent_strain = sqrt(2 * state.energy_density / state.young);
     state.material = traits.material;
     return state;
   }

@@ -12,6 +12,7 @@
 #include <vtkXMLPImageDataReader.h>
 
 #include <algorithm>
+#include <fstream>
 #include <memory>
 
 #include "meshes/readers/hdf5_handle.hpp"
@@ -96,6 +97,31 @@ std::string read_result_text(const std::filesystem::path& file, const std::strin
             0);
   const std::unique_ptr<char, herr_t (*)(void*)> owner(characters, H5free_memory);
   return characters != nullptr ? characters : "";
+}
+
+std::vector<CsvRow> read_csv(const std::filesystem::path& file) {
+  std::vector<std::vector<std::string>> lines{{""}};
+  std::ifstream stream(file);
+  bool quoted = false;
+  for (char letter = 0; stream.get(letter);) {
+    if (letter == '"' && !(quoted && stream.peek() == '"' && stream.get(letter))) {
+      quoted = !quoted;
+    } else if (letter == ',' && !quoted) {
+      lines.back().emplace_back();
+    } else if (letter == '\n' && !quoted) {
+      lines.push_back({""});
+    } else {
+      lines.back().back() += letter;
+    }
+  }
+  std::vector<CsvRow> rows;
+  for (std::size_t line = 1; line + 1 < lines.size(); ++line) {
+    if (lines[line].size() != lines[0].size())
+      throw std::runtime_error("a row has too few or too many cells");
+    CsvRow& row = rows.emplace_back();
+    for (std::size_t k = 0; k < lines[0].size(); ++k) row[lines[0][k]] = lines[line][k];
+  }
+  return rows;
 }
 
 }  // namespace feconv

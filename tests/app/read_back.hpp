@@ -40,4 +40,8 @@ std::array<double, 6> read_vtm_bounds(const std::filesystem::path& file);
 StoredArray read_result_array(const std::filesystem::path& file, const std::string& dataset);
 std::string read_result_text(const std::filesystem::path& file, const std::string& dataset);
 
+/// A row's cells by the names of their columns.
+using CsvRow = std::map<std::string, std::string>;
+std::vector<CsvRow> read_csv(const std::filesystem::path& file);
+
 }  // namespace feconv

@@ -37,7 +37,8 @@ class ReferenceScan : public Reference {
   void SetUp() override {
     const char* data = std::getenv("FECONV_DATA_DIR");
     if (data == nullptr) GTEST_SKIP() << "FECONV_DATA_DIR is not set";
-    std::filesystem::create_directory_symlink(std::filesystem::absolute(data) / "scans", path("scans"));
+    for (const char* folder : {"scans", "formats"})
+      std::filesystem::create_directory_symlink(std::filesystem::absolute(data) / folder, path(folder));
     Reference::SetUp();
   }
 
@@ -181,6 +182,54 @@ analysis: {type: test, strain: -0.01}
 output: {fields: []})",
                               13);
   EXPECT_NEAR(json.at("test").at("force").get<double>() / -233.470, 1, 1e-4);
+}
+
+constexpr const char* vertebra_config =
+    R"(mesh: {file: scans/l2_density.nii.gz, regions: scans/l2_regions.nii.gz}
+materials:
+  - {region: [0, 5, 6], void: true}
+  - {region: [1, 2, 3, 4], young: {scale: 2980, reference: 1000, exponent: 1.05, min: 1e-4}, poisson: 0.3}
+  - {name: pmma, young: 2500, poisson: 0.3}
+analysis: {type: test, strain: -0.01, ends: sliding}
+output: {fields: []})";
+
+// From version 0.1, on an image that NumPy had merged.
+TEST_P(ReferenceScan, VertebraWithItsRegions) {
+  const Json json =
+      solved(vertebra_config, {"--backend", GetParam(), "--set", "materials.0.region=0", "--set",
+                               "materials.2.region=[5, 6]", "--set", "analysis.lower={region: 5, end: z_min}",
+                               "--set", "analysis.upper={region: 6, end: z_max}"});
+  EXPECT_NEAR(json.at("test").at("stiffness").get<double>(), 10547, 0.5);
+}
+
+// The benchmark's own caps are shaped by other rules.
+TEST_P(ReferenceScan, VertebraWithCapsOfOurOwn) {
+  const Arguments caps{"--backend", GetParam(), "--set",
+                       "mesh.caps={thickness: 3, depth: 5, material: pmma, region: [1, 2]}"};
+  const Json test = solved(vertebra_config, caps).at("test");
+  EXPECT_NEAR(test.at("stiffness").get<double>() / 10547, 1, 0.05);
+  EXPECT_EQ(test.at("failure_criterion").at("materials"), Json{"material_1"});
+  // The margin has no part in the answer.
+  Arguments cropped = caps;
+  cropped.insert(cropped.end(), {"--set", "mesh.crop=solid"});
+  const Json tight = solved(vertebra_config, cropped).at("test");
+  EXPECT_NEAR(tight.at("apparent_modulus").get<double>() / test.at("apparent_modulus").get<double>(), 1,
+              1e-6);
+}
+
+// From parosol-py, at its tolerance of 1e-4.
+TEST_P(ReferenceScan, VertebraBondedBelowAndSlidingAbove) {
+  const Json json = result_of(R"(mesh: {file: formats/vertebra.nii.gz}
+materials: [{labels: 0, void: true}, {labels: 2500, name: cap, young: 2500, poisson: 0.3}, {above: 0, young: value, poisson: 0.3}]
+analysis:
+  type: test
+  displacement: -0.2924
+  ends: {lower: bonded, upper: sliding}
+  lower: {material: cap, end: z_min}
+  upper: {material: cap, end: z_max}
+output: {fields: []})",
+                              12);
+  EXPECT_NEAR(json.at("test").at("force").get<double>() / -6830.07, 1, 2e-4);
 }
 
 // The wrap would cut most struts, and about halve the stiffness.

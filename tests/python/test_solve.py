@@ -70,7 +70,7 @@ def test_directions_turn_each_voxel() -> None:
     found = feconv.solve(config, np.ones((2, 2, 2)), directions={"fibre": along_z}).stiffness
     assert found is not None
     assert_allclose(found, np.diag([2, 2, 9, 1, 1, 1]), atol=1e-6)
-    with pytest.raises(feconv.InputError, match="three numbers for each"):
+    with pytest.raises(feconv.InputError, match="four numbers for each"):
         feconv.solve(config, np.ones((2, 2, 3)), directions={"fibre": along_z})
 
 

@@ -37,14 +37,7 @@ void keep_joining_pieces(Specimen& specimen, const MechanicalTest& test, std::ve
     if (test.drive == TestDrive::force) throw InputError(none_joins);
     warnings.push_back(none_joins);
   }
-  for (NamedSupport& plate : plates) {
-    const std::vector<bool> kept = are_corners(specimen.matter().voxels, plate.nodes);
-    std::vector<Index> nodes;
-    for (std::size_t i = 0; i < kept.size(); ++i) {
-      if (kept[i]) nodes.push_back(plate.nodes[i]);
-    }
-    plate.nodes = std::move(nodes);
-  }
+  for (NamedSupport& plate : plates) plate.nodes = corners_among(specimen.matter().voxels, plate.nodes);
 }
 
 /// A column along z may have nodes of the plate on several ranks. Only the rank nearest the other plate keeps
@@ -97,10 +90,6 @@ Outline outline_between(const Specimen& specimen, const MechanicalTest& test,
   return gauge_outline(specimen, test.axis, layers, std::move(fillers));
 }
 
-double face_area(const Model& model, int axis) {
-  return model.spacing[(axis + 1) % 3] * model.spacing[(axis + 2) % 3];
-}
-
 /// The area of a plate as it is seen along an axis: of the voxel faces that have all their corners in it. It
 /// is counted no further than to what is `enough`.
 double seen_area(const std::vector<Index>& nodes, const Model& model, int axis, double enough) {
@@ -108,7 +97,6 @@ double seen_area(const std::vector<Index>& nodes, const Model& model, int axis, 
   Index3 cross_section = model.size;
   cross_section[axis] = 1;
   std::vector<Index> seen(product(cross_section));
-  const Facets across{axis};
   double own_faces = 0;
   for (const Index number : nodes) {
     if (face_area(model, axis) * own_faces >= enough) break;
@@ -119,7 +107,7 @@ double seen_area(const std::vector<Index>& nodes, const Model& model, int axis, 
       continue;
     Index& flag = seen[flat_index(column, cross_section)];
     const auto in_plate = [&](Index corner) { return std::ranges::binary_search(nodes, corner); };
-    if (flag != 0 || !std::ranges::all_of(across.corners({column, plane}, counts), in_plate)) continue;
+    if (flag != 0 || !std::ranges::all_of(Facet{column, axis, plane}.corners(counts), in_plate)) continue;
     flag = 1;
     ++own_faces;
   }
@@ -150,20 +138,23 @@ void warn_of_contact(const Specimen& specimen, const NamedSupport& plate, const 
 
 Plates::Plates(Specimen& specimen, const MechanicalTest& test, std::vector<std::string>& warnings)
     : model_(&specimen.model()) {
-  const std::uint8_t components = test.ends == TestEnds::bonded ? all_components : component_bit(test.axis);
-  std::vector<NamedSupport> named{
-      {"lower",
-       nodes_at(specimen, Reach::matter, test.lower.value_or(Face{test.axis, false}), "The lower plate"),
-       components},
-      {"upper",
-       nodes_at(specimen, Reach::matter, test.upper.value_or(Face{test.axis, true}), "The upper plate"),
-       components}};
+  std::vector<NamedSupport> named;
+  for (const bool is_upper : {false, true}) {
+    const std::string name = is_upper ? "upper" : "lower";
+    const std::string title = fmt::format("The {} plate", name);
+    const Where where = (is_upper ? test.upper : test.lower).value_or(Face{test.axis, is_upper});
+    const bool bonded = (is_upper ? test.ends.upper : test.ends.lower) == TestEnds::bonded;
+    named.push_back({name, nodes_at(specimen, Reach::matter, where, title),
+                     bonded ? all_components : component_bit(test.axis)});
+    spreads_.emplace_back(specimen, where, title, named.back().nodes);
+  }
   fillers_ = find_fillers(*model_, specimen.materials(), [&](const ConnectedVoxels& stiff) {
     return joins(stiff, named[lower].nodes, named[upper].nodes);
   });
   const Outline outline = outline_between(specimen, test, named, fillers_);
   keep_joining_pieces(specimen, test, named, warnings);
-  const std::optional<Vector3>& masked = specimen.mask_areas();
+  for (Spread& spread : spreads_) spread.keep_on(specimen.matter().voxels);
+  const std::optional<Vector3>& masked = specimen.image().mask_areas;
   area_ = masked ? (*masked)[test.axis] : face_area(*model_, test.axis) * gauge_area(*model_, outline);
   if (test.kind == TestKind::confined)
     std::ranges::move(confining_walls(specimen, outline, warnings), std::back_inserter(named));

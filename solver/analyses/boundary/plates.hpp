@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "solver/analyses/boundary/spread.hpp"
 #include "solver/analyses/boundary/support_set.hpp"
 #include "solver/analyses/nullspace/rigid_motions.hpp"
 #include "solver/analyses/specimen/fillers.hpp"
@@ -26,6 +27,7 @@ class Plates {
   Plates(Specimen& specimen, const MechanicalTest& test, std::vector<std::string>& warnings);
 
   [[nodiscard]] const SupportSet& set() const { return set_; }
+  [[nodiscard]] const Spread& spread(std::size_t plate) const { return spreads_[plate]; }
   /// The voxels without which the rest still joins the plates.
   [[nodiscard]] const FillerLimits& fillers() const { return fillers_; }
   /// The cross-section of the image's mask, or else of the specimen's outline.
@@ -48,6 +50,7 @@ class Plates {
  private:
   const Model* model_;
   SupportSet set_;
+  std::vector<Spread> spreads_;
   FillerLimits fillers_;
   std::array<double, 2> heights_{};
   double area_ = 0;

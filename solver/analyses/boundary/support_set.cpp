@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "meshes/connectivity/node_runs.hpp"
+#include "solver/analyses/specimen/vectors.hpp"
+
 namespace feconv::analyses {
 namespace {
 
-/// Calls `visit` with the index in Supports::nodes of each of the support's nodes.
+/// Calls `visit` for each of the support's nodes, with its index in Supports::nodes and the components held.
 template <class Visit>
 void for_each_entry(const Supports& supports, const NamedSupport& support, const Visit& visit) {
   Index entry = 0;
-  for (const Index node : support.nodes) {
-    while (supports.nodes[entry] != node) ++entry;
-    visit(entry);
+  for (std::size_t k = 0; k < support.nodes.size(); ++k) {
+    while (supports.nodes[entry] != support.nodes[k]) ++entry;
+    visit(entry, support.held_at(k));
   }
 }
 
@@ -30,7 +33,8 @@ Supports merge_supports(std::span<const NamedSupport> named) {
   supports.nodes.erase(std::unique(supports.nodes.begin(), supports.nodes.end()), supports.nodes.end());
   supports.held.resize(supports.nodes.size());
   for (const NamedSupport& support : named) {
-    for_each_entry(supports, support, [&](Index entry) { supports.held[entry] |= support.components; });
+    for_each_entry(supports, support,
+                   [&](Index entry, std::uint8_t components) { supports.held[entry] |= components; });
   }
   return supports;
 }
@@ -41,9 +45,9 @@ SupportSet::SupportSet(std::vector<NamedSupport> named)
   for (const NamedSupport& support : named_) {
     std::vector<SupportedNode>& nodes = nodes_of_.emplace_back();
     nodes.reserve(support.nodes.size());
-    for_each_entry(supports_, support, [&](Index entry) {
-      nodes.push_back({entry, static_cast<std::uint8_t>(support.components & ~held[entry])});
-      held[entry] |= support.components;
+    for_each_entry(supports_, support, [&](Index entry, std::uint8_t components) {
+      nodes.push_back({entry, static_cast<std::uint8_t>(components & ~held[entry])});
+      held[entry] |= components;
     });
   }
 }
@@ -53,13 +57,30 @@ std::vector<std::pair<std::string, Vector3>> SupportSet::totals(const std::vecto
   std::vector<std::pair<std::string, Vector3>> sums;
   for (std::size_t support = 0; support < named_.size(); ++support) {
     Vector3 total{};
-    for (const SupportedNode& node : nodes_of_[support]) {
-      for (int c = 0; c < 3; ++c) total[c] += has_component(node.owned, c) ? reactions[node.entry][c] : 0;
-    }
+    for (const SupportedNode& node : nodes_of_[support]) total = total + reaction_at(node, reactions);
     ranks.add_up(total);
     sums.emplace_back(named_[support].name, total);
   }
   return sums;
+}
+
+void SupportSet::add_resultants(std::size_t support, const std::vector<Vector3>& reactions,
+                                const Model& model, PlaceResult& place) const {
+  place.is_support = true;
+  for (const SupportedNode& node : nodes_of_[support]) {
+    const Vector3 position = position_of(point_at(supports_.nodes[node.entry], model.nodes()), model.spacing);
+    const Vector3 reaction = reaction_at(node, reactions);
+    place.force = place.force + reaction;
+    place.moment = place.moment + cross(position - place.centroid, reaction);
+  }
+  model.ranks.add_up(place.force);
+  model.ranks.add_up(place.moment);
+}
+
+Vector3 SupportSet::reaction_at(const SupportedNode& node, const std::vector<Vector3>& reactions) {
+  Vector3 own{};
+  for (int c = 0; c < 3; ++c) own[c] = has_component(node.owned, c) ? reactions[node.entry][c] : 0;
+  return own;
 }
 
 }  // namespace feconv::analyses

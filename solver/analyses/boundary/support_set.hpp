@@ -7,17 +7,24 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/distributed/communicator.hpp"
 #include "solver/model/loading.hpp"
+#include "solver/model/model.hpp"
+#include "solver/result.hpp"
 
 namespace feconv::analyses {
 
-/// One Dirichlet condition, without its values: the same components are held at all its nodes.
+/// One Dirichlet condition, without its values.
 struct NamedSupport {
   std::string name{};
   /// Ascending.
   std::vector<Index> nodes{};
   std::uint8_t components = all_components;
+  /// In place of `components`, where they differ from node to node.
+  std::vector<std::uint8_t> components_of_node{};
+
+  [[nodiscard]] std::uint8_t held_at(std::size_t k) const {
+    return components_of_node.empty() ? components : components_of_node[k];
+  }
 };
 
 Supports merge_supports(std::span<const NamedSupport> named);
@@ -47,8 +54,13 @@ class SupportSet {
   /// counts for the first of them.
   [[nodiscard]] std::vector<std::pair<std::string, Vector3>> totals(const std::vector<Vector3>& reactions,
                                                                     const Communicator& ranks) const;
+  /// Gives a support's place the force and the moment of its reactions, counted in the same way.
+  void add_resultants(std::size_t support, const std::vector<Vector3>& reactions, const Model& model,
+                      PlaceResult& place) const;
 
  private:
+  [[nodiscard]] static Vector3 reaction_at(const SupportedNode& node, const std::vector<Vector3>& reactions);
+
   std::vector<NamedSupport> named_;
   Supports supports_;
   std::vector<std::vector<SupportedNode>> nodes_of_;

@@ -14,14 +14,14 @@ constexpr double least_wall_contact = 0.5;
 
 /// The faces of the voxels that lie at one end of the outline's `lines`.
 Facets wall_facets(const VoxelRuns& voxels, int axis, const std::vector<Interval>& lines, const Face& side) {
-  Facets wall{side.axis};
+  Facets wall;
   for (Index line = 0; line < std::ssize(lines); ++line) {
     Index3 voxel{};
     voxel[3 - axis - side.axis] = line;
     voxel[side.axis] = side.upper ? lines[line].end - 1 : lines[line].begin;
     for (; lines[line].length() > 0 && voxel[axis] < voxels.size()[axis]; ++voxel[axis]) {
       if (voxels.slab().holds(voxel[2]) && voxels.contains(voxel))
-        wall.facets.push_back({voxel, side.upper ? lines[line].end : lines[line].begin});
+        wall.push_back({voxel, side.axis, side.upper ? lines[line].end : lines[line].begin});
     }
   }
   return wall;
@@ -40,8 +40,8 @@ std::vector<NamedSupport> confining_walls(const Specimen& specimen, const Outlin
     const std::vector<Interval> lines = outline.lines(across, model.size);
     for (const Face side : {Face{across, false}, Face{across, true}}) {
       const Facets wall = wall_facets(specimen.matter().voxels, outline.axis, lines, side);
-      walls.push_back({face_name(side), wall.nodes(model), component_bit(across)});
-      touching += model.ranks.sum(std::ssize(wall.facets));
+      walls.push_back({face_name(side), nodes_of(wall, model), component_bit(across)});
+      touching += model.ranks.sum(std::ssize(wall));
       perimeter += std::ranges::count_if(lines, [](const Interval& line) { return line.length() > 0; });
     }
   }

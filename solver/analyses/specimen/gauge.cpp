@@ -105,7 +105,7 @@ Outline gauge_outline(const Specimen& specimen, int axis, const Interval& layers
   });
   if (has_fillers && (largest == 0 || ratio(largest, count_voxels(set.voxels)) <= least_main_share))
     return gauge_outline(specimen, axis, layers, caps);
-  return find_outline(largest > 0 ? set.voxels : specimen.matter().voxels, axis);
+  return find_outline(largest > 0 ? set.voxels : specimen.matter().voxels, axis, specimen.image().trimmed);
 }
 
 double gauge_area(const Model& model, const Outline& outline) {

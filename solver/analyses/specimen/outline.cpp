@@ -16,13 +16,8 @@ constexpr double prismatic_share = 0.7;
 /// With this share it is one even if it reaches a corner of the box, as a turned plate does.
 constexpr double exactly_prismatic_share = 0.99;
 
-Interval spanning(const Interval& a, const Interval& b) {
-  if (a.length() == 0 || b.length() == 0) return a.length() == 0 ? b : a;
-  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
-}
-
-/// Each row's first and last column that has a voxel in `depths` along the axis.
-Outline shadow(const VoxelRuns& voxels, int axis, const Interval& depths) {
+/// The convex hull of the columns that have a voxel in `depths` along the axis.
+Outline hull_of_shadow(const VoxelRuns& voxels, int axis, const Interval& depths) {
   Outline outline{axis};
   outline.rows.resize(voxels.size()[outline.row_axis()]);
   run_tasks(std::ssize(outline.rows), [&](Index number) {
@@ -43,47 +38,7 @@ Outline shadow(const VoxelRuns& voxels, int axis, const Interval& depths) {
     }
     outline.rows[number] = row;
   });
-  const std::vector<Interval> all = voxels.ranks().joined(outline.rows);
-  for (std::size_t k = 0; k < all.size(); ++k) {
-    Interval& row = outline.rows[k % outline.rows.size()];
-    row = spanning(row, all[k]);
-  }
-  return outline;
-}
-
-/// Calls set(row, value) along the greatest convex function under some points (row, value), rounded up. The
-/// points ascend by row. This is one half of Andrew's monotone chain.
-template <class Set>
-void along_lower_hull(const std::vector<std::array<Index, 2>>& points, const Set& set) {
-  std::vector<std::array<Index, 2>> chain;
-  for (const auto& c : points) {
-    while (chain.size() > 1) {
-      const auto& a = chain.end()[-2];
-      const auto& b = chain.back();
-      if ((b[0] - a[0]) * (c[1] - a[1]) > (b[1] - a[1]) * (c[0] - a[0])) break;
-      chain.pop_back();
-    }
-    chain.push_back(c);
-  }
-  for (std::size_t k = 1; k < chain.size(); ++k) {
-    const auto [first, value] = chain[k - 1];
-    const auto [last, last_value] = chain[k];
-    for (Index row = first; row <= last; ++row)
-      set(row, value + std::lround(std::ceil(ratio((last_value - value) * (row - first), last - first))));
-  }
-}
-
-/// The columns whose centres lie in the convex hull of the given ones' centres.
-Outline convex_hull(Outline outline) {
-  std::vector<std::array<Index, 2>> begins;
-  std::vector<std::array<Index, 2>> negated_ends;
-  for (Index row = 0; row < std::ssize(outline.rows); ++row) {
-    if (outline.rows[row].length() == 0) continue;
-    begins.push_back({row, outline.rows[row].begin});
-    negated_ends.push_back({row, -outline.rows[row].end});
-  }
-  along_lower_hull(begins, [&](Index row, Index value) { outline.rows[row].begin = value; });
-  along_lower_hull(negated_ends, [&](Index row, Index value) { outline.rows[row].end = -value; });
+  outline.rows = convex_hull(outline.rows, voxels.ranks());
   return outline;
 }
 
@@ -108,7 +63,7 @@ double share_of_ends(const VoxelRuns& voxels, const Outline& hull, const VoxelBo
   const Interval all{box.begin[hull.axis], box.end[hull.axis]};
   const Index depth = std::max<Index>(1, all.length() / 8);
   const auto share = [&](const Interval& end) {
-    return ratio(convex_hull(shadow(voxels, hull.axis, end)).columns(), hull.columns());
+    return ratio(hull_of_shadow(voxels, hull.axis, end).columns(), hull.columns());
   };
   return std::min(share({all.begin, all.begin + depth}), share({all.end - depth, all.end}));
 }
@@ -150,7 +105,7 @@ std::vector<Interval> Outline::lines(int across, const Index3& size) const {
   return transposed;
 }
 
-Outline find_outline(const VoxelRuns& voxels, int axis) {
+Outline find_outline(const VoxelRuns& voxels, int axis, bool trimmed) {
   const Index3& size = voxels.size();
   VoxelBox box = bounding_box(voxels);
   bool repeats = false;
@@ -162,10 +117,10 @@ Outline find_outline(const VoxelRuns& voxels, int axis) {
   }
   Outline around = rectangle(size, axis, box);
   if (repeats) return around;
-  Outline hull = convex_hull(shadow(voxels, axis, {0, size[axis]}));
+  Outline hull = hull_of_shadow(voxels, axis, {0, size[axis]});
   if (ratio(hull.columns(), around.columns()) >= rectangular_share) return around;
   const double least_share = avoids_corners(hull, size) ? prismatic_share : exactly_prismatic_share;
-  if (around.fills(size) && share_of_ends(voxels, hull, box) < least_share) return around;
+  if (!trimmed && around.fills(size) && share_of_ends(voxels, hull, box) < least_share) return around;
   return hull;
 }
 
@@ -173,7 +128,7 @@ std::optional<VoxelBox> box_inside_core(const VoxelRuns& voxels) {
   const Index3& size = voxels.size();
   const VoxelBox box = bounding_box(voxels);
   for (const int axis : {2, 1, 0}) {
-    const Outline hull = convex_hull(shadow(voxels, axis, {0, size[axis]}));
+    const Outline hull = hull_of_shadow(voxels, axis, {0, size[axis]});
     const bool has_margin = !rectangle(size, axis, box).fills(size);
     const bool is_round = ratio(hull.columns() * size[axis], product(size)) < rectangular_share;
     if ((has_margin || is_round) && avoids_corners(hull, size) &&

@@ -4,18 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "meshes/voxels/hull.hpp"
 #include "solver/analyses/specimen/voxel_sets.hpp"
 
 namespace feconv::analyses {
-
-/// The indices from `begin` to before `end`.
-struct Interval {
-  Index begin = 0;
-  Index end = 0;
-
-  [[nodiscard]] Index length() const { return std::max<Index>(0, end - begin); }
-  friend bool operator==(const Interval&, const Interval&) = default;
-};
 
 /// A convex set of the image's columns of voxels along `axis`.
 struct Outline {
@@ -32,8 +24,9 @@ struct Outline {
 };
 
 /// The convex hull of the voxels' shadow, such as a core's circle. A porous block leaves gaps at its edges,
-/// and a lattice's cell at its corners: their outline is the whole rectangle around them. Collective.
-Outline find_outline(const VoxelRuns& voxels, int axis);
+/// and a lattice's cell at its corners: their outline is the whole rectangle around them. A box that was
+/// `trimmed` to the voxels is no cell. Collective.
+Outline find_outline(const VoxelRuns& voxels, int axis, bool trimmed);
 
 /// If the voxels are a core or a block with void all round it, the largest box that lies inside. Collective.
 std::optional<VoxelBox> box_inside_core(const VoxelRuns& voxels);

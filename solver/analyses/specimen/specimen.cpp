@@ -13,12 +13,10 @@
 
 namespace feconv::analyses {
 
-Specimen::Specimen(Model model, const Problem& problem, const std::optional<Vector3>& mask_areas,
-                   Index refinement)
+Specimen::Specimen(Model model, const Problem& problem, const ImageTraits& image)
     : problem_(&problem),
       model_(std::move(model)),
-      mask_areas_(mask_areas),
-      refinement_(refinement),
+      image_(image),
       matter_(voxels_with_phase(model_, [](const Phase& phase) { return phase.material >= 0; })),
       piece_voxels_(count_piece_voxels(matter_.voxels, matter_.pieces)) {
   kept_ = found_ = amount_in(std::vector(matter_.pieces.count(), true));
@@ -84,6 +82,22 @@ int Specimen::material_index(const std::string& name, const std::string& subject
 VoxelRuns Specimen::voxels_of_material(int material) const {
   return voxels_with_phase(model_,
                            [&](const Phase& phase) { return phase.material == material && !phase.sliver; });
+}
+
+VoxelRuns Specimen::voxels_of_regions(std::span<const Region> regions, const std::string& subject) const {
+  if (image_.regions.empty())
+    throw InputError(fmt::format("{} names a region, but the image has none. Give mesh.regions.", subject));
+  std::vector<std::uint8_t> is_solid(model_.phases.size());
+  std::ranges::transform(model_.phases, is_solid.begin(), &Phase::is_solid);
+  const auto filter = [&](Index first, std::span<std::uint8_t> chosen) {
+    const auto choose = [&](const auto& phases) {
+      for (Index x = 0; x < std::ssize(chosen); ++x)
+        chosen[x] =
+            is_solid[phases[first + x]] != 0 && std::ranges::count(regions, image_.regions[first + x]) > 0;
+    };
+    std::visit(choose, model_.phase_of_voxel);
+  };
+  return {{model_.size, model_.ranks}, model_.periodic, filter};
 }
 
 std::optional<VoxelRuns> Specimen::without_slivers() const {

@@ -12,19 +12,26 @@
 
 namespace feconv::analyses {
 
+/// What an image tells beyond its model.
+struct ImageTraits {
+  /// The mean cross-sections of its mask, across each axis.
+  std::optional<Vector3> mask_areas{};
+  /// These are as the image has them.
+  Index refinement = 1;
+  std::span<const Region> regions{};
+  bool trimmed = false;
+};
+
 /// Counts are of the whole image, but lists by piece cover only the pieces that this rank sees. The
 /// constructor, `integral`, and the functions that choose voxels or pieces or keep them are collective.
 class Specimen {
  public:
-  /// The problem must outlast it. `mask_areas` are the mean cross-sections of the image's mask, across each
-  /// axis, and `refinement` is the image's.
-  Specimen(Model model, const Problem& problem, const std::optional<Vector3>& mask_areas = {},
-           Index refinement = 1);
+  /// The problem and the regions must outlast it.
+  Specimen(Model model, const Problem& problem, const ImageTraits& image = {});
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Communicator& ranks() const { return model_.ranks; }
-  [[nodiscard]] const std::optional<Vector3>& mask_areas() const { return mask_areas_; }
-  [[nodiscard]] Index refinement() const { return refinement_; }
+  [[nodiscard]] const ImageTraits& image() const { return image_; }
   void use_element(Formulation formulation) { model_.formulation = formulation; }
 
   /// All that is not void. Supports hold it, and it is kept or removed piece by piece, so a grain that floats
@@ -54,7 +61,10 @@ class Specimen {
   [[nodiscard]] int material_index(const std::string& name, const std::string& subject) const;
   /// Slivers are left out.
   [[nodiscard]] VoxelRuns voxels_of_material(int material) const;
-  /// The solid without them, if it has any.
+  /// The solid in them. `subject` begins the error message if the image has no regions.
+  [[nodiscard]] VoxelRuns voxels_of_regions(std::span<const Region> regions,
+                                            const std::string& subject) const;
+  /// The solid without its slivers, if it has any.
   [[nodiscard]] std::optional<VoxelRuns> without_slivers() const;
 
   /// Flags the matter's one piece with the most voxels; the first, if several tie.
@@ -85,8 +95,7 @@ class Specimen {
 
   const Problem* problem_;
   Model model_;
-  std::optional<Vector3> mask_areas_;
-  Index refinement_;
+  ImageTraits image_;
   ConnectedVoxels matter_;
   /// Only where it differs from the matter.
   std::optional<ConnectedVoxels> skeleton_;

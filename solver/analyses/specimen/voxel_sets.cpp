@@ -52,6 +52,15 @@ std::vector<bool> are_corners(const VoxelRuns& voxels, std::span<const Index> no
   return found;
 }
 
+std::vector<Index> corners_among(const VoxelRuns& voxels, std::span<const Index> nodes) {
+  const std::vector<bool> kept = are_corners(voxels, nodes);
+  std::vector<Index> corners;
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (kept[i]) corners.push_back(nodes[i]);
+  }
+  return corners;
+}
+
 Index count_voxels(const VoxelRuns& voxels) {
   std::vector<Index> counts(voxels.size()[2]);
   voxels.for_each_layer([&](Index z) {

@@ -33,6 +33,9 @@ bool joins(const ConnectedVoxels& set, std::span<const Index> first, std::span<c
 /// For each of the ascending nodes, whether it is a corner of the voxels. Not collective.
 std::vector<bool> are_corners(const VoxelRuns& voxels, std::span<const Index> nodes);
 
+/// Those of them that are.
+std::vector<Index> corners_among(const VoxelRuns& voxels, std::span<const Index> nodes);
+
 Index count_voxels(const VoxelRuns& voxels);
 
 /// The smallest box of voxels, from `begin` to before `end`, that holds a set.

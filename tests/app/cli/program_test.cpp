@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "app/config/sweep_block.hpp"
 #include "kernels/runtime/device.hpp"
 
 namespace feconv {
@@ -33,7 +34,7 @@ TEST_F(Program, GivesABlocksClosedForm) {
   EXPECT_THAT(exit.out, AllOf(ContainsRegex("Force +-12\n"), ContainsRegex("Apparent modulus +200\n")));
   EXPECT_THAT(exit.err, AllOf(HasSubstr("0.5 x 1 x 2 (from the config)"), ContainsRegex("Back end +cpu"),
                               Not(HasSubstr("\r")), Not(HasSubstr("\033"))));
-  EXPECT_THAT(listing(), ElementsAre("report.html", "solution.vti", "summary.json"));
+  EXPECT_THAT(listing(), ElementsAre("report.html", "slices.csv", "solution.vti", "summary.json"));
 
   const Json json = summary();
   EXPECT_EQ(json.at("format_version"), 1);
@@ -129,7 +130,9 @@ TEST_F(Program, EveryExampleRunsAsItStands) {
   for (const std::filesystem::path& config : example_configs()) {
     const Exit exit = call({config});
     ASSERT_EQ(exit.code, 0) << config << exit.err;
-    EXPECT_EQ(summary(config.stem().string() + "-results").at("warnings"), Json::array()) << config;
+    const std::string folder = config.stem().string() + "-results";
+    EXPECT_TRUE(listing(folder).contains(has_sweep(read_config_file(config)) ? "table.csv" : "summary.json"));
+    EXPECT_THAT(exit.err, testing::Not(HasSubstr("warning:"))) << config;
   }
 }
 

@@ -48,6 +48,8 @@ class SchemaTest(unittest.TestCase):
             {"solver": {"tolerence": 1e-6}},
             {"solver": {"tolerance": "0,001"}},
             {"materials": [{"labels": 1, "young": 1}]},
+            {"mesh": {"spacing": 1}},
+            {"mesh": {"file": "a.tif", "crop": "bone"}},
             {"analysis": {"type": "static", "boundary": "mixed"}},
             {"analysis": {"type": "test", "strain": 1, "force": 1}},
         ]
@@ -64,13 +66,17 @@ class SchemaTest(unittest.TestCase):
             "analysis.conditions.0.?=1": [schema_at("condition")],
             "analysis.conditions.0.where={x: 1}": [schema_at("where")["anyOf"][1]],
             "analysis={type: homogenization, load: {x: 1}}": [schema_at("homogenization.load")],
-            "analysis={type: test, strain: 1, failure: {x: 1}}": [schema_at("test.failure")],
+            "analysis={type: test, strain: 1, failure: {x: 1}}": [schema_at("failure")],
+            "analysis={type: test, strain: 1, ends: {x: 1}}": [schema_at("test.ends")],
+            "analysis.conditions.0.displacement={x: 1}": [schema_at("condition.displacement")],
+            "materials.0.orientation={x: 1}": [schema_at("material.orientation")],
+            "mesh.rotate={x: 1}": [schema_at("turn")],
             "materials.0.?=1": [schema_at("material")],
             "materials.0.young={x: 1}": [schema_at("law")],
         }
         blocks |= {
             f"{path}.?=1": [schema_at(path)]
-            for path in ("mesh", "mesh.generate", "mesh.crop", "solver", "output")
+            for path in ("mesh", "mesh.generate", "mesh.crop", "mesh.smooth", "mesh.caps", "solver", "output")
         }
         for assignment, schemas in blocks.items():
             with self.subTest(assignment):

@@ -169,9 +169,9 @@ TEST_F(Shared, ARerunLeavesNoStalePieceAndKeepsTheUsersFiles) {
   write("out/xx.piece-0-of-2.vti", "mine");
   solve_on_threads(3, "out", plainly);
   solve_on_threads(2, "out", plainly);
-  EXPECT_THAT(listing(),
-              ElementsAre("report.html", "solution.piece-0-of-2.vti", "solution.piece-1-of-2.vti",
-                          "solution.pvti", "solution_0.vti", "summary.json", "xx.piece-0-of-2.vti"));
+  EXPECT_THAT(listing(), ElementsAre("report.html", "slices.csv", "solution.piece-0-of-2.vti",
+                                     "solution.piece-1-of-2.vti", "solution.pvti", "solution_0.vti",
+                                     "summary.json", "xx.piece-0-of-2.vti"));
 
   std::filesystem::rename(path("out/solution.pvti"), path("out/kept.pvti"));
   EXPECT_THAT([&] { solve_on_threads(2, "out", plainly); },
@@ -181,8 +181,8 @@ TEST_F(Shared, ARerunLeavesNoStalePieceAndKeepsTheUsersFiles) {
             read_result_vti(path("out/solution.vti")).visible);
   std::filesystem::remove(path("out/kept.pvti"));
   solve_on_threads(1, "out", plainly);
-  EXPECT_THAT(listing(), ElementsAre("report.html", "solution.vti", "solution_0.vti", "summary.json",
-                                     "xx.piece-0-of-2.vti"));
+  EXPECT_THAT(listing(), ElementsAre("report.html", "slices.csv", "solution.vti", "solution_0.vti",
+                                     "summary.json", "xx.piece-0-of-2.vti"));
 }
 
 TEST_F(Shared, ProcessesThatNoMpiConnectsAreRefused) {
@@ -295,7 +295,7 @@ TEST_F(Launched, AWriteThatFailsOnOneRankLeavesTheFolderAsItWas) {
     expect_one_error(exit, 4, "xx.piece-1-of-2.vti: File too large");
   }
   EXPECT_EQ(summary(), before);
-  EXPECT_THAT(listing(), ElementsAre("report.html", "solution.vti", "summary.json"));
+  EXPECT_THAT(listing(), ElementsAre("report.html", "slices.csv", "solution.vti", "summary.json"));
   EXPECT_THAT(listing(""), ElementsAre("a.raw", "out", "run.yaml"));
 }
 

@@ -50,10 +50,10 @@ TEST_F(Folder, ANewRunMovesAllOfTheOldAndNothingElse) {
   EXPECT_THAT(listing(), ElementsAre("earlier", "kept.vti", "notes.txt", "report.html", "summary.json",
                                      "xx.vti", "xy.vti"));
   ASSERT_EQ(solve(block_config, {"--set", "output.fields=[]"}).code, 0);
-  EXPECT_THAT(listing(),
-              ElementsAre("earlier", "kept.vti", "notes.txt", "report.html", "summary.json", "xy.vti"));
+  EXPECT_THAT(listing(), ElementsAre("earlier", "kept.vti", "notes.txt", "report.html", "slices.csv",
+                                     "summary.json", "xy.vti"));
   EXPECT_THAT(listing("out/earlier/1"),
-              ElementsAre("report.html", "results.h5", "solution.vti", "summary.json"));
+              ElementsAre("report.html", "results.h5", "slices.csv", "solution.vti", "summary.json"));
   EXPECT_THAT(listing("out/earlier/2"), ElementsAre("report.html", "summary.json", "xx.vti"));
   EXPECT_EQ(read_file(path("out/xy.vti")), "mine");
 }
@@ -127,10 +127,11 @@ TEST_F(Folder, ASecondRunIsKeptOutAndAKilledOneIsClearedAway) {
   EXPECT_THAT(solve(block_config), FieldsAre(2, "", HasSubstr("another run")));
   ASSERT_EQ(kill(process, SIGKILL), 0);
   EXPECT_EQ(wait(process).code, -SIGKILL);
-  EXPECT_THAT(listing(),
-              ElementsAre(".feconv-partial", "report.html", "results.h5", "solution.vti", "summary.json"));
+  EXPECT_THAT(listing(), ElementsAre(".feconv-partial", "report.html", "results.h5", "slices.csv",
+                                     "solution.vti", "summary.json"));
   EXPECT_EQ(solve(block_config, {"--set", "output.hdf5=true"}).code, 0);
-  EXPECT_THAT(listing(), ElementsAre("report.html", "results.h5", "solution.vti", "summary.json"));
+  EXPECT_THAT(listing(),
+              ElementsAre("report.html", "results.h5", "slices.csv", "solution.vti", "summary.json"));
 }
 
 }  // namespace

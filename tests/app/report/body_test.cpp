@@ -11,7 +11,9 @@
 namespace feconv::report {
 namespace {
 
-Look solid_unless_zero(double value) { return value == 0 ? Look{} : Look{.top_layer = Look::everywhere}; }
+Look solid_unless_zero(double value, Region /*region*/) {
+  return value == 0 ? Look{} : Look{.top_layer = Look::everywhere};
+}
 
 /// A ball about the origin of a box with edges of 2, with its cut voxels.
 Image ball_image(const Index3& size, double radius) {
@@ -103,7 +105,7 @@ std::string section_of(const Image& slab, const Partition& partition, const std:
   const Problem problem{.materials = {{.name = "pore", .labels = {0}},
                                       {.name = "<resin>", .labels = {1}, .stiffness = Matrix6{}},
                                       {.name = "glass", .labels = {2}, .stiffness = Matrix6{}}}};
-  return body_section(slab, partition, problem, {.volume_fractions = fractions});
+  return body_section(slab, partition, problem, {.survey = {.volume_fractions = fractions}});
 }
 
 TEST(BodyPicture, OpensOnlyDenseBodies) {

@@ -92,7 +92,7 @@ TEST(Geometry, FibresTurnWithTheGrid) {
   // The file has the world's x everywhere. Its axes are the specimen's z, y and minus x.
   const Vector3 along_specimen = specimen_direction()[0];
   const std::vector<float>& fibres = image.directions.at("axes");
-  EXPECT_THAT((Vector3{fibres[3], fibres[4], fibres[5]}),
+  EXPECT_THAT(to_world(image.orientation_frame, {fibres[3], fibres[4], fibres[5]}),
               Pointwise(DoubleNear(1e-6), Vector3{along_specimen[2], along_specimen[1], -along_specimen[0]}));
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "kernels/errors.hpp"
+#include "meshes/voxels/arrays.hpp"
 #include "solver/analyses/solve_across.hpp"
 #include "tests/solver/analyses/fixtures.hpp"
 #include "tests/support/thread_ranks.hpp"
@@ -22,9 +23,7 @@ inline Image slab_image(const Image& image, const Slab& slab) {
   };
   Image part = image;
   part.size[2] = slab.layers();
-  std::visit(cut, part.values);
-  cut(part.mask);
-  for (auto& [name, directions] : part.directions) cut(directions);
+  for_each_array(part, cut);
   const Index first = slab.begin * image.size[0] * image.size[1];
   for (CutVoxel& voxel : part.cuts) voxel.voxel -= first;
   std::erase_if(part.cuts,
@@ -78,6 +77,13 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
     outcome.add(strains, entry.mean_strain);
     outcome.add(stresses, entry.mean_stress);
     for (const auto& [name, force] : entry.reactions) outcome.add("reactions", force);
+    for (const PlaceResult& place : entry.places) {
+      outcome.add("reactions", place.force, place.moment);
+      outcome.add("places", place.centroid, place.mean_displacement);
+    }
+    for (const LayerLoad& layer : entry.layers) outcome.add("layers", layer.area, layer.load);
+    if (result.failure_criterion) outcome.add("failure", entry.failure_factor);
+    for (const FailureProjection& seen : entry.failure_projections) outcome.add("tissue", seen.tissue);
     for (const MaterialStatistics& m : entry.materials) {
       outcome.add("counts", m.voxels);
       outcome.add(strains, m.mean_strain, m.strain_deviation, m.equivalent_strain.percentiles);
