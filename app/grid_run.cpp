@@ -115,7 +115,7 @@ std::optional<std::string> GridRun::finished_summary() const {
   if (!folder || !run) return {};
   for (const std::string& name : result_names(loaded_, plan_.config, run->cases)) {
     std::error_code absent;
-    if (!std::filesystem::exists(*folder / name, absent)) return {};
+    if (std::filesystem::is_empty(*folder / name, absent) || absent) return {};
   }
   return run->summary;
 }

@@ -98,12 +98,12 @@ void put_statistics(JsonWriter& json, const CaseResult& result, std::size_t mate
   });
 }
 
-void put_place(JsonWriter& json, const PlaceResult& place, const std::optional<double>& failure_factor) {
+void put_place(JsonWriter& json, const PlaceResult& place, const double* failure_factor) {
   json.put("force", place.force);
   json.put("moment", place.moment);
   json.put("mean_displacement", place.mean_displacement);
   json.put("centroid", place.centroid);
-  if (!failure_factor) return;
+  if (failure_factor == nullptr) return;
   Vector3 at_failure = place.force;
   for (double& component : at_failure) component *= *failure_factor;
   json.put("failure_force", at_failure);
@@ -126,15 +126,15 @@ void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem
       for (const auto& [name, force] : result.reactions) json.put(name, force);
     });
   }
-  const std::optional<double> failure_factor =
-      std::holds_alternative<StaticAnalysis>(problem.analysis) ? result.failure_factor : std::nullopt;
+  // A test has its failure load instead.
+  const bool fails = std::holds_alternative<StaticAnalysis>(problem.analysis) && result.failure_factor;
   if (!result.places.empty()) {
     json.put("places", [&] {
       for (const PlaceResult& place : result.places)
-        json.put(place.name, [&] { put_place(json, place, failure_factor); });
+        json.put(place.name, [&] { put_place(json, place, fails ? &*result.failure_factor : nullptr); });
     });
   }
-  json.put_if("failure_factor", failure_factor);
+  if (fails) json.put_if("failure_factor", result.failure_factor);
   json.put("materials", [&] {
     for (std::size_t m = 0; m < result.materials.size(); ++m) {
       if (result.materials[m].voxels > 0)
@@ -148,8 +148,7 @@ void put_materials(JsonWriter& json, const Plan& plan) {
   for (std::size_t m = 0; m < survey.volume_fractions.size(); ++m) {
     json.put(plan.config.problem.materials[m].name, [&] {
       json.put("volume_fraction", survey.volume_fractions[m]);
-      if (survey.mask_fraction)
-        json.put("volume_fraction_in_mask", survey.volume_fractions[m] / *survey.mask_fraction);
+      if (survey.mask_fraction) json.put("volume_fraction_in_mask", survey.volume_fractions_in_mask[m]);
     });
   }
 }
@@ -340,7 +339,7 @@ void put_summary(JsonWriter& json, const Outcome& outcome) {
       json.put("config", outcome.provenance.config);
       json.put("image", outcome.provenance.image);
       json.put("image_checksum", outcome.provenance.image_checksum);
-      json.put("fingerprint", outcome.provenance.fingerprint);
+      if (!outcome.provenance.fingerprint.empty()) json.put("fingerprint", outcome.provenance.fingerprint);
     });
   }
   add_setting(json.key("config"), plan.config.complete);

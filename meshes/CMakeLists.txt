@@ -5,7 +5,7 @@ feconv_library(meshes
   generators/solid_tally.cpp generators/struts.cpp generators/voxelize.cpp
   transforms/caps.cpp transforms/coarsen.cpp transforms/label_quota.cpp transforms/regrid.cpp transforms/smooth.cpp
   transforms/transforms.cpp)
-target_link_libraries(feconv_meshes PUBLIC feconv::base)
+target_link_libraries(feconv_meshes PUBLIC feconv::base PRIVATE feconv_connectivity)
 # A seed must give the same packing on every machine, with or without fused multiply-add.
 target_compile_options(feconv_meshes PRIVATE -ffp-contract=off)
 

@@ -22,7 +22,7 @@ LAYERS: dict[str, list[str]] = {
     "meshes/image.hpp": ["kernels/"],
     "meshes/voxels/": ["meshes/image.hpp", "kernels/distributed/"],
     "meshes/generators/": ["meshes/voxels/"],
-    "meshes/transforms/": ["meshes/voxels/"],
+    "meshes/transforms/": ["meshes/connectivity/"],
     "meshes/connectivity/": ["meshes/voxels/"],
     "meshes/readers/": ["meshes/generators/", "meshes/transforms/"],
     "meshes/surfaces/": ["meshes/readers/"],

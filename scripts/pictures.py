@@ -99,7 +99,7 @@ def picture(folder: Path, example: str, case: str, warp: float, title: str) -> N
     warped = pv.WarpByVector(Input=result, ScaleFactor=warp)
     warped.UpdatePipeline()
     # The range takes in the voids' label too, so only their being hidden leaves them out.
-    shown = pv.Threshold(Input=warped, Scalars=["CELLS", "label"], LowerThreshold=0, UpperThreshold=1)
+    shown = pv.Threshold(Input=warped, Scalars=["CELLS", "label"], LowerThreshold=-1e9, UpperThreshold=1e9)
     voxels = fetch(shown).GetNumberOfCells()
     require(voxels == summary["mesh"]["solid_voxels"], f"the {example}'s voids are hidden")
 
@@ -114,5 +114,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         check_overlay_and_tensors(Path(scratch))
         picture(Path(scratch), "rock", "zz", 0, "von Mises stress (GPa)")
-        picture(Path(scratch), "bone", "solution", 5, "von Mises stress (MPa)")
+        picture(Path(scratch), "bone-scan", "solution", 5, "von Mises stress (MPa)")
         picture(Path(scratch), "lattice", "load", 20, "von Mises stress (MPa)")

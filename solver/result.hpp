@@ -169,6 +169,9 @@ struct Survey {
   std::string boundary_reason{};
   /// Where the image has a mask: the share of the box that lies inside it.
   std::optional<double> mask_fraction{};
+  /// And then the shares of the mask that each material has, and all that is not void. Caps count in neither.
+  std::vector<double> volume_fractions_in_mask{};
+  double matter_fraction_in_mask = 0;
   /// Of `case_field_bytes`, the most that may be other than zero.
   std::size_t nonzero_field_bytes = 0;
   /// Of `host_bytes`, what the solve has still to take.

@@ -134,14 +134,14 @@ std::string value_rows(const ValueListing& listing, Index total) {
 
 std::string material_rows(const Plan& plan) {
   const std::vector<Material>& materials = plan.config.problem.materials;
-  const std::optional<double>& mask = plan.survey.mask_fraction;
+  const bool mask = plan.survey.mask_fraction.has_value();
   std::vector<Cells> rows{{"Material", "Voxels", "Share"}};
   if (mask) rows[0].emplace_back("In the mask");
   for (std::size_t m = 0; m < materials.size(); ++m) {
     const double share = plan.survey.volume_fractions[m];
     rows.push_back(share_cells(materials[m].name + (materials[m].stiffness ? "" : " (void)"), share,
                                std::llround(share * static_cast<double>(product(plan.image.size)))));
-    if (mask) rows.back().push_back(fmt::format("{:.3f} %", 100 * share / *mask));
+    if (mask) rows.back().push_back(fmt::format("{:.3f} %", 100 * plan.survey.volume_fractions_in_mask[m]));
   }
   return share_columns(rows);
 }

@@ -11,6 +11,7 @@
 
 #include "app/config/blocks.hpp"
 #include "app/config/encoding.hpp"
+#include "app/config/sweep_block.hpp"
 #include "app/config/yaml.hpp"
 #include "kernels/errors.hpp"
 #include "solver/elasticity.hpp"
@@ -188,10 +189,7 @@ Setting parse_settings(const ConfigInput& input) {
 Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
   Config config;
   Setting& root = config.complete = parse_settings(input);
-  if (!input.swept.empty())
-    root.children.remove_if([](const Setting& block) { return block.key == "sweep"; });
-  for (const Setting& value : input.swept) assign_key(root, value.key, value);
-  root.assign_paths("");
+  if (!input.swept.empty()) apply_swept_values(root, input.swept);
   root.allow({"mesh", "materials", "analysis", "accuracy", "solver", "validate", "output", "sweep"});
   if (const Setting* sweep = root.find("sweep"))
     sweep->fail("this config is for many runs. Pass it to feconv.sweep");

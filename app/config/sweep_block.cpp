@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <regex>
 #include <set>
 
 #include "app/config/paths.hpp"
+#include "app/config/yaml.hpp"
 #include "meshes/readers/text.hpp"
 
 namespace feconv {
@@ -85,18 +87,51 @@ SweptKey read_swept_key(Setting& entry, const std::filesystem::path& folder,
   return swept;
 }
 
-/// Two patterns whose wildcards stand for the same names must find the same ones, or a scan would get another
-/// one's mask.
-void require_partners(const Setting& entry, const std::string& first_key,
-                      const std::vector<std::string>& first, const std::vector<std::string>& own) {
-  if (own == first || std::ranges::find_first_of(own, first) == own.end()) return;
-  std::vector<std::string> single;
-  std::ranges::set_symmetric_difference(std::set(own.begin(), own.end()),
-                                        std::set(first.begin(), first.end()), std::back_inserter(single));
-  entry.fail(
-      fmt::format("its files do not pair with those of {}: only one of the patterns finds {}. Add what is "
-                  "missing, narrow the patterns, or list the files",
-                  first_key, single.empty() ? "them in this order" : listing(single)));
+/// Its runs of digits, without leading zeros, and unless `numbers_only` its words. Each stands between
+/// blanks.
+std::string name_parts(const std::string& name, bool numbers_only) {
+  static const std::regex number("0*([0-9]+)");
+  static const std::regex number_or_word("0*([0-9]+|[a-zA-Z]+)");
+  std::string parts = " ";
+  for (std::sregex_iterator part(name.begin(), name.end(), numbers_only ? number : number_or_word);
+       part != std::sregex_iterator(); ++part)
+    parts += lower_case(part->str(1)) + " ";
+  return parts;
+}
+
+/// What a wildcard stood for, in the forms in which a person would know it again.
+struct SpecimenName {
+  explicit SpecimenName(const std::string& name)
+      : numbers(name_parts(name, true)), parts(name_parts(name, false)) {}
+
+  /// As p7 is like 007, and left like left_mask.
+  [[nodiscard]] bool is_like(const SpecimenName& other) const {
+    if (parts == " " || other.parts == " ") return false;
+    return (numbers != " " && numbers == other.numbers) || parts.find(other.parts) != std::string::npos ||
+           other.parts.find(parts) != std::string::npos;
+  }
+
+  std::string numbers;
+  std::string parts;
+};
+
+/// What speaks against pairing the files of two patterns in their order, if anything. Where the wildcards
+/// stand for some like names they must for all, or a scan would get another one's mask.
+std::string objection_to_pairs(const std::vector<std::string>& first, const std::vector<std::string>& own) {
+  if (own == first) return "";
+  if (std::ranges::find_first_of(own, first) != own.end()) {
+    std::vector<std::string> single;
+    std::ranges::set_symmetric_difference(std::set(own.begin(), own.end()),
+                                          std::set(first.begin(), first.end()), std::back_inserter(single));
+    return "only one of the patterns finds " + (single.empty() ? "them in this order" : listing(single));
+  }
+  const std::vector<SpecimenName> first_names(first.begin(), first.end());
+  const std::vector<SpecimenName> own_names(own.begin(), own.end());
+  if (std::ranges::find_first_of(own_names, first_names, &SpecimenName::is_like) == own_names.end())
+    return "";
+  const auto [one, other] = std::ranges::mismatch(first_names, own_names, &SpecimenName::is_like);
+  if (one == first_names.end() || other == own_names.end()) return "";
+  return fmt::format("{} would go with {}", own[other - own_names.begin()], first[one - first_names.begin()]);
 }
 
 SweepAxis read_together(Setting& block, const std::filesystem::path& folder) {
@@ -108,7 +143,12 @@ SweepAxis read_together(Setting& block, const std::filesystem::path& folder) {
     std::vector<std::string> varying;
     const SweptKey& swept = axis.emplace_back(read_swept_key(entry, folder, varying));
     if (axis.size() == 1) first_varying = varying;
-    require_partners(entry, axis.front().key, first_varying, varying);
+    if (const std::string objection = objection_to_pairs(first_varying, varying); !objection.empty()) {
+      entry.fail(
+          fmt::format("its files do not pair with those of {}: {}. Add what is missing, narrow the patterns, "
+                      "or list the files",
+                      axis.front().key, objection));
+    }
     if (swept.values.size() != axis.front().values.size()) {
       entry.fail(fmt::format("has {} values, and {} has {}. Keys that go together need equally many",
                              swept.values.size(), axis.front().key, axis.front().values.size()));
@@ -134,7 +174,28 @@ void check_axes(const Setting& block, const std::vector<SweepAxis>& axes, const 
     block.fail(fmt::format("that makes {:.0f} runs, and a sweep may have {}", runs, most_runs));
 }
 
+bool holds_path(const Setting& setting, const std::string& path) {
+  return setting.path == path ||
+         std::ranges::any_of(setting.children, [&](const Setting& child) { return holds_path(child, path); });
+}
+
 }  // namespace
+
+void apply_swept_values(Setting& root, const std::vector<Setting>& values) {
+  root.children.remove_if([](const Setting& block) { return block.key == "sweep"; });
+  // Keys that are spelt differently may name the same place, so each value is marked, and looked for at the
+  // end.
+  const auto mark = [](const Setting& value) { return "sweep." + value.key; };
+  for (Setting value : values) {
+    value.path = mark(value);
+    assign_key(root, value.key, value);
+  }
+  for (const Setting& value : values) {
+    if (value.kind != Setting::Kind::empty && !holds_path(root, mark(value)))
+      value.fail("a later key of the sweep replaces this value. Remove one, or put the whole block first");
+  }
+  root.assign_paths("");
+}
 
 bool has_sweep(const ConfigInput& input) {
   // A config of thousands of materials is slow to parse, and most have no such word.

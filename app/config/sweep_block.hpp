@@ -25,4 +25,7 @@ bool has_sweep(const ConfigInput& input);
 /// A pattern becomes the files that match it. Throws InputError.
 std::vector<SweepAxis> read_sweep(const ConfigInput& input);
 
+/// Makes a sweep's config that of one run. Throws an InputError if one of its values replaces another.
+void apply_swept_values(Setting& root, const std::vector<Setting>& values);
+
 }  // namespace feconv

@@ -139,8 +139,9 @@ std::string headline_numbers(const Result& result, const std::optional<Resolutio
   if (cards.empty() && !result.cases.empty()) cards = stress_cards(result.cases.front());
   const double solid = 100 * result.survey.matter_fraction;
   cards += card("Solid fraction", solid, " <small>%</small>");
-  if (const std::optional<double>& mask = result.survey.mask_fraction)
-    cards += card("Solid fraction in the mask", solid / *mask, " <small>%</small>");
+  if (result.survey.mask_fraction)
+    cards +=
+        card("Solid fraction in the mask", 100 * result.survey.matter_fraction_in_mask, " <small>%</small>");
   return fmt::format("<dl class=cards>{}</dl>\n{}<p class=note>{}</p>\n",
                      cards + card("Density", result.survey.density),
                      resolution ? resolution_box(*resolution) : "", escaped(assumptions(result)));

@@ -140,4 +140,17 @@ std::vector<Index> count_piece_voxels(const VoxelRuns& voxels, const Grouping& p
   return counts;
 }
 
+std::vector<Interval> find_piece_spans(const VoxelRuns& voxels, const Grouping& pieces, int axis) {
+  std::vector<Interval> spans(pieces.count());
+  for (Index z = voxels.slab().begin; z < voxels.slab().end; ++z) {
+    voxels.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
+      const std::array<Interval, 3> box{{{run.begin, run.end}, {y, y + 1}, {z, z + 1}}};
+      Interval& span = spans[pieces.group[run.section]];
+      span = spanning(span, box[axis]);
+    });
+  }
+  pieces.shared.add_up(spans, spanning);
+  return spans;
+}
+
 }  // namespace feconv

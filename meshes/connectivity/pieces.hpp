@@ -12,6 +12,7 @@
 
 #include "kernels/distributed/shared_groups.hpp"
 #include "meshes/connectivity/voxel_runs.hpp"
+#include "meshes/voxels/hull.hpp"
 
 namespace feconv {
 
@@ -78,5 +79,8 @@ Grouping find_pieces(const VoxelRuns& voxels);
 
 /// The voxels of each piece, on all ranks together. Collective.
 std::vector<Index> count_piece_voxels(const VoxelRuns& voxels, const Grouping& pieces);
+
+/// The layers along an axis that each piece spans, on all ranks together, without any wrap. Collective.
+std::vector<Interval> find_piece_spans(const VoxelRuns& voxels, const Grouping& pieces, int axis);
 
 }  // namespace feconv

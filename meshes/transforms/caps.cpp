@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "kernels/errors.hpp"
+#include "meshes/connectivity/pieces.hpp"
 #include "meshes/voxels/arrays.hpp"
 #include "meshes/voxels/hull.hpp"
 #include "meshes/voxels/values.hpp"
@@ -24,6 +25,31 @@ std::vector<std::uint8_t> only_in(std::vector<std::uint8_t> flags, const Image& 
   for (Index voxel = 0; voxel < std::ssize(flags); ++voxel) {
     if (flags[voxel] != 0 && std::ranges::count(regions, image.regions[voxel]) == 0) flags[voxel] = 0;
   }
+  return flags;
+}
+
+/// Of the flagged voxels, keeps the pieces that are at least half as long as the longest. A speck of noise,
+/// or a fragment of the next bone, could not reach both caps, and must not place either.
+std::vector<std::uint8_t> only_long_pieces(std::vector<std::uint8_t> flags, const ImageSlab& slab, int axis,
+                                           const Communicator& ranks) {
+  std::vector<Index> cuts = ranks.joined(std::vector{slab.layers.begin});
+  cuts.push_back(slab.whole_size[2]);
+  const VoxelRuns runs({slab.whole_size, ranks.cut_at(cuts)}, {},
+                       [&](Index first, std::span<std::uint8_t> row) {
+                         std::copy_n(flags.begin() + first, row.size(), row.begin());
+                       });
+  const Grouping pieces = find_pieces(runs);
+  const std::vector<Interval> spans = find_piece_spans(runs, pieces, axis);
+  Index longest = 0;
+  for (const Interval& span : spans) longest = std::max(longest, span.length());
+  longest = ranks.max(longest);
+  runs.for_each_layer([&](Index z) {
+    runs.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
+      if (2 * spans[pieces.group[run.section]].length() >= longest) return;
+      std::fill_n(flags.begin() + flat_index({run.begin, y, z - slab.layers.begin}, slab.whole_size),
+                  run.length(), 0);
+    });
+  });
   return flags;
 }
 
@@ -189,7 +215,7 @@ CapLayers CapLayers::refined(Index factor) const {
 
 CapLayers place_caps(const ImageSlab& slab, const Caps& caps, Index step, const SolidFinder& find_solid,
                      const Communicator& ranks) {
-  const std::vector<std::uint8_t> solid = find_solid(slab.image);
+  const std::vector<std::uint8_t> solid = only_long_pieces(find_solid(slab.image), slab, caps.axis, ranks);
   const std::optional<Crop> all = box_around(slab, solid, ranks);
   const std::optional<Crop> capped = box_around(slab, only_in(solid, slab.image, caps.regions), ranks);
   if (!all || !capped) {
@@ -222,7 +248,8 @@ double add_caps(ImageSlab& slab, const Caps& caps, const CapLayers& layers, cons
                 const SolidFinder& find_solid, const Communicator& ranks) {
   change_box(slab, caps.axis, layers.box, wanted, ranks);
   const std::vector<std::uint8_t> solid = find_solid(slab.image);
-  const std::vector<std::uint8_t> capped = only_in(solid, slab.image, caps.regions);
+  const std::vector<std::uint8_t> capped =
+      only_in(only_long_pieces(solid, slab, caps.axis, ranks), slab.image, caps.regions);
   Index touched = std::numeric_limits<Index>::max();
   for (int side = 0; side < 2; ++side) {
     if (layers.thickness[side] == 0) continue;

@@ -38,7 +38,7 @@ Index3 stepped(Index3 voxel, int axis, Index step) {
 }
 
 /// The faces of some of the solid's voxels, at the original image's size.
-std::vector<SurfaceFace> sample_surface(const Specimen& specimen, Index refinement) {
+std::vector<SurfaceFace> sample_surface(const Specimen& specimen, Index refinement, LabelBy by) {
   const Model& model = specimen.model();
   std::vector<SurfaceFace> faces;
   std::vector<Index3> voxels;
@@ -48,7 +48,7 @@ std::vector<SurfaceFace> sample_surface(const Specimen& specimen, Index refineme
       voxels.insert(voxels.end(), {voxel, stepped(voxel, side / 2, faces.back().step)});
     }
   }
-  const std::vector<Index> labels = labels_at(model, voxels);
+  const std::vector<Index> labels = labels_at(model, voxels, by);
   for (std::size_t k = 0; k < faces.size(); ++k) {
     faces[k].label = labels[2 * k];
     faces[k].label_behind = labels[2 * k + 1];
@@ -73,8 +73,8 @@ std::pair<Index, int> follow_surface(const SurfaceFace& face, const Index* label
 
 /// The share of the surface that lies on the treads of a staircase: narrow strips, with a step up on one side
 /// and a step down on the other. That is how voxels render a slope.
-double staircase_share(const Specimen& specimen, Index refinement) {
-  const std::vector<SurfaceFace> faces = sample_surface(specimen, refinement);
+double staircase_share(const Specimen& specimen, Index refinement, LabelBy by) {
+  const std::vector<SurfaceFace> faces = sample_surface(specimen, refinement, by);
   std::vector<Index3> voxels;
   for (const SurfaceFace& face : faces) {
     for (int way = 0; way < 4; ++way) {
@@ -85,7 +85,7 @@ double staircase_share(const Specimen& specimen, Index refinement) {
       }
     }
   }
-  const std::vector<Index> labels = labels_at(specimen.model(), voxels);
+  const std::vector<Index> labels = labels_at(specimen.model(), voxels, by);
   Index treads = 0;
   for (Index k = 0; k < std::ssize(faces); ++k) {
     const auto is_tread = [&](Index way) {
@@ -113,7 +113,13 @@ const Material* solid_with_poisson_above(const Specimen& specimen, double limit)
 std::optional<std::string> sign_of_scan(const Specimen& specimen) {
   if (specimen.model().has_cut_voxels()) return {};
   if (!specimen.model().modulus_of_voxel.empty()) return "grey values mark a scan";
-  const double share = staircase_share(specimen, specimen.image().refinement);
+  const Index refinement = specimen.image().refinement;
+  double share = staircase_share(specimen, refinement, LabelBy::material);
+  // Grains count as if each had an entry of its own. Fibres that turn from voxel to voxel would hide all
+  // else.
+  if (std::ranges::any_of(specimen.solids(),
+                          [](const Material* solid) { return !solid->orientation.empty(); }))
+    share = std::max(share, staircase_share(specimen, refinement, LabelBy::grain));
   if (share < least_staircase_share) return {};
   return fmt::format("{:.0f} % of the surface is a staircase, as in a scan", 100 * share);
 }

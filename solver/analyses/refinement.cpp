@@ -149,7 +149,8 @@ void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   TestResult& test = *result.test;
   const auto stiffness = [](const RefinementLevel& level) { return level.test->stiffness; };
   const double noise = result.cases.front().meets_no_stiffness ? INFINITY : 0;
-  const double step = levels.step(stiffness, levels.watch(stiffness, noise));
+  const Limit limit = levels.watch(stiffness, noise);
+  const double step = levels.step(stiffness, limit);
   const double factor = step == 0 ? 1 : 1 + step / test.stiffness;
   test.stiffness += step;
   if (test.apparent_modulus) *test.apparent_modulus *= factor;
@@ -161,9 +162,10 @@ void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   } else {
     *test.force += step * *test.displacement;
   }
+  // A quantile of the strain moves too unevenly to show its own pace.
   for (const auto member : {&TestResult::failure_load, &TestResult::failure_moment}) {
     const auto failure = [&](const RefinementLevel& level) { return (*level.test.*member).value_or(0); };
-    if (test.*member) *(test.*member) += levels.step(failure, levels.limit(failure));
+    if (test.*member) *(test.*member) += levels.step(failure, limit);
   }
 }
 

@@ -31,11 +31,19 @@ enum class OnShortage { warn, refuse };
 void describe_materials(const Problem& problem, const Assignment& assignment, Survey& survey) {
   double density = 0;
   bool density_known = true;
+  const bool by_region =
+      std::ranges::any_of(problem.materials, [](const Material& one) { return !one.regions.empty(); });
   for (std::size_t i = 0; i < problem.materials.size(); ++i) {
     const Material& material = problem.materials[i];
     const double fraction = assignment.volumes[i] / static_cast<double>(product(assignment.model.size));
     survey.volume_fractions.push_back(fraction);
     if (material.stiffness) survey.matter_fraction += fraction;
+    if (material.stiffness && fraction == 0 && by_region) {
+      survey.warnings.push_back(
+          fmt::format("The material '{}' has no voxels. Check the materials' values and regions: an entry "
+                      "with a 'region' comes before one without.",
+                      material.name));
+    }
     density += fraction * material.density.value_or(0);
     density_known = density_known && (material.density || !material.stiffness || fraction == 0);
   }
@@ -43,7 +51,8 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
 }
 
 /// Returns the mask's mean cross-section across each axis, if there is a mask. Caps are no part of it.
-std::optional<Vector3> describe_mask(const Image& slab, const Partition& partition, Survey& survey) {
+std::optional<Vector3> describe_mask(const Image& slab, const Partition& partition, const Problem& problem,
+                                     Survey& survey) {
   if (slab.mask.empty() || !slab.mask_is_outline) return {};
   const VoxelRuns inside(partition, {}, [&](Index first, std::span<std::uint8_t> chosen) {
     for (Index x = 0; x < std::ssize(chosen); ++x)
@@ -52,7 +61,14 @@ std::optional<Vector3> describe_mask(const Image& slab, const Partition& partiti
   });
   const Index voxels = analyses::count_voxels(inside);
   const analyses::VoxelBox box = analyses::bounding_box(inside);
-  survey.mask_fraction = analyses::ratio(voxels, product(partition.size));
+  const double mask = analyses::ratio(voxels, product(partition.size));
+  const double caps = analyses::ratio(
+      partition.ranks.sum<Index>(std::ranges::count(slab.regions, cap_region)), product(partition.size));
+  survey.mask_fraction = mask;
+  survey.matter_fraction_in_mask = (survey.matter_fraction - caps) / mask;
+  for (std::size_t m = 0; m < problem.materials.size(); ++m)
+    survey.volume_fractions_in_mask.push_back(
+        (survey.volume_fractions[m] - (problem.materials[m].fills_caps ? caps : 0)) / mask);
   Vector3 areas{};
   for (int axis = 0; axis < 3; ++axis) {
     areas[axis] = analyses::ratio(voxels, box.end[axis] - box.begin[axis]) * slab.spacing[(axis + 1) % 3] *
@@ -94,8 +110,8 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   const Stopwatch starting;
   prepared.device = analyses::open_device(problem.solver.backend, ranks, survey);
   prepared.start_seconds = starting.seconds();
-  const analyses::ImageTraits traits{describe_mask(slab, partition, survey), slab.refinement, slab.regions,
-                                     slab.trimmed};
+  const analyses::ImageTraits traits{describe_mask(slab, partition, problem, survey), slab.refinement,
+                                     slab.regions, slab.trimmed};
   prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, traits);
   analyses::Specimen& specimen = *prepared.specimen;
   settle_element(problem.solver, specimen, survey);

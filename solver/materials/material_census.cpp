@@ -111,8 +111,10 @@ constexpr std::size_t values_in_a_message = 8;
   };
   const ValueListing unclaimed = claimed_as({}, unusable);
   if (unclaimed.nan_voxels > 0 && unusable(NAN)) {
-    throw InputError(fmt::format("{} holds NaN in {}; give them a value, or hide them with `mesh.mask`",
-                                 owner, voxels_in_words(unclaimed.nan_voxels)));
+    throw InputError(
+        fmt::format("{} holds NaN in {}; give them a value, or hide them with `mesh.mask`{}", owner,
+                    voxels_in_words(unclaimed.nan_voxels),
+                    image.mask.empty() ? "" : " (`mesh.smooth` spreads NaN from outside the mask too)"));
   }
   if (!unclaimed.rows.empty()) {
     throw InputError(fmt::format(

@@ -191,6 +191,17 @@ analysis: {type: test, strain: -0.01})";
   }
 }
 
+TEST_F(Jobs, CapsAreNoPartOfTheMaskAndAnUnusedEntryIsNamed) {
+  write_raw("bar.raw", {4, 4, 8}, [](double x, double, double) { return x < 2; });
+  write_raw("mask.raw", {4, 4, 8}, [](double x, double, double) { return x < 3; });
+  const Json json = solved(R"(
+mesh: {file: bar.raw, size: [4, 4, 8], mask: mask.raw, regions: mask.raw, caps: {thickness: 2, depth: 0, material: bone}}
+materials: [{labels: 0, void: true}, {name: bone, labels: 1, young: 100, poisson: 0}, {name: screw, region: 7, young: 1, poisson: 0}]
+analysis: {type: test, strain: -0.01})");
+  EXPECT_NEAR(number_at(json, "/materials/bone/volume_fraction_in_mask"), 2.0 / 3, 1e-12);
+  EXPECT_THAT(json.at("warnings").dump(), HasSubstr("'screw' has no voxels"));
+}
+
 TEST_F(Jobs, MistakesInTheNewKeysAreNamed) {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"mesh.crop=bone", "the word solid"},

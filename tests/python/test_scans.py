@@ -226,6 +226,26 @@ def test_one_entry_for_a_polycrystal_gives_what_one_for_each_grain_does(tmp_path
         one_entry({"euler": "EulerAngles"})
 
 
+def test_grains_get_the_same_element_with_one_entry_as_with_one_each(tmp_path: Path, device: str) -> None:
+    random = np.random.default_rng(2)
+    seeds, angles = random.uniform(0, 16, (9, 3)), random.uniform(0, 180, (9, 3))
+    ids = np.linalg.norm(np.moveaxis(np.indices((16, 16, 16)), 0, -1)[..., None, :] - seeds, axis=-1).argmin(
+        -1
+    )
+    with h5py.File(tmp_path / "grains.h5", "w") as file:
+        file["ids"], file["angles"] = ids.astype(np.uint8), angles[ids]
+    each = [{"labels": k, "cubic": COPPER, "euler": angles[k]} for k in range(9)]
+    one = [{"range": [0, 8], "cubic": COPPER, "orientation": {"euler": "angles"}}]
+    config = {
+        "mesh": {"file": tmp_path / "grains.h5", "dataset": "ids"},
+        "analysis": {"type": "homogenization"},
+        "solver": {"backend": device},
+    }
+    expected, found = (feconv.solve(config | {"materials": materials}).summary for materials in (each, one))
+    assert (found["element"], found["boundary"]) == ("full", expected["boundary"])
+    assert_allclose(found["stiffness"], expected["stiffness"], atol=1e-3)
+
+
 def test_a_sweep_returns_its_rows(tmp_path: Path, device: str) -> None:
     np.save(tmp_path / "bar.npy", np.ones((4, 2, 3), np.uint8))
     config = {

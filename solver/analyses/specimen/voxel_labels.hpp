@@ -7,11 +7,14 @@
 
 namespace feconv::analyses {
 
-// A voxel's label is its material's index, or one of these.
+/// What tells two solid voxels apart: their materials, or the orientations within one as well.
+enum class LabelBy { material, grain };
+
+// A solid voxel's label is not negative. Any other's is one of these.
 inline constexpr Index no_solid = -1;
 inline constexpr Index outside_box = -2;
 
 /// Collective, and all ranks pass the same voxels.
-std::vector<Index> labels_at(const Model& model, const std::vector<Index3>& voxels);
+std::vector<Index> labels_at(const Model& model, const std::vector<Index3>& voxels, LabelBy by);
 
 }  // namespace feconv::analyses

@@ -155,7 +155,8 @@ TEST_F(Sweeps, RunAgainItDoesOnlyWhatIsMissingOrChanged) {
   add_scan("b", 1);
   std::filesystem::last_write_time(path("masks/b_mask.raw"), written);
   std::filesystem::remove(path("out/file=d/solution.vti"));
-  EXPECT_THAT(solved_runs(cohort_config), ElementsAre("file=b", "file=d"));
+  write("out/file=c/solution.vti", "");
+  EXPECT_THAT(solved_runs(cohort_config), ElementsAre("file=b", "file=c", "file=d"));
   EXPECT_THAT(numbers("test.stiffness"), near_each({200, 150, 50, 200, 200}));
   EXPECT_THAT(listing("out/earlier/1"), ElementsAre("report.html", "table.csv"));
   EXPECT_EQ(solved_runs(cohort_config, {"--set", "materials.bone.poisson=0.1"}).size(), 5);
@@ -181,6 +182,8 @@ TEST_F(Sweeps, EveryConfigIsCheckedBeforeTheFirstRun) {
       {"materials.bone.young: []", "at least one value"},
       {"mesh.regions: absent/*.raw", "no file matches"},
       {"mesh.file: [a.raw]", "swept twice"},
+      {"materials.bone.young: [1, 2]\n  materials.1.young: [3]", "a later key of the sweep replaces"},
+      {"analysis.axis: [x, y]\n  analysis: [{type: test, strain: 1}]", "a later key of the sweep replaces"},
       {"solver: {tolerance: [1e-3]}", "with dots"},
       {"output.directory: [a, b]", "cannot be swept"},
       {fmt::format("analysis.strain: [{0}]\n  mesh.spacing: [{0}]", fmt::join(std::vector(80, 1), ", ")),
@@ -192,6 +195,17 @@ TEST_F(Sweeps, EveryConfigIsCheckedBeforeTheFirstRun) {
   std::filesystem::rename(path("masks/a_mask.raw"), path("masks/c_mask.raw"));
   EXPECT_THAT(solve(cohort_config), FieldsAre(2, "", HasSubstr("only one of the patterns finds a, c")));
   EXPECT_FALSE(listing("").contains("out"));
+}
+
+TEST_F(Sweeps, FilesPairByTheirNumbersWhateverSurroundsThem) {
+  for (const std::string number : {"2", "10", "11"}) {
+    add_scan("s" + number, 4);
+    std::filesystem::rename(path("masks/s" + number + "_mask.raw"), path("masks/p0" + number + "_mask.raw"));
+  }
+  std::filesystem::rename(path("masks/p02_mask.raw"), path("masks/p002_mask.raw"));
+  EXPECT_EQ(solve(cohort_config).code, 0);
+  std::filesystem::rename(path("masks/p002_mask.raw"), path("masks/p012_mask.raw"));
+  EXPECT_THAT(solve(cohort_config), FieldsAre(2, "", HasSubstr("p010 would go with s2")));
 }
 
 TEST_F(Sweeps, TextStaysText) {

@@ -200,6 +200,19 @@ TEST(EndCaps, FillEachEndToTheirDepthAlongAnyAxis) {
   }
 }
 
+TEST(EndCaps, AreNotMovedOrWidenedBySpecks) {
+  const auto in_bar = [](Index x, Index y, Index z) {
+    return x >= 3 && x < 6 && y >= 3 && y < 6 && z >= 4 && z < 12;
+  };
+  const auto in_speck = [](Index x, Index y, Index z) { return x % 8 == 0 && y % 8 == 0 && z % 5 == 0; };
+  const Image noisy =
+      image_from({9, 9, 16}, [&](Index x, Index y, Index z) { return in_bar(x, y, z) || in_speck(x, y, z); });
+  const Image capped =
+      prepare_image(noisy, {.caps = Caps{2, {2, 2}, {2, 2}}, .meanings = positive_is_solid()}).image;
+  EXPECT_EQ(capped.size, (Index3{9, 9, 12}));
+  EXPECT_EQ(std::ranges::count(capped.regions, cap_region), 3 * 3 * 4);
+}
+
 TEST(EndCaps, AreRefusedWhereTheyWouldMeetAndWarnOfAPoorContact) {
   const Image spike =
       image_from({6, 6, 9}, [](Index x, Index y, Index z) { return z < 6 || (x == 2 && y == 2); });

@@ -92,7 +92,7 @@ TEST_P(Places, ATractionOnADiscHasTheDiscsArea) {
   const Result result = solved(block_image({40, 40, 1}, {0.5, 0.5, 1}),
                                make_problem(GetParam(), {isotropic(1, 1, 0.3)}, analysis));
   const std::vector<PlaceResult>& places = result.cases[0].places;
-  EXPECT_LT(misfit(places[0].force[2], std::numbers::pi * 7.5 * 7.5), 0.015);
+  EXPECT_LT(recorded(misfit(places[0].force[2], std::numbers::pi * 7.5 * 7.5)), 0.015);
   EXPECT_LT(misfit(places[1].force[2], -places[0].force[2]), 1e-7);
   EXPECT_LT(misfit(places[1].centroid, {10, 10, 1}), 1e-12);
 }
@@ -103,7 +103,8 @@ TEST_P(Places, AMomentBendsABeamIntoAnArc) {
   const Result result = solved(block_image({10, 3, 4}, {2, 1, 0.5}),
                                make_problem(GetParam(), {isotropic(1, 1e5, 0)}, analysis));
   const std::vector<PlaceResult>& places = result.cases[0].places;
-  EXPECT_LT(misfit(places[1].mean_displacement, {0, 0, -5.0 * 20 * 20 / (2 * 1e5 * inertia)}), 1e-7);
+  EXPECT_LT(recorded(misfit(places[1].mean_displacement, {0, 0, -5.0 * 20 * 20 / (2 * 1e5 * inertia)})),
+            1e-7);
   EXPECT_LT(misfit(places[0].moment, {0, -5, 0}), 1e-6);
   EXPECT_THAT(places[0].force, testing::Each(testing::DoubleNear(0, 1e-6)));
 }
@@ -202,8 +203,8 @@ TEST_P(Places, LayersShareTheLoadByStiffness) {
       ASSERT_EQ(layers.size(), 4 * 3);
       for (std::size_t k = 0; k < layers.size(); k += 3) {
         EXPECT_EQ(std::tuple(layers[k].area, layers[k + 1].area, layers[k + 2].area), std::tuple(2, 2, 0));
-        EXPECT_LT(misfit(Vector3{layers[k].load / whole, layers[k + 1].load / whole, 0},
-                         {core_share, 1 - core_share, 0}),
+        EXPECT_LT(recorded(misfit(Vector3{layers[k].load / whole, layers[k + 1].load / whole, 0},
+                                  {core_share, 1 - core_share, 0})),
                   1e-6);
       }
     }
