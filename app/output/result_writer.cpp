@@ -32,6 +32,12 @@ std::size_t backlog_bytes(const Partition& partition, const Survey& survey) {
                                       : 0;
 }
 
+/// A small case is solved sooner than a disk confirms its file, so several may wait for that.
+std::size_t cases_to_queue(const Survey& survey) {
+  constexpr std::size_t room = std::size_t{1} << 27;
+  return std::clamp<std::size_t>(room / (survey.case_field_bytes + 1), 1, 8);
+}
+
 std::string volume_file(const std::string& case_name, std::string_view field, VolumeFormat format) {
   return fmt::format("{}.{}{}", case_name, field, extension_of(format));
 }
@@ -116,14 +122,15 @@ void ResultWriter::open(const Survey& survey) {
   vtk_ = {.compressed = compression_pays(partition_, survey),
           .backlog_bytes = std::min(backlog_bytes(partition_, survey),
                                     (available - std::min(available, survey.host_bytes_to_come)) / 4)};
+  most_pending_ = cases_to_queue(survey);
   cases_left_ = survey.case_names.size();
   names_ = result_names(loaded_, config_, survey.case_names);
   folder_->open(names_, output_size(image_, partition_, config_, survey).disk_bytes);
   if (config_.hdf5) create_hdf5_result(folder_->staging() / hdf5_file, image_, partition_);
 }
 
-void ResultWriter::wait() {
-  if (pending_.valid()) pending_.get();
+void ResultWriter::wait_until_pending(std::size_t count) {
+  for (; pending_.size() > count; pending_.pop_front()) pending_.front().get();
 }
 
 void ResultWriter::write(const FieldStream& fields) {
@@ -141,9 +148,10 @@ void ResultWriter::write(const FieldStream& fields) {
   if (--cases_left_ == 0) vtk_.backlog_bytes = 0;
   std::unique_ptr<BackgroundFile> file =
       write_vtk(folder_->staging(), name, image_, partition_, arrays, vtk_);
-  wait();
+  wait_until_pending(most_pending_ - 1);
   // Only the machine that wrote a file can sync it, and here that overlaps the next case.
-  pending_ = std::async(std::launch::async, [file = std::move(file)] { file->finish(); });
+  pending_.push_back(std::async(std::launch::async,
+                                [file = std::move(file)]() mutable { std::exchange(file, {})->finish(); }));
 }
 
 void ResultWriter::write_report(const std::string& page, const Result& result) {
@@ -153,7 +161,7 @@ void ResultWriter::write_report(const std::string& page, const Result& result) {
                     csv_text(slices_table(config_.problem, result, image_.spacing[test->axis])));
   }
   if (partition_.ranks.first()) write_text_file(folder_->staging() / report_file, page);
-  wait();
+  wait_until_pending(0);
 }
 
 RunRecord ResultWriter::record(const Provenance& provenance, const Result& result) const {

@@ -1,6 +1,7 @@
 // Writes a run's files. The end of each goes to the disk while the next case is solved.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <future>
 #include <memory>
@@ -57,7 +58,7 @@ class ResultWriter {
  private:
   [[nodiscard]] RunRecord record(const Provenance& provenance, const Result& result) const;
 
-  void wait();
+  void wait_until_pending(std::size_t count);
 
   const LoadedImage& loaded_;
   const Image& image_;
@@ -69,8 +70,9 @@ class ResultWriter {
   std::size_t cases_left_ = 0;
   bool has_void_ = false;
   bool hdf5_has_solid_ = false;
-  /// Last, so that its thread ends before the folder is discarded.
-  std::future<void> pending_;
+  std::size_t most_pending_ = 1;
+  /// The cases that wait for the disk. Last, so that their threads end before the folder is discarded.
+  std::deque<std::future<void>> pending_;
 };
 
 }  // namespace feconv

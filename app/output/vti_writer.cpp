@@ -26,6 +26,18 @@ constexpr std::size_t most_parts = 64;
 
 Index blocks_a_part() { return std::clamp<Index>(Index{8} * cpu::thread_count(), 16, 256); }
 
+Index tuples_a_block(const SlabArray& array) {
+  return static_cast<Index>(most_block_bytes / array.tuple_bytes());
+}
+
+/// No more than the largest array needs: the heap reuses small pieces, while large ones are paged in anew.
+std::size_t part_bytes_for(const Image& image, const std::vector<SlabArray>& arrays) {
+  Index blocks = 1;
+  for (const SlabArray& array : arrays)
+    blocks = std::max(blocks, divide_up(product(array.size(image.size)), tuples_a_block(array)));
+  return std::min(blocks, blocks_a_part()) * block_room;
+}
+
 class ArrayAppender {
  public:
   ArrayAppender(BackgroundFile& file, const Image& image, bool compressed, std::uint64_t position)
@@ -36,7 +48,7 @@ class ArrayAppender {
 
   void append(const SlabArray& array) {
     const Index tuples = product(array.size(image_.size));
-    const auto block = static_cast<Index>(most_block_bytes / array.tuple_bytes());
+    const Index block = tuples_a_block(array);
     const auto bytes_of = [&](Index count) -> std::uint64_t { return count * array.tuple_bytes(); };
     const auto blocks = static_cast<std::uint64_t>(divide_up(tuples, block));
     std::vector<std::uint64_t> counts{bytes_of(tuples)};
@@ -106,7 +118,7 @@ std::unique_ptr<BackgroundFile> write_vtk(const std::filesystem::path& folder, c
   if (needs_vtm(image, ranks.count()) && ranks.first())
     write_text_file(folder / files.back(), vtm_text(name, ranks.count()));
 
-  const std::size_t part_bytes = blocks_a_part() * block_room;
+  const std::size_t part_bytes = part_bytes_for(image, arrays);
   auto file = std::make_unique<BackgroundFile>(
       folder / files[ranks.rank()], part_bytes,
       std::min(most_parts, least_parts + options.backlog_bytes / part_bytes));

@@ -6,7 +6,6 @@
 #include "kernels/runtime/stopwatch.hpp"
 #include "solver/analyses/nullspace/null_space.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
-#include "solver/postprocess/field_reader.hpp"
 
 namespace feconv::analyses {
 namespace {
@@ -176,14 +175,14 @@ CaseResult& CaseRunner::report(const std::string& name, const Convergence& conve
 
 void CaseRunner::pass_fields(const std::string& name, const Solution& solution) {
   if (!callbacks_->fields && !callbacks_->field_stream) return;
-  FieldReader reader(solution, problem_->fields);
+  const FieldReader reader(solution, problem_->fields);
   if (reader.outlines().empty()) return;
   if (!matter_mask_)
     matter_mask_ = std::make_shared<const std::vector<std::uint8_t>>(specimen_->matter_mask());
   if (callbacks_->fields) callbacks_->fields({name, reader.whole(), matter_mask_});
   if (callbacks_->field_stream)
-    callbacks_->field_stream(
-        {{name, reader.outlines(), matter_mask_}, std::bind_front(&FieldReader::read, &reader)});
+    callbacks_->field_stream({{name, reader.outlines(), matter_mask_},
+                              std::bind_front(&FieldReader::read, &reader, std::ref(part_memory_))});
 }
 
 }  // namespace feconv::analyses

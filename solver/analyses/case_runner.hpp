@@ -7,6 +7,7 @@
 #include "solver/analyses/specimen/specimen.hpp"
 #include "solver/analyses/validator.hpp"
 #include "solver/drivers/equilibrium.hpp"
+#include "solver/postprocess/field_reader.hpp"
 #include "solver/solve.hpp"
 
 namespace feconv::analyses {
@@ -61,6 +62,7 @@ class CaseRunner {
   std::unique_ptr<Equilibrium> equilibrium_;
   std::unique_ptr<Validator> validator_;
   std::shared_ptr<const std::vector<std::uint8_t>> matter_mask_;
+  PartMemory part_memory_;
 };
 
 /// The mean over the whole box, from the materials' statistics and the pressure in the voids.

@@ -147,6 +147,16 @@ void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, 
 
 }  // namespace
 
+void* PartMemory::room_for(std::size_t bytes, const Device& device) {
+  if (bytes > room_) {
+    // A part that is a little larger than the last should fit too.
+    room_ = bytes + bytes / 16;
+    pinned_ = Staging::open(device, room_);
+    if (!pinned_) plain_.resize(room_);
+  }
+  return pinned_ ? pinned_->pinned() : plain_.data();
+}
+
 FieldReader::FieldReader(const Solution& solution, const FieldChoice& choice) : state_(solution.state()) {
   const Index3 voxels = state_.model.view().voxels();
   for (const FieldKind& kind : field_kinds) {
@@ -174,16 +184,10 @@ std::vector<Field> FieldReader::whole() const {
   return fields;
 }
 
-const void* FieldReader::read(const Field& field, Index first, Index count) {
+const void* FieldReader::read(PartMemory& memory, const Field& field, Index first, Index count) const {
   if (first < 0 || count < 1 || first + count > product(field.size))
     throw std::out_of_range("those points are not all in the field");
-  if (const std::size_t bytes = count * field.components * field.value_bytes(); bytes > room_) {
-    // Pinning is slow, so a part that is a little larger than the last should fit too.
-    room_ = bytes + bytes / 16;
-    pinned_ = Staging::open(state_.model.device(), room_);
-    if (!pinned_) plain_.resize(room_);
-  }
-  void* const target = pinned_ ? pinned_->pinned() : plain_.data();
+  void* const target = memory.room_for(count * field.components * field.value_bytes(), state_.model.device());
   copy({&field, 1}, first, count, {&target, 1});
   return target;
 }

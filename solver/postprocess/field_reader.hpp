@@ -10,6 +10,19 @@
 
 namespace feconv {
 
+/// Main memory for one part of a field: pinned, so that a GPU fills it at full speed, or else plain. Pinning
+/// takes longer than solving a small case, so one serves all the cases.
+class PartMemory {
+ public:
+  /// What it held is lost. The device must outlast it.
+  [[nodiscard]] void* room_for(std::size_t bytes, const Device& device);
+
+ private:
+  std::size_t room_ = 0;
+  std::unique_ptr<Staging> pinned_;
+  std::vector<std::byte> plain_;
+};
+
 /// The displacement among the fields is the total.
 class FieldReader {
  public:
@@ -21,7 +34,7 @@ class FieldReader {
   /// The same with their values, over the whole slab.
   [[nodiscard]] std::vector<Field> whole() const;
   /// As FieldStream::read.
-  [[nodiscard]] const void* read(const Field& field, Index first, Index count);
+  [[nodiscard]] const void* read(PartMemory& memory, const Field& field, Index first, Index count) const;
 
  private:
   /// Writes those points of the fields to `targets`, which are in main memory. They are one nodal field, or
@@ -33,10 +46,6 @@ class FieldReader {
   const SolvedState& state_;
   std::vector<Field> outlines_;
   std::vector<Vector3> reactions_;
-  /// The memory of the last part: pinned, so that a GPU fills it at full speed, or else plain.
-  std::size_t room_ = 0;
-  std::unique_ptr<Staging> pinned_;
-  std::vector<std::byte> plain_;
 };
 
 }  // namespace feconv

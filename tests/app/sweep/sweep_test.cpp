@@ -155,11 +155,14 @@ TEST_F(Sweeps, RunAgainItDoesOnlyWhatIsMissingOrChanged) {
   add_scan("b", 1);
   std::filesystem::last_write_time(path("masks/b_mask.raw"), written);
   std::filesystem::remove(path("out/file=d/solution.vti"));
-  write("out/file=c/solution.vti", "");
-  EXPECT_THAT(solved_runs(cohort_config), ElementsAre("file=b", "file=c", "file=d"));
+  EXPECT_THAT(solved_runs(cohort_config), ElementsAre("file=b", "file=d"));
   EXPECT_THAT(numbers("test.stiffness"), near_each({200, 150, 50, 200, 200}));
   EXPECT_THAT(listing("out/earlier/1"), ElementsAre("report.html", "table.csv"));
   EXPECT_EQ(solved_runs(cohort_config, {"--set", "materials.bone.poisson=0.1"}).size(), 5);
+  // An emptied file does not pass for a result.
+  write("out/file=c/solution.vti", "");
+  EXPECT_THAT(solve(cohort_config, {"--set", "materials.bone.poisson=0.1"}),
+              FieldsAre(2, testing::_, HasSubstr("feconv did not write it")));
 }
 
 TEST_F(Sweeps, KeepASingleRunsResultsAndAUsersOwnTable) {
