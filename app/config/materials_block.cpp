@@ -185,6 +185,7 @@ std::vector<Material> read_materials(Setting& list, const Setting* cap_material)
   const std::vector<Setting*> entries = list.items();
   std::vector<Material> materials;
   std::vector<std::string> names;
+  names.reserve(entries.size());
   for (Setting* entry : entries)
     names.push_back(suggested_name(materials.emplace_back(read_material(*entry)), names.size()));
   names = read_names(entries, std::move(names));

@@ -77,7 +77,7 @@ void add_mask(ImagePart& part, const MeshSource& source, const Communicator& ran
   if (!masked_before)
     image.mask = std::get<0>(allocate_values(VoxelType::uint8, image.size, memory_share(ranks)));
   take_mask({"mask", source.mask, source.mask_dataset}, source, part, ranks, [&](Index voxel, bool inside) {
-    image.mask[voxel] = inside && (!masked_before || image.mask[voxel] != 0);
+    image.mask[voxel] = inside && (!masked_before || image.mask[voxel] != 0) ? 1 : 0;
   });
 }
 

@@ -1,7 +1,7 @@
 """Linear elasticity on voxel images, on a GPU or the CPU.
 
-`solve` runs a config, as the program feconv-solve does, and `sweep` runs many. `Operator` applies the stiffness
-matrices of a batch of images. `feconv.torch`, which is imported apart, makes them differentiable.
+`solve` runs a config, as the program feconv-solve does, and `sweep` runs many. `Operator` applies the
+stiffness matrices of a batch of images. `feconv.torch`, which is imported apart, makes them differentiable.
 """
 
 from ._errors import InputError, NotConverged, ResourceError, SolverWarning

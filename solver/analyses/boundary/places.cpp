@@ -235,7 +235,8 @@ class PlaceFinder {
     }
     const auto key = [](const Facet& facet) { return std::pair(facet.axis, facet.corner(0)); };
     std::ranges::stable_sort(all, {}, key);
-    all.erase(std::ranges::unique(all, {}, key).begin(), all.end());
+    const auto same = [&](const Facet& a, const Facet& b) { return key(a) == key(b); };
+    all.erase(std::unique(all.begin(), all.end(), same), all.end());
     return all;
   }
 

@@ -258,7 +258,7 @@ TEST(ImageSteps, GiveTheSameBitsOnAnyNumberOfRanks) {
   ScratchFolder folder;
   const Index3 size{11, 10, 14};
   const auto blob = [&](Index x, Index y, Index z) {
-    return x > 0 && z > 1 && z < 13 ? random() % 200 * (y < 9) : 0;
+    return x > 0 && z > 1 && z < 13 ? random() % 200 * (y < 9 ? 1 : 0) : 0;
   };
   const fs::path file = folder.write("a.raw", raw_bytes(image_from(size, blob, VoxelType::uint8)));
   const fs::path regions = folder.write(
