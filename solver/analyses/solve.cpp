@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 
 #include "kernels/errors.hpp"
