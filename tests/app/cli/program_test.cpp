@@ -91,7 +91,8 @@ TEST_F(Program, TheSummarysConfigRunsAgainFromAnywhere) {
 TEST_F(Program, ExpandsTheHomeFolderInEveryPath) {
   write("home/a.raw", std::string(12, '\1'));
   write("home/c.yaml", raw_config + std::string("output: {directory: ~/res}"));
-  const std::string home = R"(export HOME="$PWD/home")";
+  // A GPU's driver would keep its cache there.
+  const std::string home = R"(export HOME="$PWD/home" CUDA_CACHE_DISABLE=1)";
   EXPECT_EQ(call({"~/c.yaml", "--set", "mesh.file=~/a.raw"}, home).code, 0);
   EXPECT_EQ(call({"~/c.yaml", "--output=~/other"}, home).code, 0);
   EXPECT_THAT(listing(""), ElementsAre("home"));
