@@ -103,10 +103,7 @@ void put_place(JsonWriter& json, const PlaceResult& place, const double* failure
   json.put("moment", place.moment);
   json.put("mean_displacement", place.mean_displacement);
   json.put("centroid", place.centroid);
-  if (failure_factor == nullptr) return;
-  Vector3 at_failure = place.force;
-  for (double& component : at_failure) component *= *failure_factor;
-  json.put("failure_force", at_failure);
+  if (failure_factor != nullptr) json.put("failure_force", place.force_at(*failure_factor));
 }
 
 void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem) {

@@ -39,6 +39,10 @@ constexpr std::string_view name_of(Formulation element) {
 
 constexpr Index product(const Index3& size) { return size[0] * size[1] * size[2]; }
 
+/// The two axes of a plane across `axis`. The first is the faster in memory, and runs to the right in a
+/// slice.
+constexpr std::array<int, 2> plane_axes(int axis) { return {axis == 0 ? 1 : 0, axis == 2 ? 1 : 2}; }
+
 /// Where a point lies in a dense [z][y][x] array.
 constexpr Index flat_index(const Index3& at, const Index3& size) {
   return at[0] + size[0] * (at[1] + size[1] * at[2]);

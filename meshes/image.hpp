@@ -74,6 +74,9 @@ struct Image {
   Matrix3 orientation_frame = upright;
   /// Whether an empty margin was cut away, so that the specimen reaches the box without being a cell of it.
   bool trimmed = false;
+
+  /// 0 if the image has no regions.
+  [[nodiscard]] Region region_at(Index voxel) const { return regions.empty() ? Region{} : regions[voxel]; }
 };
 
 }  // namespace feconv

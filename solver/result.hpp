@@ -61,8 +61,6 @@ struct LoadShare {
 /// What happens where a condition or a plate acts. Points are lengths from the box's lower corner.
 struct PlaceResult {
   std::string name{};
-  /// Whether its displacement is given, and not its load.
-  bool is_support = false;
   /// On the body. The moment is about the centroid.
   Vector3 force{};
   Vector3 moment{};
@@ -71,6 +69,11 @@ struct PlaceResult {
   Vector3 centroid{};
   /// Some of its points, to draw it by.
   std::vector<Vector3> points{};
+
+  /// Once all loads have grown by this factor.
+  [[nodiscard]] Vector3 force_at(double factor) const {
+    return {factor * force[0], factor * force[1], factor * force[2]};
+  }
 };
 
 /// One material in one layer of voxels across a test's axis.

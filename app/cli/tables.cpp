@@ -208,11 +208,9 @@ std::string response_rows(const CaseResult& solved) {
 std::string failure_rows(const CaseResult& solved, const FailureCriterion& criterion) {
   if (!solved.failure_factor) return "";
   std::vector<Cells> forces;
-  for (const PlaceResult& place : solved.places) {
-    Vector3 force = place.force;
-    for (double& component : force) component *= *solved.failure_factor;
-    forces.push_back(vector_cells("  " + place.name, force));
-  }
+  forces.reserve(solved.places.size());
+  for (const PlaceResult& place : solved.places)
+    forces.push_back(vector_cells("  " + place.name, place.force_at(*solved.failure_factor)));
   return "\n" + number_row("Failure factor", solved.failure_factor) +
          row("  by", describe_criterion(criterion)) +
          (forces.empty() ? "" : "\nForces at failure (x, y, z)\n") + number_columns(forces);

@@ -66,6 +66,11 @@ std::filesystem::path expand_home(const std::filesystem::path& path) {
   return home ? std::filesystem::path(*home + text.substr(slash)) : path;
 }
 
+bool names_input_file(std::string_view key) {
+  return key.ends_with(".file") || key == "mesh.mask" || key == "mesh.regions" ||
+         key.starts_with("mesh.regions.") || key.starts_with("mesh.regions[");
+}
+
 std::filesystem::path read_path(Setting& setting, const std::filesystem::path& folder) {
   if (setting.kind == Setting::Kind::empty) {
     setting.fail(

@@ -22,8 +22,8 @@ Cylinder read_cylinder(Setting& block) {
   block.allow({"axis", "centre", "radius"});
   Cylinder cylinder{.axis = block.get("axis", Setting::scalar("z")).choice(axis_words)};
   const std::vector<Setting*> across = block.require("centre").items(2);
-  cylinder.centre[cylinder.axis == 0 ? 1 : 0] = across[0]->number();
-  cylinder.centre[cylinder.axis == 2 ? 1 : 2] = across[1]->number();
+  cylinder.centre[plane_axes(cylinder.axis)[0]] = across[0]->number();
+  cylinder.centre[plane_axes(cylinder.axis)[1]] = across[1]->number();
   Setting& radius = block.require("radius");
   if (radius.is_list()) cylinder.inner_radius = radius.items(2).front()->number();
   cylinder.outer_radius = radius.items().back()->positive();

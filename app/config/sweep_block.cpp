@@ -18,11 +18,6 @@ namespace {
 
 constexpr std::string_view wildcards = "*?[]";
 
-bool is_path_key(std::string_view key) {
-  return key.ends_with(".file") || key == "mesh.mask" || key == "mesh.regions" ||
-         key.starts_with("mesh.regions.") || key.starts_with("mesh.regions[");
-}
-
 /// A file that a pattern found.
 struct PatternMatch {
   /// Spelt as the pattern is.
@@ -69,7 +64,7 @@ SweptKey read_swept_key(Setting& entry, const std::filesystem::path& folder,
   }
   if (entry.key == "output" || entry.key == "output.directory" || entry.key.starts_with("sweep"))
     entry.fail("this cannot be swept: each run gets a folder of its own");
-  SweptKey swept{entry.key, is_path_key(entry.key)};
+  SweptKey swept{entry.key, names_input_file(entry.key)};
   for (const Setting* item : entry.items()) {
     std::error_code absent;
     if (!swept.names_files || item->spelling.find_first_of(wildcards) == std::string::npos ||

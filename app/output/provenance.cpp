@@ -11,6 +11,7 @@
 #include <span>
 #include <sstream>
 
+#include "app/config/paths.hpp"
 #include "app/output/result_files.hpp"
 #include "app/version.hpp"
 #include "meshes/readers/format.hpp"
@@ -56,19 +57,15 @@ std::string contents_of(const std::filesystem::path& file) {
   return std::move(text).str();
 }
 
-/// What files hold is in the checksums, and where they lie changes no result.
-bool names_a_path(const Setting& setting) {
-  return setting.key == "file" || setting.path == "mesh.mask" || setting.path == "mesh.regions" ||
-         setting.path == "output.directory";
-}
-
 /// Keys are taken in their alphabetical order, and numbers by their value, so that retyping changes nothing.
 std::string canonical_text(const Setting& setting) {
   if (setting.kind == Setting::Kind::number || setting.kind == Setting::Kind::flag)
     return fmt::to_string(setting.value);
   std::vector<std::string> parts;
   for (const Setting& child : setting.children) {
-    if (!names_a_path(child)) parts.push_back(child.key + ':' + canonical_text(child));
+    // What files hold is in the checksums, and where they lie changes no result.
+    if (!names_input_file(child.path) && child.path != "output.directory")
+      parts.push_back(child.key + ':' + canonical_text(child));
   }
   if (setting.is_map()) std::ranges::sort(parts);
   return fmt::format("{}:{}({})", setting.spelling.size(), setting.spelling, fmt::join(parts, ","));

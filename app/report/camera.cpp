@@ -19,10 +19,6 @@ constexpr double plate_elevation = 52;
 /// Of the longest edge: a thin plate or rod is kept thick enough to see.
 constexpr double thinnest_edge = 0.01;
 
-double along(const Vector3& direction, const Vector3& point) {
-  return std::inner_product(direction.begin(), direction.end(), point.begin(), 0.0);
-}
-
 /// The least and the greatest that a point of the box lies along a direction.
 std::array<double, 2> reach_of_box(const Vector3& box, const Vector3& direction) {
   std::array<double, 2> reach{};
@@ -31,6 +27,10 @@ std::array<double, 2> reach_of_box(const Vector3& box, const Vector3& direction)
 }
 
 }  // namespace
+
+double along(const Vector3& direction, const Vector3& point) {
+  return std::inner_product(direction.begin(), direction.end(), point.begin(), 0.0);
+}
 
 double Camera::column_of(const Vector3& point) const { return corner_column + along(right, point); }
 

@@ -29,6 +29,9 @@ struct Camera {
   [[nodiscard]] Vector3 point_at(double column, double row) const;
 };
 
+/// How far a point or a vector reaches along a direction, times that one's length.
+double along(const Vector3& direction, const Vector3& point);
+
 /// Fits a box with these edges, in any unit, into a picture.
 Camera aim_camera(const Vector3& edges);
 

@@ -60,10 +60,6 @@ struct SampleRow {
   std::uint8_t* paints = nullptr;
 };
 
-Region region_at(const Image& slab, Index voxel) {
-  return slab.regions.empty() ? Region{} : slab.regions[voxel];
-}
-
 template <class Value>
 void sample_row(const Image& slab, const Value* values, const SampleRow row, const LookOf& look_of) {
   LookMemory own_look(look_of);
@@ -74,7 +70,7 @@ void sample_row(const Image& slab, const Value* values, const SampleRow row, con
   for (std::size_t sample = 0; sample < row.columns.size(); ++sample) {
     const Index voxel = row.first_voxel + row.columns[sample];
     if (mask != nullptr && mask[voxel] == 0) continue;
-    Look look = own_look(values[voxel], region_at(slab, voxel));
+    Look look = own_look(values[voxel], slab.region_at(voxel));
     const bool drawn = row.layer < look.top_layer;
     int share = drawn ? Miniature::full : 0;
     while (cut != last_cut && cut->voxel < voxel) ++cut;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "app/report/html.hpp"
 
@@ -20,9 +19,6 @@ constexpr double arrow_length = 64;
 /// The drawn surface is smoothed, so a point on it may lie a little behind it.
 constexpr double depth_allowance = 14;
 
-double inner_product_of(const Vector3& a, const Vector3& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
 double length_of(const Vector3& a) { return std::hypot(a[0], a[1], a[2]); }
 
 Vector3 in_pixels(Vector3 point, const Vector3& edges, const Camera& camera) {
@@ -39,7 +35,7 @@ std::string place_dots(const PlaceResult& place, const Vector3& edges, const Cam
     const double row = camera.row_of(point);
     const Index pixel = std::clamp<Index>(static_cast<Index>(row), 0, camera.height - 1) * camera.width +
                         std::clamp<Index>(static_cast<Index>(column), 0, camera.width - 1);
-    const bool hidden = inner_product_of(point, camera.forward) > surface.depths[pixel] + depth_allowance;
+    const bool hidden = along(camera.forward, point) > surface.depths[pixel] + depth_allowance;
     paths[hidden ? 1 : 0] += fmt::format("M{:.0f} {:.0f}h0", column, row);
   }
   return fmt::format("<path class='dots behind' d='{}'/><path class=dots d='{}'/>", paths[1], paths[0]);
@@ -51,10 +47,10 @@ std::string arrow_and_name(const PlaceResult& place, bool has_force, const Vecto
   const Vector3 centre = in_pixels(place.centroid, edges, camera);
   Vector3 outwards{};
   for (int axis = 0; axis < 3; ++axis) outwards[axis] = centre[axis] - camera.box[axis] / 2;
-  const bool pushes = inner_product_of(place.force, outwards) < 0;
+  const bool pushes = along(outwards, place.force) < 0;
   const double scale = has_force ? (pushes ? -arrow_length : arrow_length) / length_of(place.force) : 0;
-  const double across = scale * inner_product_of(place.force, camera.right);
-  const double down = scale * inner_product_of(place.force, camera.down);
+  const double across = scale * along(camera.right, place.force);
+  const double down = scale * along(camera.down, place.force);
   const double column = camera.column_of(centre);
   const double row = camera.row_of(centre);
   std::string marks;

@@ -23,9 +23,6 @@ constexpr std::array<Colour, 3> failure_reds{{{246, 150, 120}, {214, 40, 32}, {1
 
 using ThreePictures = std::array<Picture, 3>;
 
-/// The axes that run to the right and upwards in a slice.
-std::array<int, 2> plane_axes(int axis) { return {axis == 0 ? 1 : 0, axis == 2 ? 1 : 2}; }
-
 /// Pixels without a value are left out.
 Picture sampled(const Slice& slice, const std::function<std::optional<double>(Index, Index)>& value_at) {
   Picture picture{std::min(slice.width, most_pixels), std::min(slice.height, most_pixels)};

@@ -136,8 +136,8 @@ class CapEnd {
   }
 
  private:
-  [[nodiscard]] int column_axis() const { return axis_ == 0 ? 1 : 0; }
-  [[nodiscard]] int row_axis() const { return axis_ == 2 ? 1 : 2; }
+  [[nodiscard]] int column_axis() const { return plane_axes(axis_)[0]; }
+  [[nodiscard]] int row_axis() const { return plane_axes(axis_)[1]; }
   [[nodiscard]] Index columns() const { return size_[column_axis()]; }
 
   /// A voxel's index in an array of these layers, if they hold it.

@@ -59,9 +59,7 @@ std::optional<Vector3> describe_mask(const Image& slab, const Partition& partiti
   if (slab.mask.empty() || !slab.mask_is_outline) return {};
   const VoxelRuns inside(partition, {}, [&](Index first, std::span<std::uint8_t> chosen) {
     for (Index x = 0; x < std::ssize(chosen); ++x)
-      chosen[x] = slab.mask[first + x] != 0 && (slab.regions.empty() || slab.regions[first + x] != cap_region)
-                      ? 1
-                      : 0;
+      chosen[x] = slab.mask[first + x] != 0 && slab.region_at(first + x) != cap_region ? 1 : 0;
   });
   const Index voxels = analyses::count_voxels(inside);
   const analyses::VoxelBox box = analyses::bounding_box(inside);

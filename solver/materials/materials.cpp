@@ -250,7 +250,7 @@ std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const 
 #pragma omp parallel for
     for (Index voxel = 0; voxel < std::ssize(values); ++voxel) {
       if (!image.mask.empty() && image.mask[voxel] == 0) continue;
-      const Claim claim = map.claim(values[voxel], image.regions.empty() ? Region{} : image.regions[voxel]);
+      const Claim claim = map.claim(values[voxel], image.region_at(voxel));
       solid[voxel] = !claim.unique() || map.modulus(claim.first, values[voxel]) != 0;
     }
   };

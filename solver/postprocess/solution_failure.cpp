@@ -100,8 +100,8 @@ struct ProjectSamples {
   Index* failing;
 
   FECONV_HD void operator()(Index pixel) const {
-    const int fast = axis == 0 ? 1 : 0;
-    const int slow = axis == 2 ? 1 : 2;
+    const int fast = plane_axes(axis)[0];
+    const int slow = plane_axes(axis)[1];
     const auto voxel_under = [&](int along, Index sample) {
       return (2 * sample + 1) * size[along] / (2 * counts[along]);
     };
@@ -136,7 +136,7 @@ FailureProjection project(const SolvedState& state, const SampleStrains& samples
   for_each(
       state.model.device(), tissue.size(),
       ProjectSamples{samples, least, axis, model.size, counts, model.slab(), tissue.data(), failing.data()});
-  FailureProjection seen{counts[axis == 0 ? 1 : 0], counts[axis == 2 ? 1 : 2], tissue.download(),
+  FailureProjection seen{counts[plane_axes(axis)[0]], counts[plane_axes(axis)[1]], tissue.download(),
                          failing.download()};
   model.ranks.add_up(seen.tissue);
   model.ranks.add_up(seen.failing);

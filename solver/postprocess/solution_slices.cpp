@@ -28,7 +28,7 @@ std::array<Slice, 3> Solution::slices() const {
                                                          : static_cast<float>(state.von_mises);
     });
     buffer.download(own);
-    slices[axis] = {axis, middle, model.size[axis == 0 ? 1 : 0], model.size[axis == 2 ? 1 : 2],
+    slices[axis] = {axis, middle, model.size[plane_axes(axis)[0]], model.size[plane_axes(axis)[1]],
                     model.ranks.joined(own)};
   }
   return slices;

@@ -75,8 +75,8 @@ struct TallyLayers {
     const Index3 size = solution.model.voxels();
     const Index layer = axis == 0 ? thread % size[0] : thread / lanes_a_layer;
     const Index lane = axis == 0 ? thread / size[0] : thread % lanes_a_layer;
-    const int fast = axis == 0 ? 1 : 0;
-    const int slow = axis == 2 ? 1 : 2;
+    const int fast = plane_axes(axis)[0];
+    const int slow = plane_axes(axis)[1];
     const Index stretch = divide_up(size[fast] * size[slow], lanes_a_layer);
     const Index end =
         interleaved ? size[fast] * size[slow] : std::min((lane + 1) * stretch, size[fast] * size[slow]);

@@ -13,8 +13,8 @@ namespace {
 /// `to`.
 template <class Find>
 Facets search_columns(const Slab& slab, int axis, Index3 from, Index3 to, const Find& facet_in) {
-  const int fast = axis == 0 ? 1 : 0;
-  const int slow = axis == 2 ? 1 : 2;
+  const int fast = plane_axes(axis)[0];
+  const int slow = plane_axes(axis)[1];
   from[2] = std::clamp(from[2], slab.begin, slab.end);
   to[2] = std::clamp(to[2], slab.begin, slab.end);
   return collect<Facet>(to[slow] - from[slow], [&](Index line, auto& facets) {

@@ -66,7 +66,6 @@ std::vector<std::pair<std::string, Vector3>> SupportSet::totals(const std::vecto
 
 void SupportSet::add_resultants(std::size_t support, const std::vector<Vector3>& reactions,
                                 const Model& model, PlaceResult& place) const {
-  place.is_support = true;
   for (const SupportedNode& node : nodes_of_[support]) {
     const Vector3 position = position_of(point_at(supports_.nodes[node.entry], model.nodes()), model.spacing);
     const Vector3 reaction = reaction_at(node, reactions);

@@ -15,8 +15,8 @@ struct Outline {
   /// For each index along `row_axis()`, the columns along `column_axis()` that it holds.
   std::vector<Interval> rows{};
 
-  [[nodiscard]] int column_axis() const { return axis == 0 ? 1 : 0; }
-  [[nodiscard]] int row_axis() const { return axis == 2 ? 1 : 2; }
+  [[nodiscard]] int column_axis() const { return plane_axes(axis)[0]; }
+  [[nodiscard]] int row_axis() const { return plane_axes(axis)[1]; }
   [[nodiscard]] Index columns() const;
   [[nodiscard]] bool fills(const Index3& size) const { return columns() * size[axis] == product(size); }
   /// For each index along the third axis, the interval that it holds along `across`.
