@@ -15,6 +15,11 @@ struct ResourceError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Memory has ended on some rank for the voxels that yield. All ranks throw it, and may go on.
+struct NoRoomToYield : ResourceError {
+  NoRoomToYield() : ResourceError("memory ended for the voxels that yield") {}
+};
+
 /// Thrown by a progress callback to end a run.
 struct Interrupted : std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}

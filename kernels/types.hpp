@@ -17,6 +17,7 @@ using Periodic = std::array<bool, 3>;
 
 /// Voigt order xx, yy, zz, yz, xz, xy, with engineering shear strain.
 using Vector6 = std::array<double, 6>;
+inline constexpr std::array voigt_names{"xx", "yy", "zz", "yz", "xz", "xy"};
 using Matrix6 = std::array<Vector6, 6>;
 using Matrix3 = std::array<Vector3, 3>;
 

@@ -13,7 +13,7 @@
 namespace feconv {
 
 /// Leaves parts[system][part], which add up to the sum of term(system, i) over all i below `count`.
-template <class Term>
+template <Simd simd = Simd::no, class Term>
 void sum_in_parts([[maybe_unused]] const Device& device, int systems, Index count, const Term& term,
                   Index part_count, Sums* parts) {
 #ifdef __CUDACC__
@@ -30,7 +30,11 @@ void sum_in_parts([[maybe_unused]] const Device& device, int systems, Index coun
       parts[system * part_count + part] = sums;
     }
   };
-  cpu::run_tasks(part_count, sum_part);
+  if constexpr (simd == Simd::yes) {
+    cpu::run_tasks(part_count, [&](Index part) { cpu::vectorised([&] { sum_part(part); }); });
+  } else {
+    cpu::run_tasks(part_count, sum_part);
+  }
 }
 
 /// totals[system], on the device, is the sum of term(system, i) over all i below `count`.

@@ -58,6 +58,8 @@ struct NodalVector {
     return {data + nodes.begin, {nodes.within(stride).count(), n * systems}, {1, stride}};
   }
 
+  [[nodiscard]] constexpr NodalVector<const T, n> read_only() const { return {data, stride, systems}; }
+
   void zero(Device& device) const { device.fill_bytes(data, 0, size() * sizeof(T)); }
 
   template <class Same = T>

@@ -48,6 +48,13 @@
 #define FECONV_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+// A short loop of that kind, whose turns are a CPU's lanes, and which a GPU unrolls.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define FECONV_LANES _Pragma("unroll")
+#else
+#define FECONV_LANES _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
 namespace feconv {
 
 constexpr Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
