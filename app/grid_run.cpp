@@ -26,7 +26,8 @@ ValueMeanings meanings_of(const std::vector<Material>& materials) {
     meanings.find_solid = [&](const Image& image) { return find_solid_voxels(image, materials); };
   for (const Material& material : materials) {
     meanings.labels.insert(meanings.labels.end(), material.labels.begin(), material.labels.end());
-    meanings.graded = meanings.graded || material.law;
+    meanings.graded =
+        meanings.graded || material.law || (material.plasticity && material.plasticity->is_graded());
     meanings.oriented = meanings.oriented || !material.orientation.empty();
   }
   return meanings;
@@ -183,7 +184,10 @@ Result GridRun::solve(Problem problem, const RunCallbacks& callbacks, const std:
     if (writer_) writer_->open(plan_.survey);
     if (callbacks.planned) callbacks.planned(plan_);
   };
-  Callbacks told{.surveyed = surveyed, .progress = callbacks.progress, .fields = callbacks.fields};
+  Callbacks told{.surveyed = surveyed,
+                 .progress = callbacks.progress,
+                 .fields = callbacks.fields,
+                 .stop = callbacks.stop};
   if (plan_.config.directory) {
     told.field_stream = [&](const FieldStream& fields) { writer_->write(fields); };
   } else if (!callbacks.fields) {
@@ -223,8 +227,8 @@ Outcome GridRun::finish(Result result, const Timing& seconds, const std::string&
   if (writer_) {
     outcome.provenance = provenance_;
     outcome.provenance.fingerprint = fingerprint;
-    outcome.files = writer_->names();
     writer_->write_report(report_page(outcome), outcome.result);
+    outcome.files = writer_->names();
     for (std::string& notice : writer_->notices(outcome.provenance, outcome.result))
       outcome.result.warnings.push_back(std::move(notice));
   }

@@ -80,6 +80,8 @@ struct RunCallbacks {
   /// Hands over a function that any thread may call at any time, just before it ends the process, to remove
   /// the unfinished files.
   std::function<void(std::function<void()>)> on_abort{};
+  /// As Callbacks::stop. The files are then written as usual.
+  std::function<bool()> stop{};
 };
 
 class GridRun;

@@ -106,6 +106,36 @@ void put_place(JsonWriter& json, const PlaceResult& place, const double* failure
   if (failure_factor != nullptr) json.put("failure_force", place.force_at(*failure_factor));
 }
 
+void put_places(JsonWriter& json, const std::vector<PlaceResult>& places, const double* failure_factor) {
+  if (places.empty()) return;
+  json.put("places", [&] {
+    for (const PlaceResult& place : places)
+      json.put(place.name, [&] { put_place(json, place, failure_factor); });
+  });
+}
+
+void put_curve(JsonWriter& json, const LoadCurve& curve, const Analysis& analysis) {
+  json.put("factor_reached", curve.end.factor);
+  json.put("yielded_fraction", curve.end.yielded_fraction);
+  if (curve.yield_point && std::holds_alternative<Homogenization>(analysis))
+    json.put("yield_stress", curve.yield_stress);
+  json.key("steps").add_list(curve.steps, [&](const LoadStep& step) {
+    json.add([&] {
+      json.put("factor", step.factor);
+      json.put("iterations", step.iterations);
+      json.put("linear_iterations", step.linear_iterations);
+      if (std::holds_alternative<MechanicalTest>(analysis)) {
+        json.put(curve.effort_name, step.point.effort);
+        json.put(curve.travel_name, step.point.travel);
+      }
+      json.put("yielded_fraction", step.yielded_fraction);
+      json.put("mean_strain", step.mean_strain);
+      json.put("mean_stress", step.mean_stress);
+      put_places(json, step.places, nullptr);
+    });
+  });
+}
+
 void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem) {
   const Convergence& convergence = result.convergence;
   json.put("name", result.name);
@@ -125,13 +155,10 @@ void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem
   }
   // A test has its failure load instead.
   const bool fails = std::holds_alternative<StaticAnalysis>(problem.analysis) && result.failure_factor;
-  if (!result.places.empty()) {
-    json.put("places", [&] {
-      for (const PlaceResult& place : result.places)
-        json.put(place.name, [&] { put_place(json, place, fails ? &*result.failure_factor : nullptr); });
-    });
-  }
+  // The forces of a plastic solid do not grow with the factor.
+  put_places(json, result.places, fails && !result.curve ? &*result.failure_factor : nullptr);
   if (fails) json.put_if("failure_factor", result.failure_factor);
+  if (result.curve) put_curve(json, *result.curve, problem.analysis);
   json.put("materials", [&] {
     for (std::size_t m = 0; m < result.materials.size(); ++m) {
       if (result.materials[m].voxels > 0)
@@ -226,6 +253,10 @@ void put_test(JsonWriter& json, const TestResult& test) {
   json.put_if("apparent_modulus", test.apparent_modulus);
   json.put_if("failure_load", test.failure_load);
   json.put_if("failure_moment", test.failure_moment);
+  json.put_if("yield_load", test.yield_load);
+  json.put_if("yield_moment", test.yield_moment);
+  json.put_if("ultimate_load", test.ultimate_load);
+  json.put_if("ultimate_moment", test.ultimate_moment);
   json.put("length", test.length);
   json.put("area", test.area);
   put_criterion(json, test.failure_criterion);

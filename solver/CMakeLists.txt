@@ -2,11 +2,12 @@ feconv_library(materials
   materials/constants.cpp materials/cut_phases.cpp materials/elasticity.cpp materials/image_values.cpp
   materials/lamination.cpp materials/mandel.cpp
   materials/material_census.cpp materials/material_map.cpp materials/materials.cpp materials/orientations.cpp
-  materials/orthotropy.cpp materials/small_system.cpp materials/stiffness_error.cpp materials/bounds.cpp)
+  materials/orthotropy.cpp materials/plastic_materials.cpp
+  materials/small_system.cpp materials/stiffness_error.cpp materials/bounds.cpp)
 target_link_libraries(feconv_materials PUBLIC feconv::base PRIVATE Eigen3::Eigen)
 
 feconv_library(reference reference/assembly.cpp reference/eigen_check.cpp reference/gauss_element.cpp
-  reference/sealed_pores.cpp reference/sparse_solver.cpp)
+  reference/plastic_check.cpp reference/plastic_laws.cpp reference/sealed_pores.cpp reference/sparse_solver.cpp)
 target_link_libraries(feconv_reference PUBLIC feconv::materials Eigen3::Eigen)
 
 feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretization/voxel_interface.cpp
@@ -16,7 +17,8 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
     discretization/device_pores.cpp discretization/null_space_projector.cpp discretization/stored_nodes.cpp
     postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_failure.cpp postprocess/solution_slices.cpp
     postprocess/solution_error.cpp postprocess/solution_statistics.cpp postprocess/solution_work.cpp
-    postprocess/field_reader.cpp)
+    postprocess/solution_yield.cpp postprocess/field_reader.cpp
+    discretization/plastic_voxels.cpp discretization/tangent.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
 find_package(Threads REQUIRED)
@@ -32,7 +34,8 @@ feconv_library(multigrid
 target_link_libraries(feconv_multigrid PUBLIC feconv::equations PRIVATE feconv::connectivity Threads::Threads)
 
 feconv_library(solver
-  drivers/equilibrium.cpp drivers/planning.cpp
+  drivers/equilibrium.cpp drivers/planning.cpp drivers/plastic_equilibrium.cpp drivers/releases.cpp
+  drivers/stepped_load.cpp
   analyses/specimen/fillers.cpp analyses/specimen/fluids.cpp analyses/specimen/gauge.cpp
   analyses/specimen/immersed.cpp analyses/specimen/node_labels.cpp
   analyses/specimen/outline.cpp analyses/specimen/slabs.cpp analyses/specimen/specimen.cpp
@@ -47,6 +50,8 @@ feconv_library(solver
   analyses/case_runner.cpp analyses/cell_batch.cpp analyses/coarsening_error.cpp analyses/element_choice.cpp
   analyses/extrapolation.cpp analyses/failure.cpp analyses/homogenization.cpp analyses/refinement.cpp
   analyses/image_batch.cpp analyses/mechanical_test.cpp analyses/modulus_error.cpp analyses/resources.cpp analyses/solve.cpp
+  analyses/load_steps.cpp analyses/load_curve.cpp analyses/cell_steps.cpp analyses/test_rig.cpp
+  analyses/test_steps.cpp
   analyses/static_analysis.cpp analyses/validator.cpp analyses/warnings.cpp)
 target_link_libraries(feconv_solver
   PUBLIC feconv::multigrid

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -33,7 +34,16 @@ struct CaseFields {
   std::vector<Field> fields{};
   /// [z][y][x], zero where a voxel is void or was removed. The same array in every case.
   std::shared_ptr<const std::vector<std::uint8_t>> solid{};
+  /// Whether they are a load step's, and not those at the end of their case.
+  bool of_step = false;
 };
+
+/// The name of the fields of a case's load step, which is counted from 1: "solution.step-0003".
+inline std::string step_name(std::string_view case_name, std::size_t step) {
+  const std::string digits = std::to_string(step);
+  return std::string(case_name) + ".step-" + std::string(digits.size() < 4 ? 4 - digits.size() : 0, '0') +
+         digits;
+}
 
 /// One load case's fields, of which each part is computed when it is read. Nothing need hold them whole.
 struct FieldStream {

@@ -1,6 +1,7 @@
 // What to solve: the materials, the analysis and the solver's options. It mirrors the config file.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -33,6 +34,24 @@ struct ModulusLaw {
   double min = 0;
 };
 
+/// A constant of a plastic law: `value`, or what `law` gives for the voxel's value.
+struct PlasticParameter {
+  double value = 0;
+  std::optional<ModulusLaw> law{};
+};
+
+struct Plasticity {
+  /// As a config names it.
+  std::string model = "von_mises";
+  /// The yield stress and the hardening, or the strengths in tension and in compression.
+  std::array<PlasticParameter, 2> parameters{};
+  /// In their place: the yield stress at each equivalent plastic strain, as {strain, stress}. Then it is
+  /// flat.
+  std::vector<std::array<double, 2>> curve{};
+
+  [[nodiscard]] bool is_graded() const { return parameters[0].law || parameters[1].law; }
+};
+
 /// What an array of orientations holds: the material's x axis, Bunge's angles, or a quaternion with w first.
 enum class OrientationForm { direction, euler, quaternion };
 enum class AngleUnit { degrees, radians };
@@ -62,6 +81,8 @@ struct Material {
   OrientationForm orientation_form = OrientationForm::direction;
   /// Of an array of Euler angles. Without it they are degrees, and are refused if they could be radians.
   std::optional<AngleUnit> angle_unit{};
+  /// Only for an isotropic solid.
+  std::optional<Plasticity> plasticity{};
 
   [[nodiscard]] bool names_values() const { return !labels.empty() || range; }
   [[nodiscard]] bool is_only_caps() const { return fills_caps && regions.empty() && !names_values(); }
@@ -264,6 +285,7 @@ struct FieldChoice {
   bool principal_strain = false;
   bool principal_stress = false;
   bool young = false;
+  bool plastic_strain = false;
 
   friend bool operator==(const FieldChoice&, const FieldChoice&) = default;
 };
@@ -278,7 +300,7 @@ struct FieldKind {
 };
 
 /// In the order in which they are handed over.
-inline constexpr std::array<FieldKind, 11> field_kinds{
+inline constexpr std::array<FieldKind, 12> field_kinds{
     {{"displacement", &FieldChoice::displacement, 3, true},
      {"reaction", &FieldChoice::reaction, 3, true},
      {"strain", &FieldChoice::strain, 6},
@@ -289,7 +311,26 @@ inline constexpr std::array<FieldKind, 11> field_kinds{
      {"equivalent_strain", &FieldChoice::equivalent_strain},
      {"principal_strain", &FieldChoice::principal_strain, 3},
      {"principal_stress", &FieldChoice::principal_stress, 3},
-     {"young", &FieldChoice::young}}};
+     {"young", &FieldChoice::young},
+     {"plastic_strain", &FieldChoice::plastic_strain}}};
+
+/// The factors on a load that grows evenly to its whole.
+inline std::vector<double> equal_steps(int count) {
+  std::vector<double> factors(count);
+  for (int step = 0; step < count; ++step) factors[step] = (step + 1.0) / count;
+  return factors;
+}
+
+/// How a load is applied where a material is plastic.
+struct LoadSteps {
+  static constexpr int usual_count = 20;
+  static constexpr int most = 9999;
+
+  /// On the whole load, one after the other.
+  std::vector<double> factors = equal_steps(usual_count);
+  /// Whether each step's fields are handed over, besides those at the end.
+  bool with_fields = false;
+};
 
 struct Problem {
   std::vector<Material> materials{};
@@ -300,6 +341,17 @@ struct Problem {
   /// Also solve with Eigen, and compare.
   bool validate = false;
   FieldChoice fields{};
+  LoadSteps steps{};
+
+  /// The name of the case that is loaded in steps. Empty if all are elastic.
+  [[nodiscard]] std::string_view stepped_case() const {
+    if (std::ranges::none_of(materials, [](const Material& one) { return one.plasticity.has_value(); }))
+      return {};
+    const auto* cell = std::get_if<Homogenization>(&analysis);
+    if (cell == nullptr) return "solution";
+    return cell->load ? "load" : "";
+  }
+  [[nodiscard]] bool is_plastic() const { return !stepped_case().empty(); }
 };
 
 }  // namespace feconv

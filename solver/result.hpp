@@ -1,6 +1,7 @@
 // What a run found: everything in summary.json that comes from the solver.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -83,6 +84,53 @@ struct LayerLoad {
   double load = 0;
 };
 
+/// A point of a load curve, whose names say what its two values are.
+struct CurvePoint {
+  double travel = 0;
+  double effort = 0;
+};
+
+/// The state at the end of a load step. Its members are as a CaseResult's.
+struct LoadStep {
+  double factor = 0;
+  /// Newton's and CG's, with those of any parts that the step was cut into.
+  int iterations = 0;
+  int linear_iterations = 0;
+  Vector6 mean_strain{};
+  Vector6 mean_stress{};
+  std::vector<PlaceResult> places{};
+  /// The share of the solid's volume that has a plastic strain.
+  double yielded_fraction = 0;
+  CurvePoint point{};
+};
+
+/// What a load that is applied in steps gives.
+struct LoadCurve {
+  /// Such as "displacement" and "force".
+  std::string travel_name{};
+  std::string effort_name{};
+  /// Those that were asked for, as far as they were reached.
+  std::vector<LoadStep> steps{};
+  /// Where the run ended. That is between two steps if it could not go on.
+  LoadStep end{};
+  /// Whether the caller ended it.
+  bool interrupted = false;
+  /// Where the curve has left the elastic line by a strain of 0.2 %.
+  std::optional<CurvePoint> yield_point{};
+  /// The travel that stands for that strain, with its sign; and the mean stress there.
+  double yield_offset = 0;
+  Vector6 yield_stress{};
+  /// The effort of the largest size.
+  double ultimate_effort = 0;
+  /// Along x, y and z. What has yielded counts as failing.
+  std::array<FailureProjection, 3> yield_projections{};
+
+  /// Whether next to no effort is left at its end, so that shares of that mean nothing.
+  [[nodiscard]] bool ends_unloaded() const {
+    return std::abs(end.point.effort) <= 1e-3 * std::abs(ultimate_effort);
+  }
+};
+
 struct CaseResult {
   std::string name{};
   Convergence convergence{};
@@ -109,6 +157,9 @@ struct CaseResult {
   /// and z. Only where a criterion is given, and enough of the solid is strained.
   std::optional<double> failure_factor{};
   std::array<FailureProjection, 3> failure_projections{};
+  /// With it, the resolution error, the energy and the failure criterion are the elastic solution's, and all
+  /// else is of the curve's end.
+  std::optional<LoadCurve> curve{};
 };
 
 /// A member has a value where it applies to the kind of test.
@@ -130,12 +181,17 @@ struct TestResult {
   double area = 0;
   /// It names the materials that it looked at.
   FailureCriterion failure_criterion{};
+  /// With plasticity: at an offset of 0.2 %, if that was reached; and the largest that was.
+  std::optional<double> yield_load{};
+  std::optional<double> yield_moment{};
+  std::optional<double> ultimate_load{};
+  std::optional<double> ultimate_moment{};
 };
 
 struct Validation {
   bool passed = false;
   double relative_error = 0;
-  /// "direct" or "iterative".
+  /// "direct" or "iterative"; or "newton", for load steps.
   std::string method{};
 };
 
@@ -240,6 +296,13 @@ struct Result {
   std::optional<Refinement> refinement{};
   /// That of a static analysis. It names the materials that it looked at.
   std::optional<FailureCriterion> failure_criterion{};
+
+  /// That of the case that was loaded in steps, which is the last. Null if there is none.
+  [[nodiscard]] const LoadCurve* curve() const {
+    if (cases.empty()) return nullptr;
+    const std::optional<LoadCurve>& last = cases.back().curve;
+    return last ? &*last : nullptr;
+  }
 };
 
 }  // namespace feconv

@@ -21,6 +21,8 @@ struct Progress {
   int iteration = 0;
   /// The largest relative residual of those under way.
   double residual = 1;
+  /// The load steps that are done. Their results are kept if Callbacks::stop ends the run.
+  int steps_done = 0;
 };
 
 /// Each may be empty. Each is called on the caller's thread, and may throw to end the run.
@@ -33,6 +35,8 @@ struct Callbacks {
   /// The same fields in parts, for an image whose box is too large for main memory. The stream lasts until
   /// this returns.
   std::function<void(const FieldStream&)> field_stream{};
+  /// Is asked during load steps. If it says yes, the run ends with the steps that are done, as not converged.
+  std::function<bool()> stop{};
 };
 
 /// Checks the input as `solve` does, and solves nothing. Too little memory for the solve is only a warning.

@@ -24,6 +24,7 @@ struct EndState {
   /// A signal handler may do little more than post a semaphore, so a thread does the rest.
   sem_t raised{};
   std::atomic<int> signal = 0;
+  std::atomic<bool> asks = false;
   pid_t process = getpid();
   Launch launch;
   std::shared_ptr<Job> job;
@@ -46,8 +47,8 @@ void let_first_rank_end() {
 }
 
 void note_signal(int signal) {
-  end_state().signal = signal;
-  sem_post(&end_state().raised);
+  const bool first = end_state().signal.exchange(signal) == 0;
+  if (!first || !end_state().asks) sem_post(&end_state().raised);
 }
 
 [[noreturn]] void end_on_signal() {
@@ -109,6 +110,15 @@ void handle_early_ends(const Launch& launch) {
 }
 
 void end_together_with(std::shared_ptr<Job> job) { end_state().job = std::move(job); }
+
+void let_signals_ask(bool on) {
+  if (end_state().asks.exchange(on) && !on && end_state().signal != 0) sem_post(&end_state().raised);
+}
+
+std::optional<int> signalled_exit() {
+  const int signal = end_state().signal;
+  return signal != 0 ? std::optional(exit_signalled + signal) : std::nullopt;
+}
 
 void on_early_end(std::function<void()> clean_up) {
   const std::scoped_lock guard(end_state().mutex);

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "app/mpi/job.hpp"
 
@@ -15,6 +16,11 @@ void handle_early_ends(const Launch& launch);
 
 /// From now on an error ends the job's other ranks too.
 void end_together_with(std::shared_ptr<Job> job);
+
+/// While this is on, the first signal does not end the process, but asks the run to stop.
+void let_signals_ask(bool on);
+/// The exit code that such a signal calls for, if one has come.
+std::optional<int> signalled_exit();
 
 /// Runs before the process ends early, on any thread.
 void on_early_end(std::function<void()> clean_up);

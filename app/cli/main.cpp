@@ -28,8 +28,9 @@ Outcome run_with_progress(const CommandLine& command, const Communicator& ranks,
                           std::vector<std::string>& warned) {
   std::optional<ProgressDisplay> display;
   int level = 0;
-  RunCallbacks callbacks{.on_abort = on_early_end};
+  RunCallbacks callbacks{.on_abort = on_early_end, .stop = [] { return signalled_exit().has_value(); }};
   callbacks.planned = [&](const Plan& plan) {
+    let_signals_ask(false);
     if (!ranks.first()) return;
     display.reset();
     ++level;
@@ -42,6 +43,7 @@ Outcome run_with_progress(const CommandLine& command, const Communicator& ranks,
     if (!command.quiet) display.emplace(plan.config.problem.solver.tolerance);
   };
   callbacks.progress = [&](const Progress& progress) {
+    if (progress.steps_done > 0) let_signals_ask(true);
     if (display) display->show(progress);
   };
   return run(command.config, {}, callbacks, ranks);
@@ -62,12 +64,14 @@ ExitCode solve_config(const CommandLine& command, const Communicator& ranks) {
   if (!command.quiet && outcome.plan.config.directory) {
     std::vector<std::string> files = outcome.files;
     std::erase_if(files, is_piece_file);
+    std::erase_if(files, is_step_file);
     say(fmt::format("\nDone in {:.2f} s. Wrote {} to {}\n", outcome.seconds.total, fmt::join(files, ", "),
                     outcome.plan.config.directory->string()));
   }
   for (const CaseResult& solved : result.cases) {
     if (!solved.convergence.converged) {
-      say(fmt::format("error: case {} did not converge: {}\n", solved.name, solved.convergence.reason));
+      say(fmt::format("error: case {} did not {}: {}\n", solved.name, solved.curve ? "finish" : "converge",
+                      solved.convergence.reason));
     }
   }
   const bool valid = !result.validation || result.validation->passed;
@@ -119,7 +123,7 @@ int run_program(int argc, const char* const* argv) {
     code = execute_command(*command, ranks);
   }
   if (job) job->leave();
-  return static_cast<int>(code);
+  return ranks.first() ? signalled_exit().value_or(static_cast<int>(code)) : static_cast<int>(code);
 }
 
 }  // namespace

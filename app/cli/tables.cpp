@@ -153,7 +153,7 @@ std::string case_rows(const Result& result) {
     const Convergence& convergence = solved.convergence;
     rows.push_back(
         {solved.name, std::to_string(convergence.iterations), fmt::format("{:.1e}", convergence.residual)});
-    if (!convergence.converged) rows.back().emplace_back("NOT CONVERGED");
+    if (!convergence.converged) rows.back().emplace_back(solved.curve ? "NOT FINISHED" : "NOT CONVERGED");
   }
   return columns(rows, {16, 12, 12, 0});
 }
@@ -186,15 +186,42 @@ std::string test_rows(const TestResult& test) {
          (test.apparent_modulus ? number_row("  over the area", test.area) : "") +
          number_row("Failure load", test.failure_load) + number_row("Failure moment", test.failure_moment) +
          (test.failure_load || test.failure_moment ? row("  by", describe_criterion(test.failure_criterion))
-                                                   : "");
+                                                   : "") +
+         number_row("Yield load", test.yield_load) + number_row("Yield moment", test.yield_moment) +
+         number_row("Ultimate load", test.ultimate_load) +
+         number_row("Ultimate moment", test.ultimate_moment) +
+         ((test.ultimate_load && !test.yield_load) || (test.ultimate_moment && !test.yield_moment)
+              ? row("Yield point", "not reached: the plastic strain is under 0.2 %")
+              : "");
+}
+
+std::string curve_rows(const LoadCurve& curve) {
+  // Of very many steps, every few are enough to show the curve.
+  constexpr std::size_t most_rows = 40;
+  const std::size_t stride = (curve.steps.size() + most_rows - 1) / most_rows;
+  std::vector<Cells> rows{{"Step", "Factor", capitalised(curve.travel_name), capitalised(curve.effort_name),
+                           "Yielded", "Iterations"}};
+  for (std::size_t k = 1; k <= curve.steps.size(); ++k) {
+    const LoadStep& step = curve.steps[k - 1];
+    if (k % stride != 0 && k < curve.steps.size()) continue;
+    rows.push_back({std::to_string(k), fmt::format("{:.4g}", step.factor),
+                    fmt::format("{:.6g}", step.point.travel + 0.0),
+                    rounded(step.point.effort, std::abs(curve.ultimate_effort)),
+                    fmt::format("{:.1f} %", 100 * step.yielded_fraction), std::to_string(step.iterations)});
+  }
+  return "\n" + columns(rows, {6, 10, 14, 14, 10, 12});
 }
 
 /// Of a case whose load the user chose.
 std::string response_rows(const CaseResult& solved) {
   const std::string means =
-      "\n" + number_columns({vector_cells(solved.name == "load" ? "Mean strain" : "Solid mean strain",
-                                          solved.mean_strain),
-                             vector_cells("Mean stress", solved.mean_stress)});
+      "\n" +
+      number_columns(
+          {vector_cells(solved.name == "load" ? "Mean strain" : "Solid mean strain", solved.mean_strain),
+           vector_cells("Mean stress", solved.mean_stress)}) +
+      (solved.curve && solved.curve->yield_point
+           ? number_columns({vector_cells("Stress at yield", solved.curve->yield_stress)})
+           : "");
   std::vector<Cells> reactions;
   for (const auto& [name, force] : solved.reactions) reactions.push_back(vector_cells("  " + name, force));
   std::vector<Cells> shifts;
@@ -209,8 +236,10 @@ std::string failure_rows(const CaseResult& solved, const FailureCriterion& crite
   if (!solved.failure_factor) return "";
   std::vector<Cells> forces;
   forces.reserve(solved.places.size());
-  for (const PlaceResult& place : solved.places)
-    forces.push_back(vector_cells("  " + place.name, place.force_at(*solved.failure_factor)));
+  for (const PlaceResult& place : solved.places) {
+    if (!solved.curve)
+      forces.push_back(vector_cells("  " + place.name, place.force_at(*solved.failure_factor)));
+  }
   return "\n" + number_row("Failure factor", solved.failure_factor) +
          row("  by", describe_criterion(criterion)) +
          (forces.empty() ? "" : "\nForces at failure (x, y, z)\n") + number_columns(forces);
@@ -304,6 +333,7 @@ std::string describe_results(const Outcome& outcome) {
   if (result.expansion) tensors.push_back(vector_cells("Expansion", *result.expansion));
   if (result.biot) tensors.push_back(vector_cells("Biot", *result.biot));
   text += number_columns(tensors);
+  if (const LoadCurve* curve = result.curve()) text += curve_rows(*curve);
   if (result.test) text += test_rows(*result.test);
   for (const CaseResult& solved : result.cases) {
     if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);
@@ -313,10 +343,11 @@ std::string describe_results(const Outcome& outcome) {
   if (const auto resolution = judge_resolution(result, voxelization_of(outcome.plan.config.mesh)))
     text += resolution_rows(*resolution);
   if (result.validation) {
-    text +=
-        "\n" + row("Validation", fmt::format("{}: {:.1e} from Eigen's {} solve",
-                                             result.validation->passed ? "passed" : "FAILED",
-                                             result.validation->relative_error, result.validation->method));
+    text += "\n" +
+            row("Validation", fmt::format("{}: {:.1e} from Eigen's {} solve",
+                                          result.validation->passed ? "passed" : "FAILED",
+                                          result.validation->relative_error,
+                                          result.curve() != nullptr ? "Newton" : result.validation->method));
   }
   return text;
 }

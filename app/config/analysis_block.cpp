@@ -218,13 +218,26 @@ Analysis read_test(Setting& block, const AnalysisContext& context) {
 
 }  // namespace
 
+std::vector<double> read_steps(Setting& steps) {
+  const std::vector<Setting*> items = steps.items();
+  if ((steps.is_list() ? std::ssize(items) : steps.integer(1)) > LoadSteps::most)
+    steps.fail(fmt::format("a load takes at most {} steps", LoadSteps::most));
+  if (!steps.is_list()) return equal_steps(static_cast<int>(steps.integer(1)));
+  if (items.empty())
+    steps.fail("give a number of steps, or a list of factors on the load, such as [0.5, 1, 0]");
+  std::vector<double> factors(items.size());
+  std::ranges::transform(items, factors.begin(), &Setting::number);
+  return factors;
+}
+
 Analysis read_analysis(Setting& analysis, const AnalysisContext& context) {
   constexpr Words<Analysis (*)(Setting&, const AnalysisContext&), 3> readers{
       {{"static", read_static}, {"homogenization", read_homogenization}, {"test", read_test}}};
-  analysis.allow({"type",     "periodic",     "conditions", "body_force",   "gravity", "temperature_change",
-                  "boundary", "cases",        "load",       "kind",         "axis",    "direction",
-                  "strain",   "displacement", "force",      "angle",        "ends",    "lower",
-                  "upper",    "failure",      "biot",       "pore_pressure"});
+  analysis.allow({"type",     "periodic",     "conditions", "body_force",    "gravity", "temperature_change",
+                  "boundary", "cases",        "load",       "kind",          "axis",    "direction",
+                  "strain",   "displacement", "force",      "angle",         "ends",    "lower",
+                  "upper",    "failure",      "biot",       "pore_pressure", "steps"});
+  analysis.find("steps");  // Read later, once it is known whether any case is plastic.
   return analysis.require("type").choice(readers)(analysis, context);
 }
 

@@ -56,6 +56,8 @@ struct AnalysisContext {
   std::vector<DisplacementFile>& displacement_files;
 };
 
+/// The factors on a load.
+std::vector<double> read_steps(Setting& steps);
 Analysis read_analysis(Setting& analysis, const AnalysisContext& context);
 
 }  // namespace feconv

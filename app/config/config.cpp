@@ -57,11 +57,12 @@ SolverOptions read_solver(Setting& solver) {
   return options;
 }
 
-FieldChoice read_fields(Setting& output) {
+FieldChoice read_fields(Setting& output, bool plastic) {
   std::array<std::string_view, field_kinds.size()> names{};
   std::ranges::transform(field_kinds, names.begin(), &FieldKind::name);
-  const Setting usual = Setting::list(
+  Setting usual = Setting::list(
       {Setting::scalar("displacement"), Setting::scalar("stress"), Setting::scalar("von_mises")});
+  if (plastic) usual.children.push_back(Setting::scalar("plastic_strain"));
   FieldChoice fields;
   for (const Setting* field : output.get("fields", usual).items())
     fields.*field_kinds[field->position_in(names)].chosen = true;
@@ -80,8 +81,16 @@ void impose(Setting& block, std::string_view key, const std::string& value, std:
              .source = std::string(option)};
 }
 
+/// The key `steps` of a block. Only where it has an effect does it get its default, and else a warning.
+Setting* find_steps(Setting& block, const Problem& problem, Setting usual) {
+  if (problem.is_plastic()) return &block.get("steps", std::move(usual));
+  Setting* steps = block.find("steps");
+  if (steps != nullptr) steps->warning = "has no effect, since no material with 'plasticity' is under a load";
+  return steps;
+}
+
 void read_output(Setting& output, const ConfigInput& input, Config& config) {
-  output.allow({"directory", "fields", "hdf5", "images"});
+  output.allow({"directory", "fields", "hdf5", "images", "steps"});
   if (Setting* directory = output.find("directory"); directory != nullptr && !input.output) {
     config.directory = read_path(*directory, input.folder);
   } else if (input.output || input.default_output) {
@@ -89,8 +98,10 @@ void read_output(Setting& output, const ConfigInput& input, Config& config) {
         std::filesystem::absolute(input.output ? expand_home(*input.output) : *input.default_output);
     impose(output, "directory", config.directory->string(), "--output");
   }
-  config.problem.fields = read_fields(output);
+  config.problem.fields = read_fields(output, config.problem.is_plastic());
   for (const Setting* field : output.require("fields").items()) config.field_names.push_back(field->text());
+  if (const Setting* steps = find_steps(output, config.problem, Setting::scalar("last")))
+    config.problem.steps.with_fields = steps->choice(Words<bool, 2>{{{"last", false}, {"all", true}}});
   config.hdf5 = output.get("hdf5", Setting::scalar("false")).flag();
   constexpr Words<std::optional<VolumeFormat>, 3> formats{
       {{"none", {}}, {"nifti", VolumeFormat::nifti}, {"nrrd", VolumeFormat::nrrd}}};
@@ -208,6 +219,9 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
     config.problem.analysis =
         read_analysis(root.require("analysis"),
                       {config.problem.materials, config.mesh.caps, input.folder, config.displacement_files});
+    if (Setting* steps =
+            find_steps(root.require("analysis"), config.problem, Setting::of(LoadSteps::usual_count)))
+      config.problem.steps.factors = read_steps(*steps);
   }
   if (needs.mesh) mesh.one_of({"file", "generate"});
   if (config.accuracy && config.mesh.coarsen > 1)

@@ -1,9 +1,13 @@
 // The `materials` list.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "app/config/blocks.hpp"
 #include "kernels/errors.hpp"
+#include "kernels/plasticity/laws.hpp"
 #include "solver/elasticity.hpp"
+#include "solver/materials/plastic_materials.hpp"
 
 namespace feconv {
 namespace {
@@ -120,6 +124,50 @@ void read_orientation(Setting& orientation, Material& material) {
   if (const Setting* unit = orientation.find("unit")) material.angle_unit = unit->choice(units);
 }
 
+PlasticParameter read_parameter(Setting& setting) {
+  if (setting.is_map() || setting.spelling == "value") return {.law = read_law(setting)};
+  return {setting.number()};
+}
+
+std::vector<std::array<double, 2>> read_curve(Setting& setting) {
+  std::vector<std::array<double, 2>> curve;
+  for (Setting* point : setting.items()) {
+    if (!point->is_list()) point->fail("each point of a curve is a pair, as in [[0, 250], [0.05, 310]]");
+    const std::vector<Setting*> pair = point->items(2);
+    curve.push_back({pair[0]->number(), pair[1]->number()});
+  }
+  if (curve.empty())
+    setting.fail("give pairs of a plastic strain and a stress, as in [[0, 250], [0.05, 310]]");
+  return curve;
+}
+
+Plasticity read_plasticity(Setting& block, const Matrix6& stiffness) {
+  std::vector<std::string_view> keys{"model", "curve"};
+  std::vector<std::string_view> models;
+  for (const plasticity::LawKeys& law : plasticity::law_keys) {
+    models.push_back(law.name);
+    for (const plasticity::Parameter& parameter : law.parameters) {
+      if (std::ranges::count(keys, parameter.key) == 0) keys.push_back(parameter.key);
+    }
+  }
+  block.allow(keys);
+  const plasticity::LawKeys& law = plasticity::law_keys[block.require("model").position_in(models)];
+  Plasticity read{std::string(law.name)};
+  if (Setting* curve = law.takes_curve ? block.find("curve") : nullptr) read.curve = read_curve(*curve);
+  for (std::size_t k = 0; k < 2 && read.curve.empty(); ++k) {
+    const plasticity::Parameter& kind = law.parameters[k];
+    read.parameters[k] =
+        read_parameter(kind.is_strength ? block.require(kind.key) : block.get(kind.key, Setting::of(0)));
+  }
+  block.refuse_unused(read.curve.empty() ? read.model : "a material with a 'curve'");
+  try {
+    check_plasticity(read, stiffness);
+  } catch (const InputError& error) {
+    block.fail(error.what());
+  }
+  return read;
+}
+
 void read_solid(Setting& entry, Material& material) {
   Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness", "cubic"});
   material.stiffness = read_stiffness(entry, lead, material.law);
@@ -134,13 +182,16 @@ void read_solid(Setting& entry, Material& material) {
     material.density = density->number();
     if (density->number() < 0) density->fail("must not be negative");
   }
+  if (Setting* block = entry.find("plasticity"))
+    material.plasticity = read_plasticity(*block, *material.stiffness);
   entry.refuse_unused(fmt::format("a material given by '{}'{}", lead.key,
                                   lead.key == "young" ? " and 'poisson' in this form" : ""));
 }
 
 Material read_material(Setting& entry) {
   entry.allow({"labels", "range", "above", "below", "region", "name", "void", "young", "poisson", "bulk",
-               "shear", "lambda", "stiffness", "cubic", "euler", "orientation", "expansion", "density"});
+               "shear", "lambda", "stiffness", "cubic", "euler", "orientation", "expansion", "density",
+               "plasticity"});
   Material material{.range = read_range(entry), .source = entry.source};
   if (Setting* labels = entry.find("labels")) {
     for (Setting* label : labels->items()) material.labels.push_back(label->number());
@@ -169,6 +220,8 @@ void use_for_caps(const Setting& name, std::vector<Material>& materials) {
       voigt_shear(*material.stiffness) == 0)
     name.fail(
         "caps need a solid with one stiffness throughout, such as {name: pmma, young: 2500, poisson: 0.3}");
+  if (material.plasticity && material.plasticity->is_graded())
+    name.fail("caps have no grey values, so their strengths must be numbers");
   material.fills_caps = true;
 }
 

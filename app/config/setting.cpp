@@ -66,7 +66,7 @@ void Setting::assign_paths(std::string own_path) {
   for (Setting& child : children) adopt(*this, child, index++);
 }
 
-void Setting::allow(std::initializer_list<std::string_view> keys) {
+void Setting::allow(const std::vector<std::string_view>& keys) {
   if (kind == Kind::empty) kind = Kind::map;
   if (!is_map()) {
     fail(fmt::format("expected 'key: value' pairs, found {}. The keys here are: {}", describe_setting(*this),

@@ -59,7 +59,7 @@ struct Setting {
   void assign_paths(std::string own_path);
 
   /// Requires a map with no keys but these.
-  void allow(std::initializer_list<std::string_view> keys);
+  void allow(const std::vector<std::string_view>& keys);
   /// Refuses the keys that nothing has asked for. `context` completes "does not apply to ...".
   void refuse_unused(std::string_view context) const;
   /// Null if the map has no such key.

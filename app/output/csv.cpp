@@ -51,7 +51,9 @@ Table slices_table(const Problem& problem, const Result& result, double spacing)
   // After a refinement the test's values are extrapolated, and the layers are the finest level's.
   const TestResult test =
       (result.refinement ? result.refinement->levels.back().test : result.test).value_or(TestResult{});
-  const double whole = solved.meets_no_stiffness ? NAN : test.moment.value_or(test.force.value_or(0));
+  const double effort = test.moment.value_or(test.force.value_or(0));
+  const double whole =
+      solved.meets_no_stiffness || (solved.curve && solved.curve->ends_unloaded()) ? NAN : effort;
   const std::vector<Material>& materials = problem.materials;
   Table table{{"layer", "position"}};
   for (const Material& material : materials) {
@@ -66,6 +68,34 @@ Table slices_table(const Problem& problem, const Result& result, double spacing)
       // Adding zero turns -0 into 0.
       if (materials[m].stiffness) row.insert(row.end(), {own.area, own.load / whole + 0.0});
     }
+  }
+  return table;
+}
+
+Table curve_table(const LoadCurve& curve, bool of_test) {
+  Table table{{"step", "factor", "iterations", "linear_iterations"}};
+  // The curve's end has the places even if no step is done.
+  const auto each_value = [&](const LoadStep& step, const auto& use) {
+    if (of_test) {
+      use(curve.effort_name, step.point.effort);
+      use(curve.travel_name, step.point.travel);
+    }
+    use("yielded_fraction", step.yielded_fraction);
+    for (int k = 0; k < 6; ++k) use(fmt::format("mean_strain.{}", voigt_names[k]), step.mean_strain[k]);
+    for (int k = 0; k < 6; ++k) use(fmt::format("mean_stress.{}", voigt_names[k]), step.mean_stress[k]);
+    for (const PlaceResult& place : step.places) {
+      for (const auto& [name, vector] : {std::pair{"force", place.force}, std::pair{"moment", place.moment},
+                                         std::pair{"mean_displacement", place.mean_displacement}}) {
+        for (int k = 0; k < 3; ++k)
+          use(fmt::format("places.{}.{}.{}", place.name, name, "xyz"[k]), vector[k]);
+      }
+    }
+  };
+  each_value(curve.end, [&](const std::string& name, double /*value*/) { table.columns.push_back(name); });
+  for (const LoadStep& step : curve.steps) {
+    std::vector<Table::Cell>& row = table.rows.emplace_back();
+    row = {std::ssize(table.rows), step.factor, Index{step.iterations}, Index{step.linear_iterations}};
+    each_value(step, [&](const std::string& /*name*/, double value) { row.emplace_back(value + 0.0); });
   }
   return table;
 }

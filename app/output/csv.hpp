@@ -16,4 +16,7 @@ std::string csv_text(const Table& table);
 /// the layers'.
 Table slices_table(const Problem& problem, const Result& result, double spacing);
 
+/// A row for each load step, with the columns of the summary's `steps`.
+Table curve_table(const LoadCurve& curve, bool of_test);
+
 }  // namespace feconv

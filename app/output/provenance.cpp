@@ -92,7 +92,8 @@ std::string resolved(const std::filesystem::path& path) {
 
 /// A case's .vti, or its .pvti, .vtm and pieces, all hold the same.
 std::string whatever_the_ranks(const std::string& file) {
-  return file.ends_with("vti") || file.ends_with(".vtm") ? file.substr(0, file.find('.')) + ".vti" : file;
+  const std::size_t dot = file.find('.', is_step_file(file) ? file.find('.') + 1 : 0);
+  return file.ends_with("vti") || file.ends_with(".vtm") ? file.substr(0, dot) + ".vti" : file;
 }
 
 /// Skips what is said of each material, which is nearly all of a large summary.

@@ -30,7 +30,15 @@ bool is_volume_ending(const std::string& ending) {
   });
 }
 
-bool lists_pieces(const std::string& name) { return name.ends_with(".pvti") || name.ends_with(".vtm"); }
+bool lists_pieces(const std::string& name) {
+  return name.ends_with(".pvti") || name.ends_with(".vtm") || name.ends_with(".pvd");
+}
+
+/// A load step's file under the name of its case.
+std::string without_step(const std::string& name) {
+  const std::size_t dot = name.find('.');
+  return is_step_file(name) ? name.substr(0, dot) + name.substr(name.find('.', dot + 1)) : name;
+}
 
 /// What stands in double quotes, as the pieces of a .pvti do.
 std::vector<std::string> quoted_words(const fs::path& file) {
@@ -46,12 +54,13 @@ std::vector<std::string> quoted_words(const fs::path& file) {
 
 bool is_result_name(const std::string& name) {
   constexpr std::array cases{"solution", "load", "xx", "yy", "zz", "yz", "xz", "xy"};
-  if (std::ranges::count(std::array{summary_file, report_file, hdf5_file, slices_file, table_file}, name) > 0)
-    return true;
+  constexpr std::array own{summary_file, report_file, hdf5_file, slices_file, curve_file, table_file};
+  if (std::ranges::count(own, name) > 0) return true;
   const std::string stem = name.substr(0, name.find('.'));
-  const std::string ending = name.substr(stem.size());
-  return std::ranges::count(cases, stem) > 0 && (ending == ".vti" || ending == ".pvti" || ending == ".vtm" ||
-                                                 is_piece_file(name) || is_volume_ending(ending));
+  const std::string ending = without_step(name).substr(stem.size());
+  const bool is_grid = ending == ".vti" || ending == ".pvti" || ending == ".vtm" || is_piece_file(name);
+  return std::ranges::count(cases, stem) > 0 &&
+         (is_grid || (!is_step_file(name) && (ending == ".pvd" || is_volume_ending(ending))));
 }
 
 bool written_by_feconv(const fs::path& file) {
@@ -61,6 +70,7 @@ bool written_by_feconv(const fs::path& file) {
   std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
   // CSV has no place for a mark, so its columns tell.
   if (file.filename() == slices_file) return head.starts_with("layer,position,");
+  if (file.filename() == curve_file) return head.starts_with("step,factor,iterations,");
   if (file.filename() == table_file) return head.find(",folder,status") < head.find('\n');
   // As JSON, HTML and XML spell it. ParaView drops the attribute when a user saves the data again.
   constexpr std::array marks{R"("generator": "feconv )", R"(name="generator" content="feconv )",
@@ -75,7 +85,12 @@ std::string piece_file(const std::string& case_name, int rank, int ranks) {
 bool is_piece_file(const std::string& name) {
   const std::size_t dot = name.find('.');
   return dot != std::string::npos &&
-         fnmatch(".piece-+([0-9])-of-+([0-9]).vti", name.c_str() + dot, FNM_EXTMATCH) == 0;
+         fnmatch(".piece-+([0-9])-of-+([0-9]).vti", without_step(name).c_str() + dot, FNM_EXTMATCH) == 0;
+}
+
+bool is_step_file(const std::string& name) {
+  const std::size_t dot = name.find('.');
+  return dot != std::string::npos && fnmatch(".step-[0-9][0-9][0-9][0-9].*", name.c_str() + dot, 0) == 0;
 }
 
 std::vector<EarlierFile> earlier_files(const fs::path& folder) {

@@ -13,6 +13,7 @@ inline constexpr const char* summary_file = "summary.json";
 inline constexpr const char* report_file = "report.html";
 inline constexpr const char* hdf5_file = "results.h5";
 inline constexpr const char* slices_file = "slices.csv";
+inline constexpr const char* curve_file = "curve.csv";
 inline constexpr const char* table_file = "table.csv";
 
 bool is_result_name(const std::string& name);
@@ -22,6 +23,8 @@ bool written_by_feconv(const std::filesystem::path& file);
 /// xx.piece-0-of-4.vti.
 std::string piece_file(const std::string& case_name, int rank, int ranks);
 bool is_piece_file(const std::string& name);
+/// Whether it holds the fields of a load step, or a piece of them.
+bool is_step_file(const std::string& name);
 
 struct EarlierFile {
   std::filesystem::path path{};

@@ -12,6 +12,7 @@
 #include "app/output/hdf5_writer.hpp"
 #include "app/output/result_files.hpp"
 #include "app/output/volume_writer.hpp"
+#include "app/output/vti_header.hpp"
 #include "app/output/vti_writer.hpp"
 #include "app/output/vtk_tuples.hpp"
 #include "kernels/runtime/host_memory.hpp"
@@ -38,6 +39,14 @@ std::size_t cases_to_queue(const Survey& survey) {
   return std::clamp<std::size_t>(room / (survey.case_field_bytes + 1), 1, 8);
 }
 
+/// How many load steps have files of their own, if all are done.
+std::size_t written_steps(const Problem& problem) {
+  const bool writes = problem.is_plastic() && problem.steps.with_fields && problem.fields != FieldChoice{};
+  return writes ? problem.steps.factors.size() : 0;
+}
+
+std::string series_file(const Problem& problem) { return fmt::format("{}.pvd", problem.stepped_case()); }
+
 std::string volume_file(const std::string& case_name, std::string_view field, VolumeFormat format) {
   return fmt::format("{}.{}{}", case_name, field, extension_of(format));
 }
@@ -57,8 +66,9 @@ OutputSize output_size(const Image& image, const Partition& partition, const Con
   for (const SlabArray& array : image_arrays(image)) voxel_bytes += array.value_bytes;
   const auto labels = static_cast<double>(product(partition.size) * voxel_bytes);
   const auto count = static_cast<double>(survey.case_names.size());
-  const double vti =
-      plain > 0 ? count * ((compression_pays(partition, survey) ? compressed : plain) + labels) : 0;
+  const double vti = plain > 0 ? (count + static_cast<double>(written_steps(config.problem))) *
+                                     ((compression_pays(partition, survey) ? compressed : plain) + labels)
+                               : 0;
   const double hdf5 = config.hdf5 ? count * compressed + labels : 0;
 
   const bool doubles = config.problem.solver.precision == Precision::double_precision;
@@ -70,7 +80,7 @@ OutputSize output_size(const Image& image, const Partition& partition, const Con
 }
 
 std::vector<std::string> result_names(const LoadedImage& loaded, const Config& config,
-                                      const std::vector<std::string>& cases) {
+                                      const std::vector<std::string>& cases, std::size_t steps_done) {
   std::vector<std::string> names;
   const FieldChoice& fields = config.problem.fields;
   for (const std::string& name : cases) {
@@ -82,6 +92,14 @@ std::vector<std::string> result_names(const LoadedImage& loaded, const Config& c
         names.push_back(volume_file(name, kind.name, *config.images));
     }
   }
+  const std::size_t steps = std::min(steps_done, written_steps(config.problem));
+  for (std::size_t step = 1; step <= steps; ++step) {
+    std::ranges::move(vtk_files(step_name(config.problem.stepped_case(), step), loaded.image,
+                                loaded.partition.ranks.count()),
+                      std::back_inserter(names));
+  }
+  if (steps > 0) names.push_back(series_file(config.problem));
+  if (config.problem.is_plastic()) names.emplace_back(curve_file);
   if (std::holds_alternative<MechanicalTest>(config.problem.analysis)) names.emplace_back(slices_file);
   if (config.hdf5) names.emplace_back(hdf5_file);
   names.insert(names.end(), {report_file, summary_file});
@@ -134,18 +152,20 @@ void ResultWriter::wait_until_pending(std::size_t count) {
 }
 
 void ResultWriter::write(const FieldStream& fields) {
-  if (config_.hdf5)
+  const bool of_step = fields.outline.of_step;
+  if (config_.hdf5 && !of_step)
     add_hdf5_case(folder_->staging() / hdf5_file, partition_, fields, !std::exchange(hdf5_has_solid_, true));
   const std::string& name = fields.outline.name;
   std::vector<SlabArray> arrays = image_arrays(image_);
   for (const SlabArray& field : field_arrays(fields)) {
     arrays.push_back(field);
-    if (config_.images && !field.nodal)
+    if (config_.images && !field.nodal && !of_step)
       write_volume(folder_->staging() / volume_file(name, field.name, *config_.images), *config_.images,
                    loaded_, field);
   }
   if (has_void_) arrays.push_back(slab_array(ghost_array, *fields.outline.solid));
-  if (--cases_left_ == 0) vtk_.backlog_bytes = 0;
+  if (of_step) step_files_.push_back(vtk_files(name, image_, partition_.ranks.count()).back());
+  if (!of_step && --cases_left_ == 0) vtk_.backlog_bytes = 0;
   std::unique_ptr<BackgroundFile> file =
       write_vtk(folder_->staging(), name, image_, partition_, arrays, vtk_);
   wait_until_pending(most_pending_ - 1);
@@ -159,6 +179,12 @@ void ResultWriter::write_report(const std::string& page, const Result& result) {
   if (test != nullptr && partition_.ranks.first()) {
     write_text_file(folder_->staging() / slices_file,
                     csv_text(slices_table(config_.problem, result, image_.spacing[test->axis])));
+  }
+  names_ = result_names(loaded_, config_, result.survey.case_names, step_files_.size());
+  if (const LoadCurve* curve = result.curve(); curve != nullptr && partition_.ranks.first()) {
+    write_text_file(folder_->staging() / curve_file, csv_text(curve_table(*curve, test != nullptr)));
+    if (!step_files_.empty())
+      write_text_file(folder_->staging() / series_file(config_.problem), pvd_text(step_files_));
   }
   if (partition_.ranks.first()) write_text_file(folder_->staging() / report_file, page);
   wait_until_pending(0);

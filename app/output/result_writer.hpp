@@ -26,9 +26,10 @@ struct OutputSize {
 OutputSize output_size(const Image& image, const Partition& partition, const Config& config,
                        const Survey& survey);
 
-/// The files of a run with these cases.
+/// The files of a run with these cases, that has done up to so many load steps.
 std::vector<std::string> result_names(const LoadedImage& loaded, const Config& config,
-                                      const std::vector<std::string>& cases);
+                                      const std::vector<std::string>& cases,
+                                      std::size_t steps_done = LoadSteps::most);
 
 /// All ranks call `open` and what follows it, in that order. Unless `finish` is reached, the folder stays as
 /// it was.
@@ -47,9 +48,9 @@ class ResultWriter {
   void open(const Survey& survey);
   /// Returns once the case before is on the disk, and this one is on its way.
   void write(const FieldStream& fields);
-  /// Also writes a test's slices. Returns once the fields are written too.
+  /// Also writes a test's slices and a load's curve. Returns once the fields are written too.
   void write_report(const std::string& page, const Result& result);
-  /// The names of all the files, once it is open.
+  /// The names of all the files, once the report is written.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// What the user must hear of the files, and of what `finish` will do to the folder's earlier results.
   [[nodiscard]] std::vector<std::string> notices(const Provenance& provenance, const Result& result) const;
@@ -68,6 +69,8 @@ class ResultWriter {
   std::vector<std::string> names_;
   VtkOptions vtk_;
   std::size_t cases_left_ = 0;
+  /// What ParaView opens for each load step that was written.
+  std::vector<std::string> step_files_;
   bool has_void_ = false;
   bool hdf5_has_solid_ = false;
   std::size_t most_pending_ = 1;

@@ -125,4 +125,17 @@ std::string vtm_text(const std::string& name, int ranks) {
                      generator_name, blocks);
 }
 
+std::string pvd_text(const std::vector<std::string>& files) {
+  std::string steps;
+  for (std::size_t k = 0; k < files.size(); ++k)
+    steps += fmt::format("    <DataSet timestep=\"{}\" file=\"{}\"/>\n", k + 1, files[k]);
+  return fmt::format(R"(<?xml version="1.0"?>
+<VTKFile type="Collection" version="1.0" generator="{}">
+  <Collection>
+{}  </Collection>
+</VTKFile>
+)",
+                     generator_name, steps);
+}
+
 }  // namespace feconv

@@ -26,4 +26,7 @@ std::string pvti_text(const std::string& name, const Image& image, const Partiti
 /// All of the .vtm that has those pieces as its blocks.
 std::string vtm_text(const std::string& name, int ranks);
 
+/// All of the .pvd that lists these files as a series, at the times 1, 2 and so on.
+std::string pvd_text(const std::vector<std::string>& files);
+
 }  // namespace feconv

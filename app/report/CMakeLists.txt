@@ -8,7 +8,7 @@ inline constexpr const char* style_sheet = R"css(@style@)css";
 ]])
 
 feconv_library(report
-  body.cpp camera.cpp convergence.cpp directions.cpp html.cpp levels.cpp miniature.cpp numbers.cpp picture.cpp
+  body.cpp camera.cpp convergence.cpp curve.cpp directions.cpp html.cpp levels.cpp miniature.cpp numbers.cpp picture.cpp
   place_marks.cpp plot.cpp ray_casting.cpp report.cpp resolution.cpp slices.cpp sweep_report.cpp wording.cpp)
 target_include_directories(feconv_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(feconv_report PRIVATE feconv::materials PNG::PNG)

@@ -14,20 +14,6 @@ namespace {
 constexpr std::string_view level_colour = "#2563c9";
 constexpr std::string_view extrapolated_colour = "#e0662b";
 
-/// From a round value below `low` to one above `high`, with as many digits as tell the ticks apart.
-PlotAxis axis_around(double low, double high) {
-  const double step = tick_step(high - low, 4);
-  const Index first = std::llround(std::floor(low / step));
-  const Index last = std::llround(std::ceil(high / step));
-  PlotAxis axis{.low = static_cast<double>(first) * step, .high = static_cast<double>(last) * step};
-  const int digits = 1 + static_cast<int>(std::ceil(std::log10(std::max(-axis.low, axis.high) / step)));
-  for (Index tick = first; tick <= last; ++tick) {
-    const double value = static_cast<double>(tick) * step;
-    axis.ticks.push_back({value, number(value, std::max(digits, 3))});
-  }
-  return axis;
-}
-
 /// The voxel's edge at each level, along the axis that was refined most.
 std::vector<double> voxel_sizes(const std::vector<RefinementLevel>& levels) {
   const auto growth = [&](int axis) {

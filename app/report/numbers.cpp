@@ -20,6 +20,8 @@ using Rows = std::vector<std::vector<std::string>>;
 /// A polycrystal has thousands, and summary.json has them all.
 constexpr std::size_t most_materials = 16;
 
+constexpr std::string_view at_offset = " <small>at 0.2 % offset</small>";
+
 std::string card(std::string_view name, std::optional<double> value, std::string_view unit = "") {
   return value ? fmt::format("<div><dt>{}</dt><dd>{}{}</dd></div>\n", name, number(*value), unit) : "";
 }
@@ -27,7 +29,9 @@ std::string card(std::string_view name, std::optional<double> value, std::string
 std::string test_cards(const TestResult& test) {
   constexpr std::string_view for_bone = " <small>Pistoia, for bone</small>";
   return card("Stiffness", test.stiffness, test.moment ? " <small>per radian</small>" : "") +
-         card("Apparent modulus", test.apparent_modulus) + card("Failure load", test.failure_load, for_bone) +
+         card("Apparent modulus", test.apparent_modulus) + card("Yield load", test.yield_load, at_offset) +
+         card("Yield moment", test.yield_moment, at_offset) + card("Ultimate load", test.ultimate_load) +
+         card("Ultimate moment", test.ultimate_moment) + card("Failure load", test.failure_load, for_bone) +
          card("Failure moment", test.failure_moment, for_bone) + card("Force", test.force) +
          card("Moment", test.moment) + card("Displacement", test.displacement) +
          card("Angle", test.angle, "°");
@@ -137,6 +141,8 @@ std::string headline_numbers(const Result& result, const std::optional<Resolutio
   std::string cards = result.constants ? cell_cards(*result.constants) : column_cards(result);
   if (result.test) cards += test_cards(*result.test);
   if (cards.empty() && !result.cases.empty()) cards = stress_cards(result.cases.front());
+  if (const LoadCurve* curve = result.curve(); curve != nullptr && !result.test && curve->yield_point)
+    cards = card("Yield " + curve->effort_name, curve->yield_point->effort, at_offset) + cards;
   const double solid = 100 * result.survey.matter_fraction;
   cards += card("Solid fraction", solid, " <small>%</small>");
   if (result.survey.mask_fraction)

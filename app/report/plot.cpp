@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/report/html.hpp"
+
 namespace feconv::report {
 namespace {
 
@@ -25,6 +27,19 @@ double tick_step(double span, int most_steps) {
     if (span <= most_steps * step) return step;
   }
   return 10 * power;
+}
+
+PlotAxis axis_around(double low, double high) {
+  const double step = tick_step(high - low, 4);
+  const Index first = std::llround(std::floor(low / step));
+  const Index last = std::llround(std::ceil(high / step));
+  PlotAxis axis{.low = static_cast<double>(first) * step, .high = static_cast<double>(last) * step};
+  const int digits = 1 + static_cast<int>(std::ceil(std::log10(std::max(-axis.low, axis.high) / step)));
+  for (Index tick = first; tick <= last; ++tick) {
+    const double value = static_cast<double>(tick) * step;
+    axis.ticks.push_back({value, number(value, std::max(digits, 3))});
+  }
+  return axis;
 }
 
 Plot::Plot(int width, int height, PlotAxis x, PlotAxis y, std::string_view x_title)

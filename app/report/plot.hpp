@@ -27,6 +27,9 @@ struct PlotAxis {
 /// 1, 2 or 5 times a power of ten: the least that covers `span` in so many steps.
 double tick_step(double span, int most_steps);
 
+/// From a round value below `low` to one above `high`, with as many digits as tell the ticks apart.
+PlotAxis axis_around(double low, double high);
+
 /// What is added later is drawn on top. Values beyond an axis are drawn at its end.
 class Plot {
  public:

@@ -52,8 +52,8 @@ std::string warnings_section(const Result& result) {
   std::string items;
   for (const CaseResult& solved : result.cases) {
     if (solved.convergence.converged) continue;
-    items += fmt::format("<li><b>The load case {} did not converge.</b> {}</li>\n", escaped(solved.name),
-                         escaped(solved.convergence.reason));
+    items += fmt::format("<li><b>The load case {} did not {}.</b> {}</li>\n", escaped(solved.name),
+                         solved.curve ? "finish" : "converge", escaped(solved.convergence.reason));
   }
   if (const std::string missed = describe_missed_accuracy(result); !missed.empty())
     items += fmt::format("<li><b>Error:</b> {}</li>\n", escaped(missed));
@@ -88,6 +88,7 @@ std::string render_report(const Image& image, const Partition& partition, const 
   // One at a time, since the ranks must reach the sections that they draw together in the same order.
   std::string body = run_header(partition, image, problem, result, resolution, text.title) +
                      headline_numbers(result, resolution) + warnings_section(result);
+  body += curve_section(result) + yield_section(image, partition, result);
   body += body_section(image, partition, problem, result);
   body += levels_section(result) + stiffness_section(result) + bounds_section(problem, result) +
           directions_section(result) + case_sections(image, partition, problem, result);

@@ -24,6 +24,8 @@ std::string body_section(const Image& image, const Partition& partition, const P
 std::string places_section(const CaseResult& shown);
 std::string failure_section(const Image& image, const Partition& partition, const Result& result,
                             const CaseResult& shown);
+std::string curve_section(const Result& result);
+std::string yield_section(const Image& image, const Partition& partition, const Result& result);
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown);
 std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown);
 std::string directions_section(const Result& result);

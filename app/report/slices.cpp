@@ -122,17 +122,31 @@ IndexedPicture failure_picture(const FailureProjection& seen) {
   return picture;
 }
 
+std::string projection_panels(const Image& image, const Partition& partition, std::string_view name,
+                              const std::array<FailureProjection, 3>& projections) {
+  std::string figures;
+  for (int axis = 0; axis < 3; ++axis) {
+    figures += plane_figure(image, partition, axis, name, fmt::format("all {}", "xyz"[axis]),
+                            png_data_url(failure_picture(projections[axis])));
+  }
+  return fmt::format("<div class=panels>{}</div>", figures);
+}
+
 }  // namespace
+
+std::string yield_section(const Image& image, const Partition& partition, const Result& result) {
+  const LoadCurve* curve = result.curve();
+  if (curve == nullptr || curve->end.yielded_fraction == 0) return "";
+  return section(
+      "Where it has yielded",
+      "The solid that has a plastic strain at the end is red. It is seen through the whole specimen "
+      "along each axis, as in a radiograph, and is darker where more of it lies in line.",
+      projection_panels(image, partition, "Solid that has yielded", curve->yield_projections));
+}
 
 std::string failure_section(const Image& image, const Partition& partition, const Result& result,
                             const CaseResult& shown) {
-  if (!shown.failure_factor) return "";
-  std::string figures;
-  for (int axis = 0; axis < 3; ++axis) {
-    figures += plane_figure(image, partition, axis, "Tissue past the critical strain",
-                            fmt::format("all {}", "xyz"[axis]),
-                            png_data_url(failure_picture(shown.failure_projections[axis])));
-  }
+  if (!shown.failure_factor || shown.curve) return "";
   const FailureCriterion criterion =
       result.test ? result.test->failure_criterion : result.failure_criterion.value_or(FailureCriterion{});
   return section(
@@ -142,7 +156,7 @@ std::string failure_section(const Image& image, const Partition& partition, cons
           "the "
           "whole specimen along each axis, as in a radiograph, and is darker where more of it lies in line.",
           percentage(criterion.critical_strain)),
-      fmt::format("<div class=panels>{}</div>", figures));
+      projection_panels(image, partition, "Tissue past the critical strain", shown.failure_projections));
 }
 
 std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown) {

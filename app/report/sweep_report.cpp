@@ -220,6 +220,10 @@ std::vector<MainResult> main_results(const Table& table) {
   add("test.apparent_modulus", "Apparent modulus");
   add("test.failure_load", "Failure load");
   add("test.failure_moment", "Failure moment");
+  add("test.yield_load", "Yield load");
+  add("test.yield_moment", "Yield moment");
+  add("test.ultimate_load", "Ultimate load");
+  add("test.ultimate_moment", "Ultimate moment");
   for (int i = 0; i < 3; ++i) add(fmt::format("constants.young.{}", i), fmt::format("Young, {}", "xyz"[i]));
   add("constants.bulk.hill", "Bulk, Hill");
   add("constants.shear.hill", "Shear, Hill");

@@ -2,7 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
+
 namespace feconv {
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
 
 std::string describe_choice(std::string_view name, const std::string& reason) {
   return reason.empty() ? std::string(name) : fmt::format("{}, because {}", name, reason);

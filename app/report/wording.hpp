@@ -1,7 +1,6 @@
 // Sentences that the terminal and the report both show. They are plain text.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 
@@ -9,7 +8,8 @@
 
 namespace feconv {
 
-inline constexpr std::array voigt_names{"xx", "yy", "zz", "yz", "xz", "xy"};
+/// For a heading.
+std::string capitalised(std::string text);
 
 /// A setting, with the reason if the run has chosen it.
 std::string describe_choice(std::string_view name, const std::string& reason);

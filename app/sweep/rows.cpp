@@ -24,7 +24,11 @@ bool is_wanted_text(std::string_view name) {
 
 void flatten(const Summary& value, const std::string& name, NamedCells& cells) {
   if (value.is_structured()) {
-    for (const auto& item : value.items()) flatten(item.value(), name + "." + item.key(), cells);
+    for (const auto& item : value.items()) {
+      // A run's curve.csv has its load steps, which would take hundreds of columns.
+      if (item.key() != "steps" || !item.value().is_array())
+        flatten(item.value(), name + "." + item.key(), cells);
+    }
   } else if (value.is_number_integer()) {
     cells.emplace_back(name, value.get<Index>());
   } else if (value.is_number()) {

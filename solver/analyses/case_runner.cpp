@@ -1,5 +1,6 @@
 #include "solver/analyses/case_runner.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -58,14 +59,18 @@ CaseRunner::CaseRunner(Device& device, const Specimen& specimen, const Problem& 
       problem_(&problem),
       callbacks_(&callbacks),
       result_(&result),
-      solves_(solves) {
+      solves_(solves + (problem.is_plastic() ? static_cast<int>(problem.steps.factors.size()) : 0)) {
   result.converged = true;
+}
+
+void CaseRunner::drop_supports() {
+  validator_.reset();
+  equilibrium_.reset();
 }
 
 void CaseRunner::support(Supports supports, std::span<const FreeBody> free_bodies, std::size_t load_count) {
   const Stopwatch watch;
-  validator_.reset();
-  equilibrium_.reset();
+  drop_supports();
   supports_ = std::move(supports);
   const bool writes_fields = callbacks_->field_stream && problem_->fields != FieldChoice{};
   equilibrium_ = std::make_unique<Equilibrium>(
@@ -127,30 +132,36 @@ void CaseRunner::superpose(const Load& load, std::span<const double> saved,
 void CaseRunner::hand_over(const Load& load, std::size_t index, const Convergence& convergence,
                            Solution& solution, const SolutionSink& sink) {
   result_->converged = result_->converged && convergence.converged;
-  if (problem_->validate) validate(load, solution);
+  if (problem_->validate) {
+    if (!validator_)
+      validator_ = std::make_unique<Validator>(specimen_->model(), supports_, Validator::Kind::elastic,
+                                               check_options());
+    validate(*validator_, load, solution);
+  }
   const Stopwatch watch;
   sink(index, convergence, solution);
   result_->field_seconds += watch.seconds();
 }
 
-void CaseRunner::validate(const Load& load, const Solution& solution) {
-  if (!validator_) {
-    // Eigen may take minutes. Repeating the last progress gives the caller its chance to end the run.
-    const EigenCheckOptions options{.heartbeat = [this] { tell_progress(); }};
-    validator_ = std::make_unique<Validator>(specimen_->model(), supports_, options);
-  }
-  const EigenComparison comparison = validator_->compare(load, solution.unknowns());
+// Eigen may take minutes. Repeating the last progress gives the caller its chance to end the run.
+EigenCheckOptions CaseRunner::check_options() const {
+  return {.heartbeat = [this] { tell_progress(); }};
+}
+
+void CaseRunner::validate(Validator& validator, const Load& load, const Solution& solution) {
+  const EigenComparison comparison = validator.compare(load, solution);
   const double limit = std::sqrt(problem_->solver.tolerance);
-  if (comparison.inconclusive(limit)) {
-    result_->warnings.push_back("Eigen itself did not converge on the case '" + load.name +
-                                "', so that answer is unchecked. Validate a smaller crop.");
-  }
+  const std::string doubt = "Eigen itself did not converge on the case '" + load.name +
+                            "', so that answer is unchecked. Validate a smaller crop.";
+  if (comparison.inconclusive(limit) && std::ranges::count(result_->warnings, doubt) == 0)
+    result_->warnings.push_back(doubt);
   Validation validation = result_->validation.value_or(Validation{.passed = true});
   validation.passed = validation.passed && comparison.passes(limit);
   if (comparison.relative_error >= validation.relative_error) {
     validation.relative_error = comparison.relative_error;
-    validation.method = validator_->method();
+    validation.method = validator.method();
   }
+  if (problem_->is_plastic()) validation.method = validator.method();
   result_->validation = validation;
 }
 
@@ -158,30 +169,40 @@ void CaseRunner::tell_progress() const {
   if (callbacks_->progress) callbacks_->progress(progress_);
 }
 
+void CaseRunner::tell_step(const std::string& name, int steps_done, int iteration, double residual) {
+  running_names_ = name;
+  progress_ = {running_names_, finished_ + steps_done, 1, solves_, iteration, residual, steps_done};
+  tell_progress();
+}
+
+void CaseRunner::measure(const Solution& solution, CaseResult& entry) const {
+  entry.materials = solution.statistics();
+  entry.mean_strain = mean_strain_of_solid(entry.materials, *specimen_);
+  entry.mean_stress = mean_stress(entry.materials, solution, *specimen_);
+}
+
 CaseResult& CaseRunner::report(const std::string& name, const Convergence& convergence,
                                const Solution& solution) {
   CaseResult& entry = result_->cases.emplace_back();
   entry.name = name;
   entry.convergence = convergence;
-  entry.materials = solution.statistics();
-  entry.mean_strain = mean_strain_of_solid(entry.materials, *specimen_);
-  entry.mean_stress = mean_stress(entry.materials, solution, *specimen_);
+  measure(solution, entry);
   entry.slices = solution.slices();
   estimate_ = solution.resolution_error(specimen_->kept_voxels());
   entry.resolution_error = estimate_.relative;
-  pass_fields(name, solution);
+  if (name != problem_->stepped_case()) pass_fields(name, solution);
   return entry;
 }
 
-void CaseRunner::pass_fields(const std::string& name, const Solution& solution) {
+void CaseRunner::pass_fields(const std::string& name, const Solution& solution, bool of_step) {
   if (!callbacks_->fields && !callbacks_->field_stream) return;
   const FieldReader reader(solution, problem_->fields);
   if (reader.outlines().empty()) return;
   if (!matter_mask_)
     matter_mask_ = std::make_shared<const std::vector<std::uint8_t>>(specimen_->matter_mask());
-  if (callbacks_->fields) callbacks_->fields({name, reader.whole(), matter_mask_});
+  if (callbacks_->fields) callbacks_->fields({name, reader.whole(), matter_mask_, of_step});
   if (callbacks_->field_stream)
-    callbacks_->field_stream({{name, reader.outlines(), matter_mask_},
+    callbacks_->field_stream({{name, reader.outlines(), matter_mask_, of_step},
                               std::bind_front(&FieldReader::read, &reader, std::ref(part_memory_))});
 }
 

@@ -19,6 +19,9 @@ class CaseRunner {
              int solves, Result& result);
 
   [[nodiscard]] const Specimen& specimen() const { return *specimen_; }
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] const Callbacks& callbacks() const { return *callbacks_; }
   [[nodiscard]] Result& result() { return *result_; }
 
   /// Sets the equations up for `load_count` loads at a time, in place of any earlier supports.
@@ -26,6 +29,9 @@ class CaseRunner {
 
   /// The same, for loads that cannot drive a free motion: it finds those itself.
   void support(Supports supports, std::size_t load_count);
+
+  /// Frees the memory of the equations.
+  void drop_supports();
 
   /// As Equilibrium::solve.
   void solve(std::span<const Load> loads, const SolutionSink& sink, std::span<const double> start = {});
@@ -35,18 +41,26 @@ class CaseRunner {
   void superpose(const Load& load, std::span<const double> saved, const std::vector<Convergence>& parts,
                  const SolutionSink& sink);
 
-  /// Adds a case to the result, with the solid's mean strain, and passes its fields on. The reference lasts
-  /// until the next call.
+  /// Adds a case to the result, with the solid's mean strain, and passes its fields on unless load steps are
+  /// to follow. The reference lasts until the next call.
   CaseResult& report(const std::string& name, const Convergence& convergence, const Solution& solution);
   /// That of the case that was last reported.
   [[nodiscard]] const ErrorEstimate& estimate() const { return estimate_; }
 
+  // The parts of that work, for load steps.
+
+  /// Sets the materials' statistics, and the means that follow from them.
+  void measure(const Solution& solution, CaseResult& entry) const;
+  void pass_fields(const std::string& name, const Solution& solution, bool of_step = false);
+  [[nodiscard]] EigenCheckOptions check_options() const;
+  /// Adds a comparison to the result's validation.
+  void validate(Validator& validator, const Load& load, const Solution& solution);
+  void tell_step(const std::string& name, int steps_done, int iteration, double residual);
+
  private:
   void hand_over(const Load& load, std::size_t index, const Convergence& convergence, Solution& solution,
                  const SolutionSink& sink);
-  void validate(const Load& load, const Solution& solution);
   void tell_progress() const;
-  void pass_fields(const std::string& name, const Solution& solution);
 
   Device* device_;
   const Specimen* specimen_;

@@ -84,6 +84,7 @@ Problem problem_of_sample(const Problem& problem, const Result& result, bool cro
       problem.materials,
       problem.analysis,
       {.backend = result.survey.backend, .tolerance = crop_tolerance, .element = result.survey.element}};
+  for (Material& material : sample.materials) material.plasticity.reset();
   if (auto* cell = std::get_if<Homogenization>(&sample.analysis)) {
     cell->boundary = result.survey.boundary.value_or(cell->boundary);
     cell->biot = false;

@@ -10,6 +10,7 @@
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/boundary/wrap.hpp"
 #include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/cell_steps.hpp"
 #include "solver/analyses/modulus_error.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
@@ -83,10 +84,13 @@ class CellStudy final : public Study {
     survey.boundary = boundary_;
     periodic_ = periodic_axes(boundary_, model.size);
     if (analysis_->load) plan_load(*analysis_->load);
+    if (analysis_->load && problem_->is_plastic())
+      std::ignore = supported_component(*analysis_->load, boundary_);
   }
 
   [[nodiscard]] Workload workload() const override {
-    Workload work{.periodic = periodic_, .case_names = {}, .solves = 0};
+    Workload work{
+        .periodic = periodic_, .case_names = {}, .solves = 0, .releases = static_cast<int>(free_.size())};
     for (int i = 0; i < unit_case_count; ++i) {
       if (units_[i].reported) work.case_names.emplace_back(unit_case_names[i]);
     }
@@ -124,6 +128,8 @@ class CellStudy final : public Study {
     if (load_waits_) solve_waiting_load(runner, *analysis_->load);
     if (complete_) report_constants(runner.result());
     if (analysis_->biot) runner.result().biot = missing_stress({}, unit_weights(pressure_case));
+    if (analysis_->load && problem_->is_plastic())
+      load_cell_in_steps(runner, *analysis_->load, boundary_, strain_of(weights_), noise_);
   }
 
  private:
@@ -224,7 +230,7 @@ class CellStudy final : public Study {
     CaseResult& entry = runner.report("load", convergence, solution);
     entry.mean_strain = strain_of(weights_);
     entry.twice_energy = solution.twice_energy();
-    warn_of_large_strain(entry, 0, runner.result().warnings);
+    if (!problem_->is_plastic()) warn_of_large_strain(entry, 0, runner.result().warnings);
   }
 
   /// Columns that were not solved are zero.

@@ -7,32 +7,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <numbers>
-#include <numeric>
 
 #include "kernels/errors.hpp"
 #include "solver/analyses/boundary/cell.hpp"
-#include "solver/analyses/boundary/plates.hpp"
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/case_runner.hpp"
 #include "solver/analyses/failure.hpp"
 #include "solver/analyses/nullspace/null_space.hpp"
 #include "solver/analyses/study.hpp"
+#include "solver/analyses/test_steps.hpp"
 #include "solver/analyses/warnings.hpp"
 #include "solver/materials/small_system.hpp"
 
 namespace feconv::analyses {
 namespace {
 
-constexpr double radians_per_degree = std::numbers::pi / 180;
 /// A stiffness below this share of the solid's own is rounding, and marks a mechanism. Even a slender strut
 /// is far above it.
 constexpr double mechanism_share = 1e-10;
 /// In voxels.
 constexpr Index least_bending_depth = 8;
-
-bool plate_turns(TestKind kind) { return kind == TestKind::bending || kind == TestKind::torsion; }
 
 void check_test(const MechanicalTest& test) {
   const auto refuse_if = [](bool wrong, const char* message) {
@@ -59,12 +53,6 @@ void check_test(const MechanicalTest& test) {
   check_criterion(test.failure);
 }
 
-/// The axes along which the upper plate is free to translate in pure bending, so that it exerts no net force.
-std::vector<int> released_axes(const MechanicalTest& test) {
-  if (test.kind != TestKind::bending) return {};
-  return test.ends == TestEnds::bonded ? std::vector{0, 1, 2} : std::vector{test.axis};
-}
-
 /// The voxels' centres fall short of a bent specimen's surface.
 void warn_of_shallow_bending(Index depth, std::vector<std::string>& warnings) {
   if (depth == 0 || depth >= least_bending_depth) return;
@@ -89,6 +77,8 @@ struct Stroke {
   double travel = 0;
   /// Without a value, the solution's whole force is due to the travel.
   std::optional<double> stiffness{};
+  /// Along the released axes.
+  Vector3 shift{};
 };
 
 class TestStudy final : public Study {
@@ -99,16 +89,18 @@ class TestStudy final : public Study {
 
   [[nodiscard]] Workload workload() const override {
     const int solves = 1 + static_cast<int>(released_axes(*test_).size()) + (pressed() ? 1 : 0);
-    return {.periodic = test_->periodic,
-            .solves = solves,
-            .batch = solves,
-            .host_solutions = superposes() ? solves : 0};
+    return {
+        .periodic = test_->periodic,
+        .solves = solves,
+        .batch = solves,
+        .host_solutions = superposes() ? solves : 0,
+        .releases = test_->drive == TestDrive::force ? 1 : static_cast<int>(released_axes(*test_).size())};
   }
 
   void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
-    plates_ = std::make_unique<Plates>(specimen, *test_, warnings);
-    failure_ = std::make_unique<FailureCheck>(specimen, test_->failure, plates_->fillers(), options_);
-    supports_ = plates_->set().supports();
+    rig_ = std::make_unique<TestRig>(specimen, *test_, warnings);
+    failure_ = std::make_unique<FailureCheck>(specimen, test_->failure, plates().fillers(), options_);
+    supports_ = plates().set().supports();
     seal_pores(specimen.model(), supports_);
     null_space_ = find_null_space(specimen, supports_);
     if (pressed())
@@ -116,8 +108,8 @@ class TestStudy final : public Study {
 
     const Vector3 box = position_of(specimen.model().size, specimen.model().spacing);
     least_stiffness_ = stiffness_noise(specimen, {.tolerance = mechanism_share}) * box[0] * box[1] * box[2] /
-                       box[test_->axis] / plates_->length() *
-                       (plate_turns(test_->kind) ? plates_->area() : 1);
+                       box[test_->axis] / plates().length() *
+                       (plate_turns(test_->kind) ? plates().area() : 1);
 
     if (test_->kind == TestKind::bending && failure_->sampling() == StrainSampling::centres) {
       const VoxelBox solid = bounding_box(specimen.solid());
@@ -125,34 +117,27 @@ class TestStudy final : public Study {
       bending_depth_ = solid.end[across] - solid.begin[across];
       warn_of_shallow_bending(*bending_depth_, warnings);
     }
-
-    const bool along_axis = test_->kind != TestKind::shear && test_->kind != TestKind::bending;
-    const Vector3 direction = unit_vector(along_axis ? test_->axis : test_->direction);
-    if (plate_turns(test_->kind)) {
-      // Turning about a point half way up is what the end of a uniform beam does in pure bending.
-      Vector3 pivot = centroid_of(specimen.solid(), specimen.model().spacing);
-      pivot[test_->axis] = plates_->middle();
-      unit_motion_ = {cross(pivot, direction), direction};
-    } else {
-      unit_motion_ = {direction, {}};
-    }
   }
 
   void run(CaseRunner& runner) override {
-    std::vector<Load> loads{plates_->load("solution", first_travel() * unit_motion_)};
+    std::vector<Load> loads{plates().load("solution", first_travel() * rig_->unit_motion())};
     for (const int axis : released_axes(*test_)) {
-      loads.push_back(plates_->load(fmt::format("plate along {}", axis_name(axis)), {unit_vector(axis), {}}));
+      loads.push_back(plates().load(fmt::format("plate along {}", axis_name(axis)), {unit_vector(axis), {}}));
     }
     if (pressed()) loads.push_back(pressed_load(runner.specimen(), "pore pressure", {}));
     runner.support(supports_, null_space_.free_bodies, loads.size());
-    if (superposes()) {
-      solve_by_superposition(runner, loads);
-    } else {
-      runner.solve(loads, reporter(runner, {first_travel()}));
-    }
+    if (!superposes()) runner.solve(loads, reporter(runner, {first_travel()}));
+    const Stroke stroke = superposes() ? solve_by_superposition(runner, loads) : Stroke{first_travel()};
+    if (!runner.problem().is_plastic()) return;
+    // The releases are translations, even where the plate turns.
+    const double least = least_stiffness_ / (plate_turns(test_->kind) ? plates().area() : 1);
+    load_test_in_steps(runner, *rig_, supports_, null_space_.free_bodies,
+                       {.elastic = whole_load(runner.specimen(), stroke), .least_stiffness = least},
+                       stroke.travel);
   }
 
  private:
+  [[nodiscard]] const Plates& plates() const { return rig_->plates(); }
   [[nodiscard]] bool pressed() const { return test_->pore_pressure != 0; }
   [[nodiscard]] bool superposes() const {
     return test_->drive == TestDrive::force || test_->kind == TestKind::bending || pressed();
@@ -161,7 +146,7 @@ class TestStudy final : public Study {
   /// The upper plate's motion, with the pore pressure.
   [[nodiscard]] Load pressed_load(const Specimen& specimen, std::string name,
                                   const RigidMotion& motion) const {
-    Load load = plates_->load(std::move(name), motion);
+    Load load = plates().load(std::move(name), motion);
     add_pore_pressure(specimen, supports_, test_->pore_pressure, load);
     return load;
   }
@@ -169,13 +154,13 @@ class TestStudy final : public Study {
   /// The plate's travel in the first solve: a displacement, or an angle in radians. Under a given force it is
   /// a trial value.
   [[nodiscard]] double first_travel() const {
-    if (test_->drive == TestDrive::strain) return test_->amount * plates_->length();
+    if (test_->drive == TestDrive::strain) return test_->amount * plates().length();
     if (test_->drive == TestDrive::angle) return test_->amount * radians_per_degree;
-    return test_->drive == TestDrive::displacement ? test_->amount : plates_->length();
+    return test_->drive == TestDrive::displacement ? test_->amount : plates().length();
   }
 
   /// The loads are the first travel, a unit shift along each released axis, and the pore pressure.
-  void solve_by_superposition(CaseRunner& runner, const std::vector<Load>& loads) const {
+  Stroke solve_by_superposition(CaseRunner& runner, const std::vector<Load>& loads) const {
     std::vector<StoredSolution> parts(loads.size());
     std::vector<Convergence> convergence(loads.size());
     runner.solve(loads, [&](std::size_t i, const Convergence& outcome, Solution& solution) {
@@ -183,9 +168,7 @@ class TestStudy final : public Study {
       convergence[i] = outcome;
       if (i == 0 && test_->drive == TestDrive::force) require_resistance(outcome, solution);
     });
-    const auto effort = [&](const StoredSolution& part) {
-      return plates_->work(part.reactions, unit_motion_);
-    };
+    const auto effort = [&](const StoredSolution& part) { return rig_->effort(part.reactions); };
     const std::vector<int> released = released_axes(*test_);
     Vector3 shift = releasing_shift(parts, parts.front());
     double trial_effort = effort(parts.front());
@@ -205,11 +188,15 @@ class TestStudy final : public Study {
     }
     parts.resize(1);
 
-    Stroke stroke{weights[0] * first_travel()};
+    Stroke stroke{.travel = weights[0] * first_travel(), .shift = shift};
     if (pressed()) stroke.stiffness = trial_effort / first_travel();
-    const RigidMotion motion = stroke.travel * unit_motion_ + RigidMotion{shift, {}};
-    runner.superpose(pressed_load(runner.specimen(), "solution", motion), sum, convergence,
-                     reporter(runner, stroke));
+    runner.superpose(whole_load(runner.specimen(), stroke), sum, convergence, reporter(runner, stroke));
+    return stroke;
+  }
+
+  [[nodiscard]] Load whole_load(const Specimen& specimen, const Stroke& stroke) const {
+    return pressed_load(specimen, "solution",
+                        stroke.travel * rig_->unit_motion() + RigidMotion{stroke.shift, {}});
   }
 
   /// Whether the plate's travel meets a stiffness that is more than the solver's error. That error is far
@@ -220,7 +207,7 @@ class TestStudy final : public Study {
   }
 
   void require_resistance(const Convergence& convergence, const Solution& trial) const {
-    const double force = plates_->work(trial.reactions(), unit_motion_);
+    const double force = rig_->effort(trial.reactions());
     if (!convergence.converged || is_resisted(force / first_travel(), first_travel(), trial)) return;
     throw InputError(
         "Nothing resists the test's force: the specimen has no stiffness in that direction. Check that "
@@ -235,9 +222,9 @@ class TestStudy final : public Study {
     Vector6 force{};
     for (const int row : released) {
       const RigidMotion along{unit_vector(row), {}};
-      force[row] = -plates_->work(of.reactions, along);
+      force[row] = -plates().work(of.reactions, along);
       for (std::size_t k = 0; k < released.size(); ++k) {
-        stiffness[row][released[k]] = plates_->work(parts[k + 1].reactions, along);
+        stiffness[row][released[k]] = plates().work(parts[k + 1].reactions, along);
       }
     }
     const double rounding = 1e-13 * std::abs(stiffness[test_->axis][test_->axis]);
@@ -249,28 +236,22 @@ class TestStudy final : public Study {
     return [this, &runner, stroke](std::size_t, const Convergence& convergence, Solution& solution) {
       const std::vector<Vector3> reactions = solution.reactions();
       CaseResult& entry = runner.report("solution", convergence, solution);
-      entry.reactions = plates_->set().totals(reactions, runner.specimen().ranks());
-      entry.load_shares = load_shares(solution, entry.materials.size());
-      entry.layers = solution.layer_loads(test_->axis, unit_motion_.translation, unit_motion_.rotation);
-      for (const std::size_t plate : {Plates::lower, Plates::upper}) {
-        PlaceResult& place = entry.places.emplace_back(plates_->spread(plate).describe(
-            entry.reactions[plate].first, std::bind_front(&Solution::unknowns_at, &solution)));
-        plates_->set().add_resultants(plate, reactions, runner.specimen().model(), place);
-      }
+      rig_->share_out(solution, reactions, entry);
+      entry.places = rig_->places(solution, reactions);
 
-      const double effort = plates_->work(reactions, unit_motion_);
+      const double effort = rig_->effort(reactions);
       entry.twice_energy = pressed() ? solution.twice_energy() : effort * stroke.travel;
       const double stiffness = stroke.stiffness.value_or(effort / stroke.travel);
       const bool resists = !convergence.converged || is_resisted(stiffness, stroke.travel, solution);
       std::vector<std::string>& warnings = runner.result().warnings;
       const double moved =
-          std::abs(stroke.travel) * (plate_turns(test_->kind) ? std::sqrt(plates_->area()) : 1);
+          std::abs(stroke.travel) * (plate_turns(test_->kind) ? std::sqrt(plates().area()) : 1);
       if (resists && bending_depth_ != 1)
-        failure_->evaluate(solution, moved / plates_->length(), entry, warnings);
+        failure_->evaluate(solution, moved / plates().length(), entry, warnings);
       TestResult& result =
           runner.result().test.emplace(test_result(stroke.travel, effort, stiffness, entry.failure_factor));
       result.failure_criterion = failure_->applied_to(entry);
-      warn_of_large_strain(entry, result.strain.value_or(0), warnings);
+      if (!runner.problem().is_plastic()) warn_of_large_strain(entry, result.strain.value_or(0), warnings);
       if (!resists) {
         entry.meets_no_stiffness = true;
         entry.resolution_error = 0;
@@ -281,22 +262,10 @@ class TestStudy final : public Study {
     };
   }
 
-  [[nodiscard]] std::vector<LoadShare> load_shares(const Solution& solution, std::size_t materials) const {
-    std::vector<LoadShare> shares(materials);
-    for (const auto& [plate, share] :
-         {std::pair{Plates::lower, &LoadShare::lower}, std::pair{Plates::upper, &LoadShare::upper}}) {
-      const std::vector<double> work = solution.work_by_material(plates_->set().named()[plate].nodes,
-                                                                 plates_->displacements(plate, unit_motion_));
-      const double total = std::accumulate(work.begin(), work.end(), 0.0);
-      for (std::size_t m = 0; m < shares.size() && total != 0; ++m) shares[m].*share = work[m] / total;
-    }
-    return shares;
-  }
-
   /// `effort` is the plate's force or moment.
   [[nodiscard]] TestResult test_result(double travel, double effort, double stiffness,
                                        std::optional<double> failure) const {
-    TestResult result{.stiffness = stiffness, .length = plates_->length(), .area = plates_->area()};
+    TestResult result{.stiffness = stiffness, .length = plates().length(), .area = plates().area()};
     if (failure) *failure *= effort;
     if (plate_turns(test_->kind)) {
       result.moment = effort;
@@ -314,12 +283,10 @@ class TestStudy final : public Study {
 
   const MechanicalTest* test_;
   SolverOptions options_;
-  std::unique_ptr<Plates> plates_;
+  std::unique_ptr<TestRig> rig_;
   std::unique_ptr<FailureCheck> failure_;
   Supports supports_;
   NullSpace null_space_;
-  /// The upper plate's motion for a travel of one.
-  RigidMotion unit_motion_;
   /// In voxels, where their centres stand for a bent specimen.
   std::optional<Index> bending_depth_;
   /// A stiffness up to this counts as zero.

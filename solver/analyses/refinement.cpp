@@ -154,7 +154,9 @@ void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   const double factor = step == 0 ? 1 : 1 + step / test.stiffness;
   test.stiffness += step;
   if (test.apparent_modulus) *test.apparent_modulus *= factor;
-  if (test.moment) {
+  if (result.curve() != nullptr) {
+    // The curve stays the finest level's.
+  } else if (test.moment) {
     *test.moment *= factor;
   } else if (drive == TestDrive::force) {
     *test.displacement /= factor;

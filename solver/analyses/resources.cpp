@@ -8,7 +8,7 @@
 #include "meshes/voxels/arrays.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
 #include "solver/discretization/stored_nodes.hpp"
-#include "solver/drivers/equilibrium.hpp"
+#include "solver/drivers/plastic_equilibrium.hpp"
 #include "solver/reference/eigen_check.hpp"
 
 namespace feconv::analyses {
@@ -27,7 +27,8 @@ std::size_t input_bytes(const Image& image, const Model& model) {
   const auto size_of = [](const auto& values) { return bytes_in(values); };
   return bytes_in_each_voxel(image) * product(image.size) + bytes_in(image.cuts) + bytes_in(model.laminates) +
          std::visit(size_of, model.phase_of_voxel) + bytes_in(model.modulus_of_voxel) +
-         bytes_in(model.phases) + bytes_in(model.pores.runs) + bytes_in(model.pores.walls);
+         bytes_in(model.plastic.parameters_of_voxel) + bytes_in(model.phases) + bytes_in(model.pores.runs) +
+         bytes_in(model.pores.walls);
 }
 
 /// Over so many nodes and voxels.
@@ -40,6 +41,17 @@ std::size_t field_bytes(const Problem& problem, Index displaced_nodes, Index nod
   const std::size_t each =
       problem.solver.precision == Precision::double_precision ? sizeof(double) : sizeof(float);
   return values * each;
+}
+
+/// Load steps begin once the elastic solves have given their memory back.
+std::size_t solver_bytes_on(Backend backend, const Specimen& specimen, const Problem& problem,
+                            const Workload& workload, Index stored) {
+  const Model& model = specimen.model();
+  const std::size_t elastic = equilibrium_bytes(backend, model, stored, problem.solver, workload.batch);
+  if (!problem.is_plastic()) return elastic;
+  const Index solid = std::min(stored, divide_up(specimen.kept_voxels(), model.ranks.count()));
+  return std::max(elastic, equilibrium_bytes(backend, model, stored, problem.solver, 1) +
+                               plastic_bytes(model, stored, solid, workload.releases));
 }
 
 /// Every rank keeps each case's three middle slices, whole.
@@ -115,12 +127,13 @@ MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const P
   const Model& model = specimen.model();
   const std::size_t pieces = specimen.pieces().count();
   const Index stored = count_stored_nodes(model);
-  const std::size_t device = equilibrium_bytes(backend, model, stored, problem.solver, workload.batch) +
-                             pieces * device_bytes_a_piece;
+  const std::size_t device =
+      solver_bytes_on(backend, specimen, problem, workload, stored) + pieces * device_bytes_a_piece;
   const Index nodes = product(node_counts(model.slab_size(), {}));
   const Index voxels = product(model.slab_size());
   // Eigen's check takes a solution as it is saved, and again over the whole box.
-  const std::size_t solutions = workload.host_solutions * stored + (problem.validate ? stored + nodes : 0);
+  const std::size_t solutions = std::max(workload.host_solutions, problem.is_plastic() ? 1 : 0) * stored +
+                                (problem.validate ? stored + nodes : 0);
   const double eigen = problem.validate ? eigen_check_bytes(model) : 0;
   const std::size_t fields = field_bytes(problem, nodes, nodes, voxels);
   const std::size_t mask = fields > 0 ? voxels : 0;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "kernels/errors.hpp"
@@ -79,9 +80,28 @@ std::optional<Vector3> describe_mask(const Image& slab, const Partition& partiti
   return areas;
 }
 
-void settle_element(const SolverOptions& options, analyses::Specimen& specimen, Survey& survey) {
-  const analyses::ElementChoice choice =
-      options.element ? analyses::ElementChoice{*options.element} : analyses::choose_element(specimen);
+void check_steps(const Problem& problem) {
+  const std::vector<double>& factors = problem.steps.factors;
+  if (factors.empty() || std::ssize(factors) > LoadSteps::most ||
+      !std::ranges::all_of(factors, [](double factor) { return std::isfinite(factor); }))
+    throw InputError(
+        fmt::format("A load takes from 1 to {} steps, each with a finite factor.", LoadSteps::most));
+  if (problem.solver.element == Formulation::hybrid) {
+    throw InputError(
+        "The hybrid element assumes elastic stresses, so it cannot yield. With plasticity, use 'element: "
+        "auto', "
+        "'bbar' or 'full'.");
+  }
+}
+
+analyses::ElementChoice element_for(const Problem& problem, const analyses::Specimen& specimen) {
+  if (problem.solver.element) return {*problem.solver.element};
+  if (problem.is_plastic()) return {Formulation::bbar, "plastic flow would lock fully integrated voxels"};
+  return analyses::choose_element(specimen);
+}
+
+void settle_element(const Problem& problem, analyses::Specimen& specimen, Survey& survey) {
+  const analyses::ElementChoice choice = element_for(problem, specimen);
   specimen.use_element(choice.element);
   survey.element = choice.element;
   survey.element_reason = choice.reason;
@@ -98,6 +118,7 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
                     FieldDelivery delivery, OnShortage on_shortage) {
   Preparation prepared;
   Survey& survey = prepared.survey;
+  if (problem.is_plastic()) check_steps(problem);
   prepared.study =
       std::visit([&](const auto& kind) { return analyses::make_study(kind, problem); }, problem.analysis);
   Assignment assignment = assign_materials(slab, partition, problem.materials, {});
@@ -107,6 +128,7 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   survey.case_names = workload.case_names;
   assignment.model.periodic = workload.periodic;
   if (problem.validate) require_eigen_check_fits(assignment.model);
+  if (problem.validate && problem.is_plastic()) require_plastic_check_fits(assignment.model);
 
   const Communicator& ranks = partition.ranks;
   const Stopwatch starting;
@@ -116,7 +138,7 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
                                      slab.regions, slab.trimmed};
   prepared.specimen = std::make_unique<analyses::Specimen>(std::move(assignment.model), problem, traits);
   analyses::Specimen& specimen = *prepared.specimen;
-  settle_element(problem.solver, specimen, survey);
+  settle_element(problem, specimen, survey);
   prepared.study->prepare(specimen, survey.warnings);
   check_options(specimen.model(), problem.solver);
   describe_pieces(specimen, survey);

@@ -8,6 +8,7 @@
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/case_runner.hpp"
 #include "solver/analyses/failure.hpp"
+#include "solver/analyses/load_steps.hpp"
 #include "solver/analyses/nullspace/null_space.hpp"
 #include "solver/analyses/study.hpp"
 #include "solver/analyses/warnings.hpp"
@@ -74,17 +75,55 @@ class StaticStudy final : public Study {
       const Model& model = runner.specimen().model();
       const std::vector<Vector3> reactions = solution.reactions();
       entry.reactions = conditions_->set().totals(reactions, model.ranks);
-      entry.places =
-          conditions_->places(model, reactions, std::bind_front(&Solution::unknowns_at, &solution));
+      entry.places = places(model, solution, reactions, 1);
       entry.twice_energy = solution.twice_energy();
-      warn_of_large_strain(entry, 0, runner.result().warnings);
+      if (!runner.problem().is_plastic()) warn_of_large_strain(entry, 0, runner.result().warnings);
       if (!failure_) return;
       failure_->evaluate(solution, imposed_strain(model), entry, runner.result().warnings);
       runner.result().failure_criterion = failure_->applied_to(entry);
     });
+    if (runner.problem().is_plastic()) load_in_steps(runner);
   }
 
  private:
+  [[nodiscard]] std::vector<PlaceResult> places(const Model& model, const Solution& solution,
+                                                const std::vector<Vector3>& reactions, double factor) const {
+    return conditions_->places(model, reactions, std::bind_front(&Solution::unknowns_at, &solution), factor);
+  }
+
+  /// The curve is that of the place whose force does the most work on an elastic solid, along that force or
+  /// along the displacement that it is given.
+  void load_in_steps(CaseRunner& runner) const {
+    const Model& model = runner.specimen().model();
+    const CaseResult& elastic = runner.result().cases.back();
+    const auto work = [](const PlaceResult& place) { return dot(place.force, place.mean_displacement); };
+    const auto leader = std::ranges::max_element(elastic.places, {}, work);
+    const bool leads = leader != elastic.places.end() && work(*leader) > 0.1 * elastic.twice_energy;
+    const auto place = leader - elastic.places.begin();
+    Vector3 direction{};
+    Stepping stepping{.load = {load_}};
+    if (leads) {
+      const Vector3& along =
+          analysis_->conditions[place].is_support() ? leader->mean_displacement : leader->force;
+      // Its largest component is positive, so that a load along an axis keeps its sign.
+      direction = 1 /
+                  std::copysign(norm(along),
+                                std::ranges::max(along, {}, [](double part) { return std::abs(part); })) *
+                  along;
+      stepping.axes = {"displacement of " + leader->name, "force on " + leader->name};
+    }
+    stepping.measure = [&](const Solution& solution, const LoadState& state, LoadStep& step) {
+      step.places = places(model, solution, solution.reactions(), state.factor);
+      if (leads)
+        step.point = {dot(direction, step.places[place].mean_displacement),
+                      dot(direction, step.places[place].force)};
+    };
+    stepping.conclude = [&](const Solution& solution, CaseResult& entry) {
+      entry.reactions = conditions_->set().totals(solution.reactions(), model.ranks);
+    };
+    follow_steps(runner, supports_, null_space_.free_bodies, stepping);
+  }
+
   /// The resultant of gravity and the body force.
   [[nodiscard]] Vector3 total_weight(const Specimen& specimen) const {
     return (load_.body_force == Vector3{} ? 0 : specimen.integral(&Phase::share)) * load_.body_force +

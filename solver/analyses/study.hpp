@@ -23,6 +23,8 @@ struct Workload {
   int batch = 1;
   /// The most displacement fields that are in main memory at once.
   int host_solutions = 0;
+  /// The most that a load in steps has.
+  int releases = 0;
 };
 
 /// Its functions are called once each, in order. All but `run` are quick, and find what is wrong in the

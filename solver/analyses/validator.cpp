@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "solver/analyses/specimen/slabs.hpp"
+#include "solver/postprocess/field_reader.hpp"
 
 namespace feconv::analyses {
 namespace {
@@ -45,7 +46,20 @@ Model gather_model(const Model& model) {
           .phase_of_voxel = gather_on_first<Numbers, std::uint32_t, Numbers>(ranks, renumbered),
           .modulus_of_voxel = gather_on_first(ranks, model.modulus_of_voxel),
           .material_count = model.material_count,
-          .formulation = model.formulation};
+          .formulation = model.formulation,
+          .laminates = model.laminates,
+          .plastic = {model.plastic.laws, gather_on_first(ranks, model.plastic.parameters_of_voxel),
+                      model.plastic.laminates}};
+}
+
+/// The field of that name, over the slab.
+std::vector<double> voxel_stresses(const Solution& solution) {
+  const Field field = FieldReader(solution, {.stress = true}).whole().front();
+  return std::visit(
+      [&](const auto& values) {
+        return std::vector<double>(values.get(), values.get() + field.components * product(field.size));
+      },
+      field.values);
 }
 
 }  // namespace
@@ -59,16 +73,22 @@ std::vector<Value> Validator::gather_at_supports(const std::vector<Value>& value
   return gather_on_first(model_->ranks, owned);
 }
 
-Validator::Validator(const Model& model, const Supports& supports, const EigenCheckOptions& options)
+Validator::Validator(const Model& model, const Supports& supports, Kind kind,
+                     const EigenCheckOptions& options)
     : model_(&model),
       supports_(&supports),
       whole_model_(gather_model(model)),
       whole_supports_{gather_at_supports(supports.nodes), gather_at_supports(supports.held)},
-      check_(model.ranks.first() ? std::make_unique<EigenCheck>(whole_model_, whole_supports_, options)
-                                 : nullptr),
-      method_(first_text(model.ranks, check_ ? check_->method() : "")) {}
+      kind_(kind) {
+  if (model.ranks.first() && kind == Kind::elastic)
+    check_ = std::make_unique<EigenCheck>(whole_model_, whole_supports_, options);
+  if (model.ranks.first() && kind == Kind::plastic)
+    plastic_check_ = std::make_unique<PlasticCheck>(whole_model_, whole_supports_, options);
+  method_ = kind == Kind::plastic ? "newton" : first_text(model.ranks, check_ ? check_->method() : "");
+}
 
-EigenComparison Validator::compare(const Load& load, std::span<const double> unknowns) const {
+EigenComparison Validator::compare(const Load& load, const Solution& solution) {
+  const std::vector<double> unknowns = solution.unknowns();
   const Communicator& ranks = model_->ranks;
   Load whole_load = load;
   whole_load.displacements = gather_at_supports(load.displacements);
@@ -76,8 +96,14 @@ EigenComparison Validator::compare(const Load& load, std::span<const double> unk
   whole_load.forces = gather_on_first(ranks, load.forces);
   const bool shares_last_plane = ranks.neighbours(model_->periodic[2])[1] != no_rank;
   const std::vector<double> whole_unknowns = gather_on_first(
-      ranks, unknowns.first(unknowns.size() - (shares_last_plane ? 3 * nodes_in_a_plane(*model_) : 0)));
-  return ranks.each(check_ ? check_->compare(whole_load, whole_unknowns) : EigenComparison{}).front();
+      ranks,
+      std::span(unknowns).first(unknowns.size() - (shares_last_plane ? 3 * nodes_in_a_plane(*model_) : 0)));
+  EigenComparison found = check_ ? check_->compare(whole_load, whole_unknowns) : EigenComparison{};
+  if (kind_ == Kind::plastic) {
+    const std::vector<double> stresses = gather_on_first(ranks, voxel_stresses(solution));
+    if (plastic_check_) found = plastic_check_->compare(whole_load, whole_unknowns, stresses);
+  }
+  return ranks.each(found).front();
 }
 
 }  // namespace feconv::analyses

@@ -6,20 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "solver/reference/eigen_check.hpp"
+#include "solver/postprocess/solution.hpp"
+#include "solver/reference/plastic_check.hpp"
 
 namespace feconv::analyses {
 
 /// All ranks make the same calls, and get the same answers.
 class Validator {
  public:
-  /// The model and the supports must outlast it.
-  Validator(const Model& model, const Supports& supports, const EigenCheckOptions& options);
+  enum class Kind { elastic, plastic };
 
-  /// See EigenCheck::method.
+  /// The model and the supports must outlast it.
+  Validator(const Model& model, const Supports& supports, Kind kind, const EigenCheckOptions& options);
+
+  /// As EigenCheck::method, or "newton".
   [[nodiscard]] const std::string& method() const { return method_; }
-  /// The unknowns are those of the slab.
-  [[nodiscard]] EigenComparison compare(const Load& load, std::span<const double> unknowns) const;
+  /// A plastic one must be given every state of the load's path, in order.
+  [[nodiscard]] EigenComparison compare(const Load& load, const Solution& solution);
 
  private:
   /// Takes a value for each supported node of the slab, and gathers those of the whole image on the first
@@ -31,8 +34,10 @@ class Validator {
   const Supports* supports_;
   Model whole_model_;
   Supports whole_supports_;
-  /// Only the first rank has one.
+  Kind kind_;
+  /// Only the first rank has the one of its kind.
   std::unique_ptr<EigenCheck> check_;
+  std::unique_ptr<PlasticCheck> plastic_check_;
   std::string method_;
 };
 

@@ -72,6 +72,23 @@ struct TwiceVoxelEnergy {
   }
 };
 
+/// Three components at a time.
+struct SumVoxelStress : TwiceVoxelEnergy {
+  int first;
+
+  FECONV_HD Sums operator()(int /*system*/, Index offset) const {
+    const Index3 voxel = model.nodes.point(offset);
+    const VoxelMaterial material = model.material(voxel);
+    if (material.phase == 0) return {};
+    Vector6 mean = strain.elastic(model.traits[material.phase]);
+    Elasticity::add_mean_strain(model.nodes.modes<double>(u, voxel),
+                                {0.25 / model.spacing[0], 0.25 / model.spacing[1], 0.25 / model.spacing[2]},
+                                mean);
+    const Vector6 stress = model.stress(mean, material);
+    return first == 0 ? Sums{stress[0], stress[1], stress[2]} : Sums{stress[3], stress[4], stress[5]};
+  }
+};
+
 double* first_value(const Buffer<Vector3>& triples) { return reinterpret_cast<double*>(triples.data()); }
 
 Columns<const double> read_triples(const Buffer<Vector3>& triples) {
@@ -147,6 +164,20 @@ double DeviceLoad::twice_energy(ConstVector<double, dofs> u) const {
   const ModelView& view = model_.view();
   return total_of(reduction_, view.nodes.count(), TwiceVoxelEnergy{view, strain_, u}).front() +
          model_.pores().twice_energy(strain_.on_pores(), u);
+}
+
+Vector6 DeviceLoad::stress_integral(ConstVector<double, dofs> u) const {
+  const ModelView& view = model_.view();
+  const double volume =
+      view.spacing[0] * view.spacing[1] * view.spacing[2] * view.stress_unit / view.force_unit;
+  const double of_pores = model_.host().pressure_integral(model_.pores().pressures(strain_.on_pores(), u));
+  Vector6 integral{};
+  for (int first = 0; first < 6; first += 3) {
+    const Sums sums = total_of(reduction_, view.nodes.count(), SumVoxelStress{{view, strain_, u}, first});
+    for (int k = 0; k < 3; ++k)
+      integral[first + k] = volume * sums[k] - (first == 0 ? of_pores / view.force_unit : 0);
+  }
+  return integral;
 }
 
 }  // namespace feconv

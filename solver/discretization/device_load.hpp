@@ -55,6 +55,9 @@ class DeviceLoad final : public RightHandSide<dofs> {
   /// With the imposed strain. It is summed from each voxel's strain, so nothing cancels.
   [[nodiscard]] double twice_energy(ConstVector<double, dofs> u) const override;
 
+  /// Of the elastic solid's stress and the sealed pores' pressure, over the volume.
+  [[nodiscard]] Vector6 stress_integral(ConstVector<double, dofs> u) const;
+
   [[nodiscard]] const ImposedStrain& strain() const { return strain_; }
 
  private:

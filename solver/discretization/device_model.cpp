@@ -273,6 +273,11 @@ void DeviceModel::upload_voxels() {
   materials.modulus_bytes = sizeof(float);
 }
 
+Buffer<std::uint8_t> DeviceModel::upload_parameters() const {
+  return upload_stored(device_, std::span(model_.plastic.parameters_of_voxel),
+                       host_nodes().cropped(model_.slab_size()));
+}
+
 template <>
 VoxelMaterials<double> DeviceModel::materials() const {
   return view_.materials;

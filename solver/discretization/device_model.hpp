@@ -136,6 +136,9 @@ class DeviceModel {
   /// written.
   [[nodiscard]] PackList pack_list(std::span<const Index> nodes) const;
 
+  /// PlasticMaterials::parameters_of_voxel, by the voxels' offsets.
+  [[nodiscard]] Buffer<std::uint8_t> upload_parameters() const;
+
  private:
   void upload_phases();
   void upload_voxels();

@@ -111,9 +111,6 @@ struct AddPoreWork {
   }
 };
 
-/// A sum over all ranks counts the shared pores on the first.
-Index first_counted_pore(const Model& model) { return model.ranks.first() ? 0 : model.pores.shared; }
-
 }  // namespace
 
 /// Room for the pores' changes of volume under a batch of displacements.
@@ -170,7 +167,7 @@ class DevicePores::Operator final : public LinearOperator<T, dofs> {
            int systems)
       : solid_(std::move(solid)),
         reduction_(reduction),
-        first_counted_(first_counted_pore(pores.model_)),
+        first_counted_(pores.model_.first_counted_pore()),
         volumes_(std::make_unique<Volumes>(pores, systems)),
         work_(reduction.device(), systems) {}
 
@@ -297,7 +294,7 @@ double DevicePores::twice_energy(const PoreLoad& load, ConstVector<double, dofs>
   if (!any_sealed_) return 0;
   const std::vector<double> pressure = pressures(load, u);
   double sum = 0;
-  for (Index pore = first_counted_pore(model_); pore < std::ssize(pressure); ++pore)
+  for (Index pore = model_.first_counted_pore(); pore < std::ssize(pressure); ++pore)
     sum += pressure[pore] * pressure[pore] * model_.pores.list[pore].compliance;
   return model_.ranks.sum(sum) / force_unit_;
 }

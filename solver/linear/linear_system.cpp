@@ -110,6 +110,32 @@ void LinearSystem<n>::evaluate(const Task& task, const Sink& sink) {
 }
 
 template <int n>
+void LinearSystem<n>::start_correction(const Vector& residual) {
+  if (single() || space_.systems != 1) throw std::logic_error("a correction needs one solution in double");
+  // No step could remove what rounding has left there.
+  matrix_.remove_null_space(residual);
+  correction_norm_ = std::sqrt(dot(space_, residual.read_only(), residual.read_only()));
+  solver_->set_residual(0, residual, correction_norm_);
+  solver_->restart();
+  solutions_.zero(space_.device());
+}
+
+template <int n>
+typename LinearSystem<n>::Correction LinearSystem<n>::find_correction(const Goal& goal,
+                                                                      const Monitor& monitor) {
+  double gain = 0;
+  for (int iteration = 1; iteration <= goal.most_iterations && correction_norm_ > 0; ++iteration) {
+    const StepReport report = solver_->step().front();
+    if (report.broke_down || !std::isfinite(report.residual_norm)) break;
+    gain += report.gain;
+    monitor(iteration, report.residual_norm);
+    if (report.residual_norm <= std::max(goal.fall * correction_norm_, goal.enough)) break;
+  }
+  matrix_.remove_null_space(solutions_);
+  return {solutions_, gain};
+}
+
+template <int n>
 void LinearSystem<n>::write_start(const Task& task, const Vector& u) {
   u.zero(space_.device());
   if (task.guess) {
@@ -125,7 +151,7 @@ void LinearSystem<n>::write_current(const Case& of, const Vector& u) {
   if (!single()) return;
   write_start(of.task, u);
   if (of.stopping.convergence().iterations > 0)
-    add_scaled(space_.device(), of.scale, corrections_.system(of.system), u);
+    add_scaled(space_.device(), of.scale, corrections_.system(of.system).read_only(), u);
 }
 
 template <int n>

@@ -82,6 +82,29 @@ class LinearSystem {
   /// Hands over the task's guess as it is. The sink's Convergence holds only its residual.
   void evaluate(const Task& task, const Sink& sink);
 
+  // For Newton's method, which finds its own residuals and needs each solved for only roughly. The batch must
+  // be one system, and the precision not single. The preconditioner stays as `solve` has left it.
+
+  /// CG stops once its own residual has fallen by the factor `fall`, or has a norm under `enough`.
+  struct Goal {
+    double fall;
+    double enough;
+    int most_iterations;
+  };
+  struct Correction {
+    /// It lasts until the next one is started.
+    NodalVector<const double, n> values;
+    /// Its work on the residual.
+    double gain;
+  };
+  /// As KrylovSolver's.
+  [[nodiscard]] Scratch& scratch() { return solver_->scratch(); }
+  [[nodiscard]] Scratch& spare() { return solver_->spare(); }
+  /// The residual is zero where it is held. It may lie in `scratch`, whose lease must then end.
+  void start_correction(const Vector& residual);
+  /// The monitor is told the residual's norm.
+  Correction find_correction(const Goal& goal, const Monitor& monitor);
+
  private:
   struct Case;
   struct Schedule;
@@ -113,6 +136,7 @@ class LinearSystem {
   OwnedVector<float, n> corrections_;
   std::unique_ptr<KrylovSolver<n>> solver_;
   bool in_double_ = false;
+  double correction_norm_ = 0;
 };
 
 }  // namespace feconv

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/runtime/for_each.hpp"
+#include "kernels/algorithms/sum_each.hpp"
 
 namespace feconv {
 namespace {
@@ -14,6 +14,18 @@ struct ScaleValues {
   To* to;
   FECONV_HD void operator()(int /*system*/, Index i) const {
     to[i] = static_cast<To>(add ? to[i] + factor * from[i] : factor * from[i]);
+  }
+};
+
+template <class First, class Second, int n>
+struct NodeProduct {
+  NodalVector<const First, n> a;
+  NodalVector<const Second, n> b;
+
+  FECONV_HD Sums operator()(int /*system*/, Index node) const {
+    double sum = 0;
+    for (int c = 0; c < n; ++c) sum += static_cast<double>(a(c, node)) * b(c, node);
+    return {sum};
   }
 };
 
@@ -66,10 +78,16 @@ void copy_scaled(const Device& device, double factor, const NodalVector<const Fr
   for_each_in_batch(device, 1, to.size(), ScaleValues<From, To, false>{factor, from.data, to.data});
 }
 
-template <int n>
-void add_scaled(const Device& device, double factor, ConstVector<float, n> from,
+template <class From, int n>
+void add_scaled(const Device& device, double factor, const NodalVector<const From, n>& from,
                 const NodalVector<double, n>& to) {
-  for_each_in_batch(device, 1, to.size(), ScaleValues<float, double, true>{factor, from.data, to.data});
+  for_each_in_batch(device, 1, to.size(), ScaleValues<From, double, true>{factor, from.data, to.data});
+}
+
+template <class First, class Second, int n>
+double dot(const VectorSpace<n>& space, const NodalVector<const First, n>& a,
+           const NodalVector<const Second, n>& b) {
+  return total_of(*space.reduction, space.interface->owned(), NodeProduct<First, Second, n>{a, b}).front();
 }
 
 template <class T, int n>
@@ -98,7 +116,11 @@ template void copy_scaled(const Device&, double, const ConstVector<float, 3>&, c
 template void copy_scaled(const Device&, double, const ConstVector<double, 3>&, const NodalVector<float, 3>&);
 template void copy_scaled(const Device&, double, const ConstVector<double, 3>&,
                           const NodalVector<double, 3>&);
-template void add_scaled(const Device&, double, ConstVector<float, 3>, const NodalVector<double, 3>&);
+template void add_scaled(const Device&, double, const ConstVector<float, 3>&, const NodalVector<double, 3>&);
+template void add_scaled(const Device&, double, const ConstVector<double, 3>&, const NodalVector<double, 3>&);
+template double dot(const VectorSpace<3>&, const ConstVector<float, 3>&, const ConstVector<float, 3>&);
+template double dot(const VectorSpace<3>&, const ConstVector<float, 3>&, const ConstVector<double, 3>&);
+template double dot(const VectorSpace<3>&, const ConstVector<double, 3>&, const ConstVector<double, 3>&);
 template void divide_by_diagonal(const VectorSpace<3>&, float, ConstVector<float, 3>,
                                  const NodalVector<float, 3>&);
 template void divide_by_diagonal(const VectorSpace<3>&, double, ConstVector<double, 3>,

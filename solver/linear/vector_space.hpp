@@ -29,9 +29,14 @@ void copy_scaled(const Device& device, double factor, const NodalVector<const Fr
                  const NodalVector<To, n>& to);
 
 /// to += factor * from.
-template <int n>
-void add_scaled(const Device& device, double factor, ConstVector<float, n> from,
+template <class From, int n>
+void add_scaled(const Device& device, double factor, const NodalVector<const From, n>& from,
                 const NodalVector<double, n>& to);
+
+/// Of two consistent vectors, over all ranks. It waits for the device.
+template <class First, class Second, int n>
+double dot(const VectorSpace<n>& space, const NodalVector<const First, n>& a,
+           const NodalVector<const Second, n>& b);
 
 /// z = weight r / diagonal.
 template <class T, int n>

@@ -216,6 +216,7 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
   const std::size_t first = model.phases.size();
   model.phases.resize(first + bins_.size());
   model.laminates.resize(laminates);
+  if (!model.plastic.laws.empty()) model.plastic.laminates.resize(laminates);
 #pragma omp parallel for if (laminates > 0)
   for (std::size_t k = 0; k < bins_.size(); ++k) {
     const VoxelKind kind = map_.kind(bins_[k].key.values[0]);
@@ -236,8 +237,15 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
     const std::array<Lamina, 2> laminae{
         {{pure[kind.material], 1, shares[k]},
          {pure[other.material], double{other.modulus} / kind.modulus, 1 - shares[k]}}};
-    std::tie(phase, model.laminates[laminate_numbers[k]]) =
-        laminate(model.phases, laminae, normal, bond_between(bins_[k].key.values));
+    const std::array<std::int32_t, 2>& values = bins_[k].key.values;
+    const Lamination layered = laminate(model.phases, laminae, normal, bond_between(values));
+    phase = layered.phase;
+    model.laminates[laminate_numbers[k]] = layered.laminate;
+    if (!model.plastic.laws.empty()) {
+      model.plastic.laminates[laminate_numbers[k]] = {layered.mismatch_jump,
+                                                      {map_.graded_parameters(kind.material, values[0]),
+                                                       map_.graded_parameters(other.material, values[1])}};
+    }
     phase.flat_axis = bins_[k].key.flat_axis;
     phase.laminate = laminate_numbers[k];
   }
@@ -253,8 +261,11 @@ void CutPhases::assign(Model& model) const {
       if (!own) continue;
       phases[cut.voxel] = static_cast<Number>(
           first + (std::ranges::lower_bound(bins_, own->key, {}, &Bin::key) - bins_.begin()));
-      if (!model.modulus_of_voxel.empty())
-        model.modulus_of_voxel[cut.voxel] = map_.kind(own->key.values[0]).modulus;
+      const double value = own->key.values[0];
+      if (!model.modulus_of_voxel.empty()) model.modulus_of_voxel[cut.voxel] = map_.kind(value).modulus;
+      if (!model.plastic.parameters_of_voxel.empty())
+        model.plastic.parameters_of_voxel[cut.voxel] =
+            map_.graded_parameters(map_.kind(value).material, value);
     }
   };
   std::visit(assign_to, model.phase_of_voxel);

@@ -19,8 +19,8 @@ int flat_axis(const Vector3& normal) {
   return -1;
 }
 
-std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
-                                    const Vector3& normal, const LaminaBond& bond) {
+Lamination laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
+                    const Vector3& normal, const LaminaBond& bond) {
   using Voigt = Eigen::Matrix<double, 6, 1>;
   // From that vector to the strain. Its transpose takes a stress to its traction.
   Eigen::Matrix<double, 6, 3> strain_of = Eigen::Matrix<double, 6, 3>::Zero();
@@ -70,7 +70,7 @@ std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::ar
   layered.firm_share =
       1 -
       bond.grip * shares[voigt_shear(as_array(stiffness[0])) < voigt_shear(as_array(stiffness[1])) ? 0 : 1];
-  return {phase, layered};
+  return {phase, layered, as_array((relief + relief.transpose()) / 2)};
 }
 
 }  // namespace feconv

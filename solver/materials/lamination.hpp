@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 
 #include "solver/model/model.hpp"
 
@@ -23,9 +22,16 @@ struct LaminaBond {
 /// The axis of the grid along which it points, or -1.
 int flat_axis(const Vector3& normal);
 
-/// The laminae name entries of `phases`. The `normal` may have any length but 0. The phase that comes back is
-/// of the first lamina's material.
-std::pair<Phase, Laminate> laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
-                                    const Vector3& normal, const LaminaBond& bond);
+struct Lamination {
+  /// It is of the first lamina's material.
+  Phase phase;
+  Laminate laminate;
+  /// As in a PlasticLaminate.
+  Matrix6 mismatch_jump;
+};
+
+/// The laminae name entries of `phases`. The `normal` may have any length but 0.
+Lamination laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
+                    const Vector3& normal, const LaminaBond& bond);
 
 }  // namespace feconv

@@ -10,6 +10,7 @@
 #include "kernels/errors.hpp"
 #include "solver/elasticity.hpp"
 #include "solver/materials/image_values.hpp"
+#include "solver/materials/plastic_materials.hpp"
 #include "solver/materials/voxel_tally.hpp"
 
 namespace feconv {
@@ -186,6 +187,10 @@ void check_values_named(const Material& material) {
 void check_properties(const Material& material) {
   if (material.stiffness) checked_stiffness(*material.stiffness);
   if (material.law) check_law(*material.law);
+  const Plasticity plasticity = material.plasticity.value_or(Plasticity{});
+  for (const PlasticParameter& parameter : plasticity.parameters) {
+    if (parameter.law) check_law(*parameter.law);
+  }
   if (!all_finite(material.euler)) throw InputError("`euler` must be finite");
   if (material.expansion && !all_finite(*material.expansion)) throw InputError("`expansion` must be finite");
   if (const double density = material.density.value_or(0); !std::isfinite(density) || density < 0) {
@@ -207,6 +212,7 @@ void check_material(const Material& material) {
   try {
     check_values_named(material);
     check_properties(material);
+    if (material.plasticity) check_plasticity(*material.plasticity, material.stiffness);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", material_title(material), error.what()));
   }

@@ -110,6 +110,16 @@ float MaterialMap::modulus(int material, double value) const {
   return modulus < std::numeric_limits<float>::min() ? 0 : modulus;
 }
 
+GradedParameters MaterialMap::graded_parameters(int material, double value) const {
+  GradedParameters parameters{};
+  const std::optional<Plasticity>& plasticity = materials_[material].plasticity;
+  for (int k = 0; plasticity && k < 2; ++k) {
+    if (const std::optional<ModulusLaw>& law = plasticity->parameters[k].law)
+      parameters[k] = static_cast<float>(law_modulus(*law, value));
+  }
+  return parameters;
+}
+
 VoxelKind MaterialMap::kind(double value, Region region) const {
   const Claim claimed = claim(value, region);
   const float factor = claimed.unique() ? modulus(claimed.first, value) : 0;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "solver/model/model.hpp"
 #include "solver/problem.hpp"
 
 namespace feconv {
@@ -61,6 +62,8 @@ class MaterialMap {
 
   /// What multiplies the stiffness of `material` at this value: 0 in a void, and 1 without a law.
   [[nodiscard]] float modulus(int material, double value) const;
+
+  [[nodiscard]] GradedParameters graded_parameters(int material, double value) const;
 
   /// A value that has no material, or two, is void.
   [[nodiscard]] VoxelKind kind(double value, Region region = 0) const;

@@ -13,6 +13,7 @@
 #include "solver/materials/cut_phases.hpp"
 #include "solver/materials/material_census.hpp"
 #include "solver/materials/orientations.hpp"
+#include "solver/materials/plastic_materials.hpp"
 #include "solver/materials/voxel_tally.hpp"
 
 namespace feconv {
@@ -306,6 +307,7 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
     graded = graded || material.law.has_value();
   }
 
+  model.plastic = plastic_materials(slab, partition.ranks, materials, map);
   cuts.add_phases(pure_phases, voxel_counts, model);
   model.phase_of_voxel = narrowest_image(model.phases.size());
   std::visit([&](auto& phases) { fill_voxels(reader, blocks, graded, phases, model); }, model.phase_of_voxel);

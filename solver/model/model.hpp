@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "solver/model/laminate.hpp"
 #include "solver/model/pores.hpp"
 #include "solver/model/unfilled_vector.hpp"
+#include "solver/problem.hpp"
 
 namespace feconv {
 
@@ -64,6 +66,26 @@ struct Phase {
 using PhaseImage =
     std::variant<UnfilledVector<std::uint8_t>, UnfilledVector<std::uint16_t>, UnfilledVector<std::uint32_t>>;
 
+/// What the laws of a plastic material's two parameters give for an image value. 0 where one has no law.
+using GradedParameters = std::array<float, 2>;
+
+/// What a Laminate needs besides, if a lamina can yield.
+struct PlasticLaminate {
+  /// As Laminate::strain_jump, for a unit difference of their eigenstresses in a voxel whose modulus is 1.
+  Matrix6 mismatch_jump{};
+  std::array<GradedParameters, 2> parameters{};
+};
+
+/// All is empty if no material is plastic.
+struct PlasticMaterials {
+  /// In the order of Problem::materials.
+  std::vector<std::optional<Plasticity>> laws{};
+  /// [z][y][x]. Empty unless a parameter follows the image's values.
+  std::vector<GradedParameters> parameters_of_voxel{};
+  /// One for each of Model::laminates.
+  std::vector<PlasticLaminate> laminates{};
+};
+
 /// Sizes, positions and the numbers of nodes are those of the whole image. The arrays hold this rank's slab.
 struct Model {
   Index3 size{};
@@ -83,6 +105,17 @@ struct Model {
   Pores pores{};
   /// The same on all ranks.
   std::vector<Laminate> laminates{};
+  PlasticMaterials plastic{};
+
+  /// A sum over all ranks counts the shared pores on the first.
+  [[nodiscard]] Index first_counted_pore() const { return ranks.first() ? 0 : pores.shared; }
+  /// Of a pressure in each of this rank's pores, or in none, over the volume of all ranks'. Collective.
+  [[nodiscard]] double pressure_integral(std::span<const double> pressures) const {
+    double sum = 0;
+    for (Index pore = first_counted_pore(); pore < std::ssize(pressures); ++pore)
+      sum += pressures[pore] * pores.list[pore].volume;
+    return ranks.sum(sum);
+  }
 
   [[nodiscard]] bool has_cut_voxels() const { return std::ranges::any_of(phases, &Phase::is_cut); }
 

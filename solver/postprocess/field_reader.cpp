@@ -97,7 +97,8 @@ struct PackVoxelStates {
     if (choice.principal_stress) {
       for (const double value : principal_values(state.stress, 1)) *to++ = static_cast<T>(value);
     }
-    if (choice.young) *to = static_cast<T>(state.young);
+    if (choice.young) *to++ = static_cast<T>(state.young);
+    if (choice.plastic_strain) *to = static_cast<T>(state.plastic_strain);
   }
 };
 

@@ -56,6 +56,7 @@ std::vector<Vector3> SolvedState::reactions() const {
   if (model.ranks().all(supported.size() == 0)) return {};
   const LeasedVector<double, dofs> nodal(scratch, displacement.stride);
   std::ignore = load.assemble(nodal);
+  if (plastic != nullptr) plastic->add_forces(load.strain(), displacement, nodal);
   const std::vector<Vector3> loads = packed_values(model.device(), supported, nodal);
   stiffness.apply({.x = displacement, .out = nodal});
   std::vector<Vector3> forces = packed_values(model.device(), supported, nodal);

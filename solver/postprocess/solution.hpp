@@ -31,6 +31,20 @@ struct StrainQuantile {
   std::array<FailureProjection, 3> projections{};
 };
 
+/// Over the solid.
+struct YieldMeasures {
+  /// The share of its volume that has a plastic strain.
+  double yielded = 0;
+  /// The share that has turned by more than `large_rotation`.
+  double turned = 0;
+  /// The work that compressive stresses would do on the rotations, which small strains leave out, over that
+  /// of the stresses on the strains.
+  double second_order_work = 0;
+
+  /// In radians.
+  static constexpr double large_rotation = 0.1;
+};
+
 class Solution {
  public:
   explicit Solution(const SolvedState& state) : state_(state) {}
@@ -66,7 +80,11 @@ class Solution {
   /// Model::modulus_of_voxel, or 1, is above their material's in `left_out_up_to`.
   [[nodiscard]] StrainQuantile equivalent_strain_quantile(std::span<const double> left_out_up_to,
                                                           StrainSampling sampling, double fraction) const;
-  /// What the voxels' size costs. `matter_voxels`, of the whole image, sets how many are sampled.
+  [[nodiscard]] YieldMeasures yield_measures() const;
+  /// Along x, y and z: where the solid has a plastic strain.
+  [[nodiscard]] std::array<FailureProjection, 3> yield_projections() const;
+  /// What the voxels' size costs in an elastic solution. `matter_voxels`, of the whole image, sets how many
+  /// are sampled.
   [[nodiscard]] ErrorEstimate resolution_error(Index matter_voxels) const;
 
   /// Twice the strain energy.

@@ -1,4 +1,4 @@
-// The strain that Pistoia's criterion looks at, on the device.
+// The strain that Pistoia's criterion looks at, and pictures of where a solid fails or yields, on the device.
 #include "kernels/algorithms/sum_each.hpp"
 #include "kernels/runtime/for_each.hpp"
 #include "kernels/stencil/strain_field.hpp"
@@ -143,7 +143,27 @@ FailureProjection project(const SolvedState& state, const SampleStrains& samples
   return seen;
 }
 
+/// Makes the samples, one a stored voxel, those of the plastic strain.
+struct SamplePlasticStrains : SampleStrains {
+  FECONV_HD void operator()(Index offset) const {
+    const Index3 at = voxel(offset);
+    const VoxelState state = solution.model.material(at).phase == 0 ? VoxelState{} : solution.at(at);
+    groups[offset] = state.material < 0 || state.sliver ? -1 : 0;
+    strains[offset] = static_cast<float>(state.plastic_strain);
+  }
+};
+
 }  // namespace
+
+std::array<FailureProjection, 3> Solution::yield_projections() const {
+  const Index count = state_.model.view().nodes.count();
+  const Lease<std::int32_t> groups(state_.scratch, count);
+  const Lease<float> strains(state_.scratch, count);
+  const SampleStrains samples{state_.view(), {}, 0, nullptr, StrainSampling::centres, 1, groups.data(),
+                              strains.data()};
+  for_each(state_.model.device(), count, SamplePlasticStrains{samples});
+  return {project(state_, samples, 0, 0), project(state_, samples, 0, 1), project(state_, samples, 0, 2)};
+}
 
 StrainQuantile Solution::equivalent_strain_quantile(std::span<const double> left_out_up_to,
                                                     StrainSampling sampling, double fraction) const {

@@ -35,6 +35,24 @@ FECONV_INLINE MaterialWork work_of_stress(const VoxelState& state, const Vector3
   return {state.material, state.share, state.share * work};
 }
 
+/// The work of a yielded voxel's eigenstresses, in the model's `force_unit`.
+FECONV_INLINE double work_of_eigenstress(const SolutionView& solution, const History* histories,
+                                         const VoxelMaterial& material, const CornerMotions& motions) {
+  const ModelView& model = solution.model;
+  const PhaseTraits& traits = model.traits[material.phase];
+  const PointTensors<double> strains = solution.plastic.points.strains(modes_of(motions), {});
+  double work = 0;
+  FECONV_ROLLED
+  for (int point = 0; point < 8; ++point) {
+    Vector6 eigenstress = histories[0].at(point).eigenstress;
+    if (traits.laminate >= 0)
+      eigenstress =
+          solution.plastic.bond(model, material).mix(eigenstress, histories[1].at(point).eigenstress);
+    work += plasticity::work(eigenstress, tensor_at(strains, point));
+  }
+  return traits.share * model.spacing[0] * model.materials.factors.inverse_spacing[0] * work / 8;
+}
+
 FECONV_INLINE WorkByMaterial work_of_voxel(const SolutionView& solution, const Index3& voxel,
                                            const CornerMotions& motions) {
   const ModelView& model = solution.model;
@@ -51,6 +69,8 @@ FECONV_INLINE WorkByMaterial work_of_voxel(const SolutionView& solution, const I
   const auto forces = corners_of(model.forces(modes, material));
   for (int k = 0; k < 8 * dofs; ++k)
     own.work += model.force_unit * forces[k / dofs][k % dofs] * motions[k / dofs][k % dofs];
+  if (const History* histories = solution.plastic.histories(model, voxel, material.phase))
+    own.work -= model.force_unit * work_of_eigenstress(solution, histories, material, motions);
   if (traits.laminate < 0) return {own, MaterialWork{}};
   const MaterialWork second = work_of_stress(solution.at(voxel, 1), model.spacing, motions);
   return {MaterialWork{own.material, own.share - second.share, own.work - second.work}, second};

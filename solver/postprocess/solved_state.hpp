@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "solver/discretization/device_load.hpp"
+#include "solver/discretization/plastic_voxels.hpp"
 
 namespace feconv {
 
@@ -16,6 +16,8 @@ struct VoxelState {
   double equivalent_strain = 0;
   /// The modulus that it is taken with.
   double young = 0;
+  /// The equivalent plastic strain: the mean over the Gauss points.
+  double plastic_strain = 0;
   /// -1 in the void.
   int material = -1;
   /// How much of the voxel that material fills.
@@ -31,6 +33,7 @@ struct SolutionView {
   FluidView fluid;
   /// In each pore.
   const double* pressures;
+  PlasticView plastic;
 
   /// Of two solids in a voxel, the `lamina` 0 is the one with the larger share. Only such a voxel has a
   /// lamina 1.
@@ -43,9 +46,16 @@ struct SolutionView {
                                 state.strain);
     Vector6 elastic = state.strain;
     for (int k = 0; k < 6; ++k) state.strain[k] += imposed.uniform[k];
+    const History* histories = plastic.histories(model, voxel, material.phase);
     if (whole.laminate >= 0) {
       const Laminate& laminate = model.laminates[whole.laminate];
-      const Vector6 more = laminate.strain_beyond(state.strain, imposed.temperature_change, lamina);
+      Vector6 more = laminate.strain_beyond(state.strain, imposed.temperature_change, lamina);
+      if (histories != nullptr) {
+        const plasticity::LaminateBond bond = plastic.bond(model, material);
+        const Vector6 mismatch =
+            plasticity::plus(histories[0].mean().eigenstress, -1, histories[1].mean().eigenstress);
+        more = plasticity::plus(more, bond.part(lamina), bond.jump_of(mismatch));
+      }
       for (int k = 0; k < 6; ++k) {
         state.strain[k] += more[k];
         elastic[k] += more[k];
@@ -57,6 +67,13 @@ struct SolutionView {
     const PhaseTraits& traits = model.traits[material.phase];
     const Vector6 imposed_elastic = imposed.elastic(traits);
     for (int k = 0; k < 6; ++k) elastic[k] += imposed_elastic[k];
+    if (histories != nullptr && plastic.materials[traits.material].law >= 0) {
+      const plasticity::LawConstants& own = plastic.materials[traits.material].constants;
+      const plasticity::PointState mean = histories[lamina].mean();
+      elastic = plasticity::plus(elastic, -1 / material.modulus,
+                                 plasticity::isotropic_strain(own.bulk, own.shear, mean.eigenstress));
+      state.plastic_strain = mean.accumulated;
+    }
     state.stress =
         model.stress(elastic, {material.phase, material.modulus * model.stress_unit / whole.share});
     const Vector6& s = state.stress;
@@ -106,9 +123,12 @@ struct SolvedState {
   Buffer<double> pressures;
   /// Those on which the user puts a force.
   std::span<const Index> forced_nodes;
+  /// Null in an elastic solution. Its history must be that of the displacement.
+  PlasticVoxels* plastic = nullptr;
 
   [[nodiscard]] SolutionView view() const {
-    return {model.view(), load.strain(), displacement, model.pores().fluid(), pressures.data()};
+    return {model.view(),          load.strain(),    displacement,
+            model.pores().fluid(), pressures.data(), plastic != nullptr ? plastic->view() : PlasticView{}};
   }
   /// As Solution::reactions, but on both copies of a shared node.
   [[nodiscard]] std::vector<Vector3> reactions() const;

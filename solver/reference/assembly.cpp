@@ -51,15 +51,15 @@ PhaseCache<GaussElement> gauss_elements(const Model& model) {
   return {model, [](const GaussElement& element) { return element; }};
 }
 
-/// Relative to the first corner, so that a translation cancels before anything is rounded.
-ElementVector corner_displacements(const SolidElement& element, const Eigen::VectorXd& unknowns) {
+}  // namespace
+
+ElementVector corner_displacements(const std::array<Index, 8>& nodes, const Eigen::VectorXd& unknowns) {
   ElementVector displacements;
   for (int k = 0; k < 24; ++k)
-    displacements[k] = unknowns[3 * element.nodes[k / 3] + k % 3] - unknowns[3 * element.nodes[0] + k % 3];
+    displacements[k] = unknowns[3 * nodes[k / 3] + k % 3] - unknowns[3 * nodes[0] + k % 3];
   return displacements;
 }
 
-/// A matrix of zeros with a 3 x 3 block for each entry of the graph.
 StiffnessMatrix block_pattern(const NodeGraph& graph) {
   StiffnessMatrix matrix(3 * graph.rows(), 3 * graph.rows());
   matrix.reserve(9 * graph.nonZeros());
@@ -73,23 +73,22 @@ StiffnessMatrix block_pattern(const NodeGraph& graph) {
   return matrix;
 }
 
-void add_element(const SolidElement& element, const ElementMatrix& unit, StiffnessMatrix& matrix) {
+void add_element(const std::array<Index, 8>& nodes, double factor, const ElementMatrix& unit,
+                 StiffnessMatrix& matrix) {
   const int* const starts = matrix.outerIndexPtr();
   for (int a = 0; a < 8; ++a) {
-    const Index row = 3 * element.nodes[a];
+    const Index row = 3 * nodes[a];
     const int* const columns = matrix.innerIndexPtr() + starts[row];
     const int length = starts[row + 1] - starts[row];
     for (int b = 0; b < 8; ++b) {
-      const Index offset = std::lower_bound(columns, columns + length, 3 * element.nodes[b]) - columns;
+      const Index offset = std::lower_bound(columns, columns + length, 3 * nodes[b]) - columns;
       for (int i = 0; i < 3; ++i) {
         double* const entries = matrix.valuePtr() + starts[row + i] + offset;
-        for (int j = 0; j < 3; ++j) entries[j] += element.modulus * unit(3 * a + i, 3 * b + j);
+        for (int j = 0; j < 3; ++j) entries[j] += factor * unit(3 * a + i, 3 * b + j);
       }
     }
   }
 }
-
-}  // namespace
 
 std::array<Index, 8> voxel_nodes(const Model& model, Index voxel) {
   const Index3 size = model.size;
@@ -129,8 +128,9 @@ NodeGraph node_graph(const Model& model) {
 StiffnessMatrix assemble_stiffness(const Model& model) {
   StiffnessMatrix matrix = block_pattern(node_graph(model));
   PhaseCache<ElementMatrix> matrices(model, [](const GaussElement& element) { return element.matrix(); });
-  for_each_element(model,
-                   [&](const SolidElement& element) { add_element(element, matrices.of(element), matrix); });
+  for_each_element(model, [&](const SolidElement& element) {
+    add_element(element.nodes, element.modulus, matrices.of(element), matrix);
+  });
   return matrix;
 }
 
@@ -146,7 +146,8 @@ Eigen::VectorXd unbalanced_forces(const Model& model, const Load& load, const Ei
     const Phase& phase = *element.phase;
     Vector6 uniform{};
     for (int i = 0; i < 6; ++i) uniform[i] = load.strain[i] - load.temperature_change * phase.expansion[i];
-    const ElementVector held = elements.of(element).forces(corner_displacements(element, unknowns), uniform);
+    const ElementVector held =
+        elements.of(element).forces(corner_displacements(element.nodes, unknowns), uniform);
     for (int i = 0; i < 3; ++i) {
       const double body =
           corner_volume * (phase.share * load.body_force[i] + phase.density * load.gravity[i]);
@@ -190,8 +191,8 @@ double twice_strain_energy(const Model& model, const Vector6& strain, const Eige
   PhaseCache<GaussElement> elements = gauss_elements(model);
   double sum = 0;
   for_each_element(model, [&](const SolidElement& element) {
-    sum +=
-        element.modulus * elements.of(element).twice_energy(corner_displacements(element, unknowns), strain);
+    sum += element.modulus *
+           elements.of(element).twice_energy(corner_displacements(element.nodes, unknowns), strain);
   });
   return sum;
 }

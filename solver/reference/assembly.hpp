@@ -21,6 +21,15 @@ const Phase& voxel_phase(const Model& model, Index voxel);
 using NodeGraph = Eigen::SparseMatrix<float>;
 NodeGraph node_graph(const Model& model);
 
+/// Relative to the first corner, so that a translation cancels before anything is rounded.
+ElementVector corner_displacements(const std::array<Index, 8>& nodes, const Eigen::VectorXd& unknowns);
+
+/// A matrix of zeros with a 3 x 3 block for each entry of the graph.
+StiffnessMatrix block_pattern(const NodeGraph& graph);
+/// Adds `factor` times `unit` to such a matrix.
+void add_element(const std::array<Index, 8>& nodes, double factor, const ElementMatrix& unit,
+                 StiffnessMatrix& matrix);
+
 /// K, without supports: compressed, with both triangles. A node that touches no solid has empty rows.
 StiffnessMatrix assemble_stiffness(const Model& model);
 

@@ -25,17 +25,6 @@ constexpr double least_accuracy = 1e-6;
 
 constexpr double no_bound = std::numeric_limits<double>::infinity();
 
-Index count_solid(const Model& model) {
-  const auto count = [](const auto& phases) {
-    const Index voxels = std::ssize(phases);
-    Index solid = 0;
-#pragma omp parallel for reduction(+ : solid)
-    for (Index voxel = 0; voxel < voxels; ++voxel) solid += phases[voxel] != 0 ? 1 : 0;
-    return solid;
-  };
-  return model.ranks.sum(std::visit(count, model.phase_of_voxel));
-}
-
 struct EigenAnswer {
   Eigen::VectorXd unknowns{};
   /// Twice the energy that errors are measured against.
@@ -51,8 +40,19 @@ void require_accurate(double uncertainty) {
 
 }  // namespace
 
+Index count_solid_voxels(const Model& model) {
+  const auto count = [](const auto& phases) {
+    const Index voxels = std::ssize(phases);
+    Index solid = 0;
+#pragma omp parallel for reduction(+ : solid)
+    for (Index voxel = 0; voxel < voxels; ++voxel) solid += phases[voxel] != 0 ? 1 : 0;
+    return solid;
+  };
+  return model.ranks.sum(std::visit(count, model.phase_of_voxel));
+}
+
 double eigen_check_bytes(const Model& model) {
-  const auto solid = static_cast<double>(count_solid(model));
+  const auto solid = static_cast<double>(count_solid_voxels(model));
   const auto nodes = static_cast<double>(product(model.nodes()));
   // A node has at most 27 neighbours, and a voxel joins at most 64 pairs of nodes.
   const double entries = 9 * std::min(27 * nodes, 64 * solid);
@@ -62,7 +62,7 @@ double eigen_check_bytes(const Model& model) {
 }
 
 void require_eigen_check_fits(const Model& model) {
-  const Index solid = count_solid(model);
+  const Index solid = count_solid_voxels(model);
   if (solid > most_solid_voxels || product(model.size) > most_voxels) {
     throw InputError(fmt::format(
         "`validate: eigen` takes at most {} solid voxels in a box of {}, and this image has {} in {}; "

@@ -13,6 +13,9 @@
 
 namespace feconv {
 
+/// Over all ranks, with the fluid.
+Index count_solid_voxels(const Model& model);
+
 /// The main memory that an EigenCheck of this model takes. Quick: it only counts the solid. All ranks call
 /// it.
 double eigen_check_bytes(const Model& model);

@@ -23,6 +23,9 @@ class GaussElement {
   [[nodiscard]] ElementMatrix matrix() const;
   /// The change of the voxel's volume with each unknown.
   [[nodiscard]] ElementVector volume_gradient() const;
+  /// B at a point, and the volume that a point stands for.
+  [[nodiscard]] const Eigen::Matrix<double, 6, 24>& strains(int point) const { return strains_[point]; }
+  [[nodiscard]] double weight() const { return weight_; }
 
  private:
   using Strain = Eigen::Matrix<double, 6, 1>;
@@ -31,7 +34,6 @@ class GaussElement {
   void enhance_strains();
 
   Eigen::Matrix<double, 6, 6> stiffness_;
-  /// The volume that a point stands for.
   double weight_;
   std::array<Eigen::Matrix<double, 6, 24>, 8> strains_;
 };

@@ -140,7 +140,7 @@ struct ShiftedSolver::Factor
     : Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>, Eigen::Upper, Eigen::NaturalOrdering<int>> {};
 
 ShiftedSolver::ShiftedSolver(const Model& model, const Supports& supports, const SealedPores& pores,
-                             const EigenCheckOptions& options)
+                             const EigenCheckOptions& options, const StiffnessMatrix* tangent)
     : options_(options), indefinite_(pores.count() > 0) {
   Eigen::VectorXd diagonal = stiffness_scales(model);
   for (std::size_t support = 0; support < supports.nodes.size(); ++support) {
@@ -158,7 +158,7 @@ ShiftedSolver::ShiftedSolver(const Model& model, const Supports& supports, const
     scales_.push_back(1 / std::sqrt(diagonal[unknown]));
   }
   // Eigen's sparse matrices are swapped, since they cannot be moved.
-  assemble_stiffness(model).swap(matrix_);
+  (tangent != nullptr ? StiffnessMatrix(*tangent) : assemble_stiffness(model)).swap(matrix_);
   add_pores(matrix_, pores, 3);
   shifted_matrix(matrix_, unknowns_, scales_, displacements).swap(matrix_);
   if (!order) return;

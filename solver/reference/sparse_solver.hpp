@@ -18,8 +18,9 @@ namespace feconv {
 /// borders K with a row and a column and makes the matrix indefinite.
 class ShiftedSolver {
  public:
+  /// A `tangent` takes the place of the solid's K, whose pattern it has.
   ShiftedSolver(const Model& model, const Supports& supports, const SealedPores& pores,
-                const EigenCheckOptions& options);
+                const EigenCheckOptions& options, const StiffnessMatrix* tangent = nullptr);
   ~ShiftedSolver();
   ShiftedSolver(const ShiftedSolver&) = delete;
   ShiftedSolver& operator=(const ShiftedSolver&) = delete;

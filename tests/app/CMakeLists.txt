@@ -7,7 +7,7 @@ feconv_test(app
   program.cpp read_back.cpp accuracy_test.cpp jobs_test.cpp reference_test.cpp cli/program_test.cpp
   config/config_test.cpp config/mesh_block_test.cpp mpi/ranks_test.cpp
   output/changeover_test.cpp output/earlier_test.cpp output/files_test.cpp output/folder_test.cpp
-  output/json_writer_test.cpp summary_test.cpp sweep/sweep_test.cpp
+  output/json_writer_test.cpp load_steps_test.cpp summary_test.cpp sweep/sweep_test.cpp
   LINK feconv-test-reading-main feconv::app nlohmann_json::nlohmann_json PkgConfig::LIBZIP feconv_hdf5
        VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
 target_compile_definitions(feconv-test-app PRIVATE FECONV_SOLVE="$<TARGET_FILE:feconv-solve>"

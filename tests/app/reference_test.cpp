@@ -87,6 +87,42 @@ output: {fields: []})",
                    1e-4);
 }
 
+// From the manual of FAIM 10, section 7.7, which gives four decimals.
+TEST_P(Reference, PlasticCantilever) {
+  const Json json = solved(R"(mesh: {generate: {shape: block, size: [200, 1, 20]}, spacing: 0.5}
+materials: [{labels: 1, young: 2e5, poisson: 0.3, plasticity: {model: von_mises, yield: 120}}]
+analysis:
+  type: static
+  conditions: [{where: x_min, displacement: [0, free, 0]}, {name: tip, where: x_max, force: [0, 0, -1]}]
+  steps: [12, 13, 14, 14.5, 0, 15]
+solver: {element: full}
+output: {fields: []})",
+                           {"--backend", GetParam()});
+  const std::array deflections{0.4869, 0.5404, 0.6149, 0.6700, 0.0874, 0.7560};
+  for (std::size_t k = 0; k < deflections.size(); ++k) {
+    const Json& tip = json.at("cases").at(0).at("steps").at(k).at("places").at("tip");
+    EXPECT_NEAR(-tip.at("mean_displacement").at(2).get<double>() / deflections[k], 1, 1e-3) << k;
+  }
+}
+
+// From FANS 0.6.2.
+TEST_P(ReferenceScan, SphereInAPlasticMatrix) {
+  const Json json = result_of(R"(mesh: {file: formats/sphere32.h5}
+materials:
+  - {labels: 0, young: 75, poisson: 0.3, plasticity: {model: von_mises, yield: 0.2, hardening: 5}}
+  - {labels: 1, young: 400, poisson: 0.2}
+analysis: {type: homogenization, cases: [], load: {strain: [0.02, 0, 0, 0, 0, 0]}, steps: 10}
+solver: {element: full}
+output: {fields: []})",
+                              118);
+  for (const auto& [step, xx, yy] : {std::tuple{0, 0.2779019, 0.1053010}, std::tuple{4, 1.0059139, 0.6758361},
+                                     std::tuple{9, 1.8652705, 1.4178754}}) {
+    const auto stress = json.at("cases").at(0).at("steps").at(step).at("mean_stress").get<Vector6>();
+    EXPECT_NEAR(stress[0] / xx, 1, 1e-5);
+    EXPECT_NEAR(stress[1] / yy, 1, 1e-5);
+  }
+}
+
 // From chfem, in double precision.
 TEST_P(ReferenceScan, CastIron) {
   const Json json = result_of(R"(mesh: {file: scans/ggg40_100.raw, size: [100, 100, 100]}

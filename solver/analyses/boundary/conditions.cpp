@@ -198,13 +198,14 @@ void Conditions::add_loads(const Specimen& specimen, Load& load, std::vector<std
 }
 
 std::vector<PlaceResult> Conditions::places(const Model& model, const std::vector<Vector3>& reactions,
-                                            const NodeReader& displacements) const {
+                                            const NodeReader& displacements, double factor) const {
   std::vector<PlaceResult> places;
   std::size_t support = 0;
   for (std::size_t k = 0; k < conditions_.size(); ++k) {
     PlaceResult& place = places.emplace_back(spreads_[k].describe(conditions_[k].name, displacements));
-    place.force = forces_[k];
-    if (const auto* moment = std::get_if<Moment>(&conditions_[k].action)) place.moment = moment->value;
+    place.force = factor * forces_[k];
+    if (const auto* moment = std::get_if<Moment>(&conditions_[k].action))
+      place.moment = factor * moment->value;
     if (conditions_[k].is_support()) set_.add_resultants(support++, reactions, model, place);
   }
   return places;

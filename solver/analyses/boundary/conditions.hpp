@@ -29,9 +29,9 @@ class Conditions {
   /// Once loose pieces are removed: adds the forces on the rest.
   void add_loads(const Specimen& specimen, Load& load, std::vector<std::string>& warnings);
 
-  /// In the order of the conditions.
+  /// In the order of the conditions, under that factor on their loads.
   [[nodiscard]] std::vector<PlaceResult> places(const Model& model, const std::vector<Vector3>& reactions,
-                                                const NodeReader& displacements) const;
+                                                const NodeReader& displacements, double factor) const;
 
  private:
   std::span<const Condition> conditions_;

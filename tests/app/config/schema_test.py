@@ -72,6 +72,7 @@ class SchemaTest(unittest.TestCase):
             "materials.0.orientation={x: 1}": [schema_at("material.orientation")],
             "mesh.rotate={x: 1}": [schema_at("turn")],
             "materials.0.?=1": [schema_at("material")],
+            "materials.0.plasticity={x: 1}": [schema_at("plasticity")],
             "materials.0.young={x: 1}": [schema_at("law")],
         }
         blocks |= {
@@ -88,6 +89,7 @@ class SchemaTest(unittest.TestCase):
         solver = [f"solver.{key}" for key in ("backend", "operator", "preconditioner", "precision")]
         choices = {f"{path}=x": path for path in ["mesh.generate.shape", "mesh.dtype", "validate", *solver]}
         choices |= {"output.fields=x": "field", "analysis={type: test, kind: x}": "test.kind"}
+        choices |= {"materials.0.plasticity={model: x}": "plasticity.model", "output.steps=x": "output.steps"}
         for assignment, path in choices.items():
             with self.subTest(assignment):
                 self.assertEqual(offered_by_parser(assignment), set(schema_at(path)["enum"]))

@@ -89,6 +89,11 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
       outcome.add(strains, m.mean_strain, m.strain_deviation, m.equivalent_strain.percentiles);
       outcome.add(stresses, m.mean_stress, m.stress_deviation, m.von_mises.max, m.von_mises.percentiles);
     }
+    for (const LoadStep& step : entry.curve ? entry.curve->steps : std::vector<LoadStep>()) {
+      outcome.add(strains, step.mean_strain);
+      outcome.add(stresses, step.mean_stress);
+      outcome.add("curve", step.point.travel, step.point.effort, step.yielded_fraction);
+    }
     for (const Slice& slice : entry.slices) outcome.add("slices of " + entry.name, slice.von_mises);
   }
   outcome.add("resolution", result.resolution_error);
