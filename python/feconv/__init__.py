@@ -1,10 +1,10 @@
-"""Linear elasticity on voxel images, on a GPU or the CPU.
+"""Elasticity and plasticity on voxel images, on a GPU or the CPU.
 
 `solve` runs a config, as the program feconv-solve does, and `sweep` runs many. `Operator` applies the
 stiffness matrices of a batch of images. `feconv.torch`, which is imported apart, makes them differentiable.
 """
 
-from ._errors import InputError, NotConverged, ResourceError, SolverWarning
+from ._errors import InputError, Interrupted, NotConverged, ResourceError, SolverWarning
 from ._native import cuda_available, version
 from ._operator import Operator
 from ._progress import Progress
@@ -16,6 +16,7 @@ __version__: str = version
 
 __all__ = [
     "InputError",
+    "Interrupted",
     "NotConverged",
     "Operator",
     "Progress",

@@ -20,5 +20,13 @@ class NotConverged(RuntimeError):
         self.result = result
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C has ended a run in load steps. `result` holds those that were done."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result
+
+
 class SolverWarning(UserWarning):
     """One of the warnings in a result's summary."""

@@ -15,8 +15,8 @@ def run(
     image: NDArray[Any] | None,
     directions: Mapping[str, NDArray[np.float32]],
     report: Callable[[str, int, int, int, float], None],
-) -> tuple[str, dict[str, dict[str, NDArray[np.floating[Any]]]], NDArray[np.uint8] | None]:
-    """From a config's text or file to the summary's text, the fields, and where the solid is."""
+) -> tuple[str, dict[str, dict[str, NDArray[np.floating[Any]]]], NDArray[np.uint8] | None, bool]:
+    """From a config's text or file to the summary's text, the fields, the solid, and whether Ctrl-C came."""
 
 def sweep(
     config: bytes | Path, report: Callable[[int, int, str, str, list[str]], None]

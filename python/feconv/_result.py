@@ -59,7 +59,7 @@ class Result:
         direction = np.array(mesh["direction"])
         grid.SetDirectionMatrix(direction.ravel())
         grid.cell_data["solid"] = self.solid.ravel().astype(np.uint8)
-        for name, array in self.fields[next(iter(self.fields)) if case is None else case].items():
+        for name, array in self.fields[self.summary["cases"][0]["name"] if case is None else case].items():
             values = array.reshape(-1, *array.shape[3:])
             if name in ("strain", "stress"):
                 values = values @ _tensor_map(direction, 0.5 if name == "strain" else 1).astype(values.dtype)

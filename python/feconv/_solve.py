@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._errors import InputError, NotConverged, SolverWarning
+from ._errors import InputError, Interrupted, NotConverged, SolverWarning
 from ._progress import Progress, ProgressLine, someone_is_watching
 from ._result import Result
 
@@ -36,6 +36,7 @@ def solve(
 
     Raises:
         InputError: The config or the image is wrong.
+        Interrupted: The KeyboardInterrupt of a run that has done some load steps. It carries their result.
         NotConverged: A case did not converge, validation failed, or `accuracy` was not reached. It carries
             the result.
         ResourceError: There is too little memory or disk, or no GPU where one was asked for.
@@ -52,12 +53,14 @@ def solve(
             line.show(Progress(*values))
 
     try:
-        summary, fields, solid = _native.run(source, voxels, axes, report)
+        summary, fields, solid, interrupted = _native.run(source, voxels, axes, report)
     finally:
         line.wipe()
     result = Result(json.loads(summary), fields, None if solid is None else solid.view(np.bool_))
     for warning in result.summary["warnings"]:
         warnings.warn(warning, SolverWarning, stacklevel=2)
+    if interrupted:
+        raise Interrupted(result)
     _require_success(result)
     return result
 

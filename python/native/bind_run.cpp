@@ -51,7 +51,7 @@ nb::object share(const std::shared_ptr<T[]>& values, const Index3& size, int com
   return nb::ndarray<nb::numpy, T>(values.get(), components > 1 ? 4 : 3, shape.data(), owner).cast();
 }
 
-nb::tuple results_of(const Outcome& outcome, const std::vector<CaseFields>& cases) {
+nb::tuple results_of(const Outcome& outcome, const std::vector<CaseFields>& cases, bool interrupted) {
   const nb::dict fields;
   nb::object solid = nb::none();
   for (const CaseFields& solved : cases) {
@@ -63,7 +63,7 @@ nb::tuple results_of(const Outcome& outcome, const std::vector<CaseFields>& case
     fields[solved.name.c_str()] = arrays;
     solid = share<const std::uint8_t>({solved.solid, solved.solid->data()}, outcome.plan.image.size, 1);
   }
-  return nb::make_tuple(outcome.summary, fields, solid);
+  return nb::make_tuple(outcome.summary, fields, solid, interrupted);
 }
 
 nb::tuple sweep_config(const ConfigSource& source, const nb::callable& report) {
@@ -94,17 +94,26 @@ nb::tuple run_config(const ConfigSource& source, const std::optional<HostArray>&
     cases.clear();
   };
   callbacks.fields = [&](const CaseFields& solved) { cases.push_back(solved); };
+  // Ctrl-C keeps the load steps that are done. Python raises it anew once they are handed over.
+  bool interrupted = false;
+  callbacks.stop = [&] { return interrupted; };
   callbacks.progress = [&](const Progress& progress) {
     const nb::gil_scoped_acquire gil;
-    check_signals();
-    report(std::string(progress.name), progress.finished, progress.total, progress.iteration,
-           progress.residual);
+    try {
+      check_signals();
+      report(std::string(progress.name), progress.finished, progress.total, progress.iteration,
+             progress.residual);
+    } catch (const nb::python_error& error) {
+      if (progress.steps_done == 0 || !error.matches(PyExc_KeyboardInterrupt) || interrupted) throw;
+      interrupted = true;
+    }
   };
   const auto without_gil = [&] {
     const nb::gil_scoped_release released;
     return run(input, values ? std::optional(image_from(*values, directions)) : std::nullopt, callbacks);
   };
-  return results_of(without_gil(), cases);
+  const Outcome outcome = without_gil();
+  return results_of(outcome, cases, interrupted);
 }
 
 /// The reader process is this Python again. It imports NumPy first, as the package does, so that the same C++
