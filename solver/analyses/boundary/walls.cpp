@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "solver/analyses/boundary/places.hpp"
+#include "solver/analyses/specimen/gauge.hpp"
 #include "solver/analyses/specimen/vectors.hpp"
 
 namespace feconv::analyses {
@@ -27,21 +28,41 @@ Facets wall_facets(const VoxelRuns& voxels, int axis, const std::vector<Interval
   return wall;
 }
 
+/// The sleeve passes through the rim's cut voxels. They would be a soft lining if it held only their outer
+/// faces, so this adds both faces of those on one side.
+void add_cut_voxels(const VoxelRuns& voxels, int axis, std::span<const RimColumn> rim, const Face& side,
+                    Facets& wall) {
+  if (rim.empty()) return;
+  const auto position = [&](const RimColumn& column) { return column.first[side.axis]; };
+  const auto [least, most] = std::ranges::minmax(rim, {}, position);
+  for (const RimColumn& column : rim) {
+    const bool upper = 2 * position(column) > position(least) + position(most);
+    if (column.share >= 1 || column.share == 0 || upper != side.upper) continue;
+    for (Index3 voxel = column.first; voxel[axis] < voxels.size()[axis]; ++voxel[axis]) {
+      if (!voxels.slab().holds(voxel[2]) || !voxels.contains(voxel)) continue;
+      wall.push_back({voxel, side.axis, position(column)});
+      wall.push_back({voxel, side.axis, position(column) + 1});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<NamedSupport> confining_walls(const Specimen& specimen, const Outline& outline,
                                           std::vector<std::string>& warnings) {
   const Model& model = specimen.model();
   std::vector<NamedSupport> walls;
+  const std::vector<RimColumn> rim = rim_columns(model, outline);
   Index touching = 0;
   Index perimeter = 0;
   for (const int across : {outline.column_axis(), outline.row_axis()}) {
     if (model.periodic[across]) continue;
     const std::vector<Interval> lines = outline.lines(across, model.size);
     for (const Face side : {Face{across, false}, Face{across, true}}) {
-      const Facets wall = wall_facets(specimen.matter().voxels, outline.axis, lines, side);
-      walls.push_back({face_name(side), nodes_of(wall, model), component_bit(across)});
+      Facets wall = wall_facets(specimen.matter().voxels, outline.axis, lines, side);
       touching += model.ranks.sum(std::ssize(wall));
+      add_cut_voxels(specimen.matter().voxels, outline.axis, rim, side, wall);
+      walls.push_back({face_name(side), nodes_of(wall, model), component_bit(across)});
       perimeter += std::ranges::count_if(lines, [](const Interval& line) { return line.length() > 0; });
     }
   }

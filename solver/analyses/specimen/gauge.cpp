@@ -108,16 +108,14 @@ Outline gauge_outline(const Specimen& specimen, int axis, const Interval& layers
   return find_outline(largest > 0 ? set.voxels : specimen.matter().voxels, axis, specimen.image().trimmed);
 }
 
-double gauge_area(const Model& model, const Outline& outline) {
-  auto area = static_cast<double>(outline.columns());
-  if (!model.has_cut_voxels() || outline.fills(model.size)) return area;
+std::vector<RimColumn> rim_columns(const Model& model, const Outline& outline) {
+  if (!model.has_cut_voxels() || outline.fills(model.size)) return {};
   const Index width = model.size[outline.column_axis()];
   const Index height = std::ssize(outline.rows);
   const auto holds = [&](Index column, Index row) {
     return row >= 0 && row < height && column >= outline.rows[row].begin && column < outline.rows[row].end;
   };
-  // Each column of the rim, and whether it is inside.
-  std::vector<bool> inside;
+  std::vector<RimColumn> rim;
   std::vector<double> largest;
   for (Index k = 0; k < width * height; ++k) {
     Index3 at{};
@@ -126,14 +124,20 @@ double gauge_area(const Model& model, const Outline& outline) {
     int around = 0;
     for (int n = 0; n < 9; ++n) around += holds(k % width + n % 3 - 1, k / width + n / 3 - 1) ? 1 : 0;
     if (around == 0 || around == 9) continue;
-    inside.push_back(holds(k % width, k / width));
-    largest.push_back(share_of_column(model, at, outline.axis, inside.back()));
+    rim.push_back({at, holds(k % width, k / width)});
+    largest.push_back(share_of_column(model, at, outline.axis, rim.back().inside));
   }
   const std::vector<double> all = model.ranks.joined(largest);
   for (std::size_t k = 0; k < all.size(); ++k)
-    largest[k % largest.size()] = std::max(largest[k % largest.size()], all[k]);
+    rim[k % rim.size()].share = std::max(rim[k % rim.size()].share, all[k]);
+  return rim;
+}
+
+double gauge_area(const Model& model, const Outline& outline) {
+  auto area = static_cast<double>(outline.columns());
   // An empty column inside is where the outline spans a hollow.
-  for (std::size_t k = 0; k < largest.size(); ++k) area += largest[k] - (inside[k] && largest[k] > 0 ? 1 : 0);
+  for (const RimColumn& column : rim_columns(model, outline))
+    area += column.share - (column.inside && column.share > 0 ? 1 : 0);
   return area;
 }
 
