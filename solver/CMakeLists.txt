@@ -50,7 +50,8 @@ feconv_library(solver
   analyses/case_runner.cpp analyses/cell_batch.cpp analyses/coarsening_error.cpp analyses/element_choice.cpp
   analyses/extrapolation.cpp analyses/failure.cpp analyses/homogenization.cpp analyses/refinement.cpp
   analyses/image_batch.cpp analyses/mechanical_test.cpp analyses/modulus_error.cpp analyses/resources.cpp analyses/solve.cpp
-  analyses/load_steps.cpp analyses/load_curve.cpp analyses/cell_steps.cpp analyses/test_rig.cpp
+  analyses/load_path.cpp analyses/load_steps.cpp
+  analyses/load_curve.cpp analyses/cell_steps.cpp analyses/test_rig.cpp
   analyses/test_steps.cpp
   analyses/static_analysis.cpp analyses/validator.cpp analyses/warnings.cpp)
 target_link_libraries(feconv_solver

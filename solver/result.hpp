@@ -117,7 +117,7 @@ struct LoadCurve {
   bool interrupted = false;
   /// Where the curve has left the elastic line by a strain of 0.2 %.
   std::optional<CurvePoint> yield_point{};
-  /// The travel that stands for that strain, with its sign; and the mean stress there.
+  /// The travel at which the offset line has no effort; and the mean stress at the yield point.
   double yield_offset = 0;
   Vector6 yield_stress{};
   /// The effort of the largest size.

@@ -191,7 +191,7 @@ std::string test_rows(const TestResult& test) {
          number_row("Ultimate load", test.ultimate_load) +
          number_row("Ultimate moment", test.ultimate_moment) +
          ((test.ultimate_load && !test.yield_load) || (test.ultimate_moment && !test.yield_moment)
-              ? row("Yield point", "not reached: the plastic strain is under 0.2 %")
+              ? row("Yield point", "not found: it lies at 0.2 % of plastic strain")
               : "");
 }
 
@@ -209,7 +209,10 @@ std::string curve_rows(const LoadCurve& curve) {
                     rounded(step.point.effort, std::abs(curve.ultimate_effort)),
                     fmt::format("{:.1f} %", 100 * step.yielded_fraction), std::to_string(step.iterations)});
   }
-  return "\n" + columns(rows, {6, 10, 14, 14, 10, 12});
+  if (curve.travel_name != "factor") return "\n" + columns(rows, {6, 10, 14, 14, 10, 12});
+  // Where no place leads, the curve's own two columns would repeat the others.
+  for (Cells& row : rows) row.erase(row.begin() + 2, row.begin() + 4);
+  return "\n" + columns(rows, {6, 10, 10, 12});
 }
 
 /// Of a case whose load the user chose.

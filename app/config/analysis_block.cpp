@@ -219,6 +219,8 @@ Analysis read_test(Setting& block, const AnalysisContext& context) {
 }  // namespace
 
 std::vector<double> read_steps(Setting& steps) {
+  if (steps.spelling == "all" || steps.spelling == "last")
+    steps.fail("here it is a number of steps. Which of them are written is for output.steps to say");
   const std::vector<Setting*> items = steps.items();
   if ((steps.is_list() ? std::ssize(items) : steps.integer(1)) > LoadSteps::most)
     steps.fail(fmt::format("a load takes at most {} steps", LoadSteps::most));

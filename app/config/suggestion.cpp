@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "meshes/readers/text.hpp"
@@ -55,6 +56,13 @@ constexpr UsualWords usual_words[] = {
     {"stiffness", "c cij"},
     {"density", "rho ρ"},
     {"expansion", "alpha α cte thermalexpansion"},
+    {"plasticity", "plastic yield yieldstress yieldstrength strength hardening",
+     " It takes a 'model' and that model's strengths."},
+    {"von_mises", "j2"},
+    {"mohr_coulomb", "mc tresca", " With equal 'tension' and 'compression', it is Tresca's."},
+    {"drucker_prager", "dp"},
+    {"compression", "cohesion friction frictionangle phi ucs",
+     " A cohesion c and a friction angle φ give a 'tension' and a 'compression' of 2c cos φ / (1 ± sin φ)."},
     {"test", "compression compressive tension tensile uniaxial axial confined shear bending torsion",
      " Its 'kind' says which test."},
     {"homogenization", "rve effective periodic"},

@@ -133,7 +133,7 @@ std::optional<std::string> compare_with_record(const RunRecord& earlier,
   if (earlier.provenance.config != own.config) return "they are of another config";
   if (earlier.provenance.image != own.image || earlier.provenance.image_checksum != own.image_checksum)
     return "they are of another image";
-  if (!run.converged) return "this run did not converge";
+  if (!run.converged) return "this run did not converge, or was interrupted";
   if (run.failed_validation) return "this run failed validation";
 
   for (const std::string& file : files) {

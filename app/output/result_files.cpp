@@ -102,7 +102,12 @@ std::vector<EarlierFile> earlier_files(const fs::path& folder) {
     if (is_result_name(name)) {
       files.push_back({entry, written_by_feconv(entry) ? "" : "feconv did not write it"});
     } else if (lists_pieces(name) && entry.is_regular_file()) {
-      for (const std::string& word : quoted_words(entry)) needed_by[word] = name;
+      for (const std::string& word : quoted_words(entry)) {
+        needed_by[word] = name;
+        // The steps of a series may list pieces in turn.
+        if (!is_result_name(word) || !lists_pieces(word) || !fs::is_regular_file(folder / word)) continue;
+        for (const std::string& piece : quoted_words(folder / word)) needed_by[piece] = name;
+      }
     }
   }
   for (EarlierFile& file : files) {

@@ -174,8 +174,16 @@ std::string body_section(const Image& image, const Partition& partition, const P
   SeenSurface surface = cast_rays(miniature, camera, staging.open_corner);
   add_depth_cues(surface, camera);
 
-  const std::string places =
-      result.cases.empty() ? "" : draw_places(result.cases.front().places, edges, camera, surface);
+  // A curve may end unloaded, so its arrows are those of its largest load.
+  const LoadCurve* curve = result.curve();
+  const std::vector<PlaceResult> none;
+  const std::vector<PlaceResult>& loaded =
+      curve != nullptr && !curve->steps.empty()
+          ? std::ranges::max_element(curve->steps, {},
+                                     [](const LoadStep& step) { return std::abs(step.factor); })
+                ->places
+          : (result.cases.empty() ? none : result.cases.front().places);
+  const std::string places = draw_places(loaded, edges, camera, surface);
   const std::string picture = fmt::format(
       "<svg class=body viewBox='0 0 {0} {1}' style='max-width:{0}px' role=img aria-label='The body in three "
       "dimensions'>{2}<image width={0} height={1} href='{3}'/>{4}{5}</svg>",

@@ -41,7 +41,9 @@ std::string curve_section(const Result& result) {
   std::vector<std::vector<std::string>> rows{{"", capitalised(travel), capitalised(effort)}};
   if (const std::optional<CurvePoint>& yield = curve->yield_point) {
     const PlotPoint at{yield->travel, yield->effort};
-    plot.add_line(std::array{PlotPoint{curve->yield_offset, 0}, at}, yield_colour, "onward");
+    const auto [least, most] = std::ranges::minmax(points, {}, &PlotPoint::x);
+    if (least.x <= curve->yield_offset && curve->yield_offset <= most.x)
+      plot.add_line(std::array{PlotPoint{curve->yield_offset, 0}, at}, yield_colour, "onward");
     plot.add_dot(at, yield_colour);
     rows.push_back({fmt::format("<i class=key style='background:{}'></i>Yield point", yield_colour),
                     number(at.x), number(at.y)});
@@ -54,7 +56,7 @@ std::string curve_section(const Result& result) {
           effort, travel,
           curve->yield_point ? "The dashed line is the elastic one, offset by a strain of 0.2 %. " : "",
           percentage(curve->end.yielded_fraction)),
-      fmt::format("<div class=beside>{}{}</div>", plot.svg("Load curve"), table(rows)));
+      fmt::format("<div class='beside even'>{}{}</div>", plot.svg("Load curve"), table(rows)));
 }
 
 }  // namespace feconv::report

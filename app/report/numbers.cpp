@@ -28,11 +28,15 @@ std::string card(std::string_view name, std::optional<double> value, std::string
 
 std::string test_cards(const TestResult& test) {
   constexpr std::string_view for_bone = " <small>Pistoia, for bone</small>";
+  // Beside a strength that was solved for, an elastic estimate would only mislead.
+  const std::string estimate = test.ultimate_load || test.ultimate_moment
+                                   ? ""
+                                   : card("Failure load", test.failure_load, for_bone) +
+                                         card("Failure moment", test.failure_moment, for_bone);
   return card("Stiffness", test.stiffness, test.moment ? " <small>per radian</small>" : "") +
          card("Apparent modulus", test.apparent_modulus) + card("Yield load", test.yield_load, at_offset) +
          card("Yield moment", test.yield_moment, at_offset) + card("Ultimate load", test.ultimate_load) +
-         card("Ultimate moment", test.ultimate_moment) + card("Failure load", test.failure_load, for_bone) +
-         card("Failure moment", test.failure_moment, for_bone) + card("Force", test.force) +
+         card("Ultimate moment", test.ultimate_moment) + estimate + card("Force", test.force) +
          card("Moment", test.moment) + card("Displacement", test.displacement) +
          card("Angle", test.angle, "°");
 }

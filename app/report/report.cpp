@@ -52,8 +52,9 @@ std::string warnings_section(const Result& result) {
   std::string items;
   for (const CaseResult& solved : result.cases) {
     if (solved.convergence.converged) continue;
-    items += fmt::format("<li><b>The load case {} did not {}.</b> {}</li>\n", escaped(solved.name),
-                         solved.curve ? "finish" : "converge", escaped(solved.convergence.reason));
+    items +=
+        fmt::format("<li><b>The load case {} did not {}.</b> {}</li>\n", escaped(solved.name),
+                    solved.curve ? "finish" : "converge", escaped(capitalised(solved.convergence.reason)));
   }
   if (const std::string missed = describe_missed_accuracy(result); !missed.empty())
     items += fmt::format("<li><b>Error:</b> {}</li>\n", escaped(missed));

@@ -172,15 +172,25 @@ std::string troubles_section(const Table& all, std::size_t folder) {
                            items);
 }
 
-/// Of a quantity at a place, the component that is largest in any run.
-std::pair<double, std::size_t> largest_component(const Table& table, const std::string& quantity) {
+/// Of a quantity, the component that is largest in any run.
+std::pair<double, std::size_t> largest_component(const Table& table, const std::string& quantity,
+                                                 int components = 3) {
   std::pair<double, std::size_t> largest{0, 0};
-  for (int c = 0; c < 3; ++c) {
+  for (int c = 0; c < components; ++c) {
     const std::size_t column = table.find(fmt::format("{}.{}", quantity, c)).value_or(0);
     for (const auto& row : table.rows)
       largest = std::max(largest, {std::abs(number_in(row[column]).value_or(0)), column});
   }
   return largest;
+}
+
+void add_yield_stress(const Table& table, std::vector<MainResult>& results) {
+  for (const std::string& name : table.columns) {
+    if (!name.starts_with("cases.") || !name.ends_with(".yield_stress.0")) continue;
+    const std::size_t column = largest_component(table, name.substr(0, name.size() - 2), 6).second;
+    results.push_back(
+        {column, fmt::format("Yield stress, {}", voigt_names[table.columns[column].back() - '0'])});
+  }
 }
 
 /// A static analysis is summed up by the place that moves furthest.
@@ -230,6 +240,7 @@ std::vector<MainResult> main_results(const Table& table) {
   const bool has_constants = !results.empty();
   for (int i = 0; i < 6 && !has_constants; ++i)
     add(fmt::format("stiffness.{0}.{0}", i), fmt::format("Stiffness, {}", voigt_names[i]));
+  report::add_yield_stress(table, results);
   if (results.empty()) report::add_place_results(table, results);
   add("failure_factor", "Failure factor");
   add("resolution_error", "Resolution error");

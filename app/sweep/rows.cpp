@@ -42,7 +42,14 @@ NamedCells cells_of(const RunRow& row) {
   NamedCells cells;
   if (row.summary.empty()) return cells;
   Summary summary = Summary::parse(row.summary);
-  if (!summary.at("converged").get<bool>()) return cells;
+  if (!summary.at("converged").get<bool>()) {
+    // How far the load got is what a run to collapse is for.
+    const Summary& cases = summary.at("cases");
+    if (!cases.empty() && cases.back().contains("factor_reached"))
+      flatten(cases.back()["factor_reached"], fmt::format("cases.{}.factor_reached", cases.size() - 1),
+              cells);
+    return cells;
+  }
   for (const char* first : {"test", "failure_factor", "constants", "stiffness", "resolution_error"}) {
     if (summary.contains(first)) flatten(summary[first], first, cells);
     summary.erase(first);

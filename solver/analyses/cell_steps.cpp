@@ -18,12 +18,12 @@ namespace {
 /// The normal strains share their supports, and each shear has its own.
 int support_group(int component) { return component < 3 ? 0 : component; }
 
-/// The weights that take a strain or a stress to its size along the load: along the strains that are given,
-/// or else the stresses. They are zero if neither is.
-Vector6 load_direction(const CellLoad& load) {
+/// The weights that take a strain or a stress to its size along the load: along the strains or the stresses
+/// that drive it. They are zero if neither is given.
+Vector6 load_direction(const CellLoad& load, bool by_strain) {
   Vector6 along{};
   std::ranges::transform(load.strain, along.begin(), [](const auto& strain) { return strain.value_or(0); });
-  if (along == Vector6{}) along = load.stress;
+  if (!by_strain) along = load.stress;
   const double largest = std::ranges::max(along, {}, [](double part) { return std::abs(part); });
   const double squares = std::inner_product(along.begin(), along.end(), along.begin(), 0.0);
   for (double& part : along) part *= squares > 0 ? largest / squares : 0;
@@ -35,17 +35,29 @@ CurvePoint point_along(const Vector6& direction, const Vector6& strain, const Ve
           std::inner_product(direction.begin(), direction.end(), stress.begin(), 0.0)};
 }
 
-CurveAxes cell_axes(const Vector6& direction, const CaseResult& elastic) {
+CurveAxes cell_axes(const Vector6& direction, const CaseResult& whole, const ElasticCell& elastic) {
   const auto zeros = std::ranges::count(direction, 0.0);
   if (zeros == 6) return {};
   const auto first =
       std::ranges::find_if(direction, [](double part) { return part != 0; }) - direction.begin();
   const std::string which = zeros == 5 ? std::string(voigt_names[first]) : "along the load";
-  return {"strain " + which, "stress " + which,
-          point_along(direction, elastic.mean_strain, elastic.mean_stress), offset_strain};
+  const CurvePoint end = point_along(direction, whole.mean_strain, whole.mean_stress);
+  const CurvePoint undriven = point_along(direction, elastic.undriven_strain, elastic.undriven_stress);
+  return {"strain " + which, "stress " + which, end,
+          (end.effort - undriven.effort) / (end.travel - undriven.travel), offset_strain};
 }
 
 }  // namespace
+
+bool is_driven_by_strain(const CellLoad& load, const CaseResult& elastic) {
+  double of_strains = 0;
+  double of_stresses = 0;
+  for (int i = 0; i < 6; ++i) {
+    of_strains += std::abs(load.strain[i].value_or(0) * elastic.mean_stress[i]);
+    of_stresses += std::abs(load.stress[i] * elastic.mean_strain[i]);
+  }
+  return of_strains >= of_stresses;
+}
 
 int supported_component(const CellLoad& load, CellBoundary boundary) {
   std::optional<int> group;
@@ -55,8 +67,8 @@ int supported_component(const CellLoad& load, CellBoundary boundary) {
     if (group.value_or(support_group(i)) != support_group(i)) {
       throw InputError(fmt::format(
           "Under 'boundary: {}' the faces are held in another way for each shear, and plastic solutions "
-          "cannot be "
-          "added. So the load may have normal components or one shear, but no mix of them. For that, use "
+          "cannot be added. So the load may have normal components or one shear, but no mix of them. For "
+          "that, use "
           "'boundary: periodic' or 'kinematic'.",
           name_of(boundary)));
     }
@@ -66,17 +78,18 @@ int supported_component(const CellLoad& load, CellBoundary boundary) {
 }
 
 void load_cell_in_steps(CaseRunner& runner, const CellLoad& load, CellBoundary boundary,
-                        const Vector6& strain, double noise) {
+                        const ElasticCell& elastic) {
   const Specimen& specimen = runner.specimen();
   const int component = supported_component(load, boundary);
   const Supports supports = cell_supports(specimen, boundary, component);
   const Vector3 box = position_of(specimen.model().size, specimen.model().spacing);
   const double volume = box[0] * box[1] * box[2];
-  const Vector6 direction = load_direction(load);
-  Stepping stepping{
-      .load = {.elastic = {.name = "load", .strain = strain, .temperature_change = load.temperature_change},
-               .least_stiffness = noise * volume},
-      .axes = cell_axes(direction, runner.result().cases.back())};
+  const Vector6 direction = load_direction(load, is_driven_by_strain(load, runner.result().cases.back()));
+  Stepping stepping{.load = {.elastic = {.name = "load",
+                                         .strain = elastic.strain,
+                                         .temperature_change = load.temperature_change},
+                             .least_stiffness = elastic.noise * volume},
+                    .axes = cell_axes(direction, runner.result().cases.back(), elastic)};
   Load& whole = stepping.load.elastic;
   add_pore_pressure(specimen, supports, load.pore_pressure, whole);
   // The mean stress counts the pressure in the voids and in the pores that drain, but the equations do not.

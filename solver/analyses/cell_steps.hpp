@@ -9,9 +9,22 @@ namespace feconv::analyses {
 /// InputError for a load that would need several.
 int supported_component(const CellLoad& load, CellBoundary boundary);
 
-/// `strain` is what the whole load gives an elastic cell, whose stiffness up to `noise` counts as none.
+/// Whether its curve follows the strains that are given. It follows the stresses if those do more work.
+bool is_driven_by_strain(const CellLoad& load, const CaseResult& elastic);
+
+/// What is known of the elastic cell.
+struct ElasticCell {
+  /// Under the whole load.
+  Vector6 strain{};
+  /// Under what is left of the load without the strains, or the stresses, that drive it.
+  Vector6 undriven_strain{};
+  Vector6 undriven_stress{};
+  /// A stiffness up to this counts as none.
+  double noise = 0;
+};
+
 /// Collective.
 void load_cell_in_steps(CaseRunner& runner, const CellLoad& load, CellBoundary boundary,
-                        const Vector6& strain, double noise);
+                        const ElasticCell& elastic);
 
 }  // namespace feconv::analyses

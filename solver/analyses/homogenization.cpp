@@ -127,9 +127,15 @@ class CellStudy final : public Study {
     forget_errors_of_soft_columns(runner.result());
     if (load_waits_) solve_waiting_load(runner, *analysis_->load);
     if (complete_) report_constants(runner.result());
+    if (!analysis_->load && std::ranges::any_of(problem_->materials, [](const Material& one) {
+          return one.plasticity.has_value();
+        }))
+      runner.result().warnings.emplace_back(
+          "The cell's columns are elastic. 'plasticity' acts only under a 'load'.");
     if (analysis_->biot) runner.result().biot = missing_stress({}, unit_weights(pressure_case));
     if (analysis_->load && problem_->is_plastic())
-      load_cell_in_steps(runner, *analysis_->load, boundary_, strain_of(weights_), noise_);
+      load_cell_in_steps(runner, *analysis_->load, boundary_,
+                         elastic_cell(*analysis_->load, runner.result().cases.back()));
   }
 
  private:
@@ -147,8 +153,10 @@ class CellStudy final : public Study {
     weights_[thermal_case] = load.temperature_change;
     weights_[pressure_case] = load.pore_pressure;
     load_waits_ = supports_vary(boundary_) || !free_.empty();
-    for (int i = 0; i < unit_case_count && load_waits_; ++i)
-      units_[i].needed = units_[i].needed || weights_[i] != 0;
+    for (int i = 0; i < unit_case_count; ++i) {
+      // The yield point takes what temperature and pressure do alone.
+      if (weights_[i] != 0 && (load_waits_ || (i >= 6 && problem_->is_plastic()))) units_[i].needed = true;
+    }
     for (const int i : free_) units_[i].needed = true;
   }
 
@@ -231,6 +239,16 @@ class CellStudy final : public Study {
     entry.mean_strain = strain_of(weights_);
     entry.twice_energy = solution.twice_energy();
     if (!problem_->is_plastic()) warn_of_large_strain(entry, 0, runner.result().warnings);
+  }
+
+  [[nodiscard]] ElasticCell elastic_cell(const CellLoad& load, const CaseResult& whole) const {
+    const bool by_strain = is_driven_by_strain(load, whole);
+    CaseWeights undriven = weights_;
+    if (by_strain) std::fill_n(undriven.begin(), 6, 0);
+    undriven = with_free_strains(undriven, free_, by_strain ? load.stress : Vector6{});
+    Vector6 stress = missing_stress({}, undriven);
+    for (double& component : stress) component = -component;
+    return {strain_of(weights_), strain_of(undriven), stress, noise_};
   }
 
   /// Columns that were not solved are zero.

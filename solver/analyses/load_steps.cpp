@@ -5,29 +5,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/errors.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 #include "solver/analyses/warnings.hpp"
 
 namespace feconv::analyses {
 namespace {
 
-/// A step is not cut below this share of the largest factor so far, nor more often than this in a row.
-constexpr double shortest_cut = 2.5e-3;
-constexpr int most_cuts = 20;
 /// Beyond these, what small strains leave out is no longer small.
 constexpr double most_second_order_work = 0.1;
 constexpr double most_turned = 0.01;
-
-/// Thrown on all ranks, once Callbacks::stop has said so on any.
-struct StopRequest {};
-
-/// Whether forces are given, which a solid that does not harden may be unable to carry.
-bool can_collapse(const SteppedLoad& load, const Communicator& ranks) {
-  const Load& whole = load.elastic;
-  return ranks.any(!whole.forces.empty()) || whole.body_force != Vector3{} || whole.gravity != Vector3{} ||
-         std::ranges::any_of(load.releases, [](const Release& one) { return one.force != 0; });
-}
+/// A yield point that may be further off is sought again, in so many parts of its step and at most so often.
+constexpr double most_yield_error = 0.01;
+constexpr int yield_parts = 8;
+constexpr int most_yield_searches = 6;
 
 class LoadStepper {
  public:
@@ -38,134 +28,47 @@ class LoadStepper {
         factors_(runner.problem().steps.factors),
         entry_(runner.result().cases.back()),
         curve_{stepping.axes.travel_name, stepping.axes.effort_name},
-        name_(entry_.name),
-        equilibrium_(runner.device(), runner.specimen().model(), supports, bodies, runner.problem().solver,
-                     stepping.load, [this](int iteration, double residual) { tell(iteration, residual); }) {
+        path_(runner, supports, bodies, stepping, 0, std::bind_front(&LoadStepper::check, this)) {
     if (runner.problem().validate)
       validator_.emplace(runner.specimen().model(), supports, Validator::Kind::plastic,
                          runner.check_options());
   }
 
-  void run() {
-    Convergence& convergence = entry_.convergence;
-    const std::string elastic_reason = std::exchange(convergence, {}).reason;
-    try {
-      for (std::size_t step = 0; step < factors_.size() && convergence.reason.empty(); ++step)
-        take_step(factors_[step]);
-    } catch (const StopRequest&) {
-      curve_.interrupted = true;
-      convergence.reason = fmt::format("it was interrupted {}.", where_it_stands());
-    }
-    if (convergence.reason.empty() && !elastic_reason.empty())
-      convergence.reason = "in the elastic solve, " + elastic_reason;
-    convergence.converged = convergence.reason.empty();
-    convergence.iterations = static_cast<int>(convergence.history.size());
-    runner_.result().converged = runner_.result().converged && convergence.converged;
+  /// Gives the case all but its yield point.
+  LoadCurve run() {
+    std::optional<Obstacle> obstacle;
+    while (!obstacle && curve_.steps.size() < factors_.size()) obstacle = take_step();
+    curve_.interrupted = obstacle && obstacle->is_interruption;
+    judge(obstacle);
     conclude();
+    return std::move(curve_);
   }
+
+  [[nodiscard]] const std::vector<LoadStep>& states() const { return path_.states(); }
 
  private:
-  [[nodiscard]] const Communicator& ranks() const { return runner_.specimen().ranks(); }
-
-  [[nodiscard]] std::string where_it_stands() const {
-    return fmt::format("at the factor {:.4g}, with {} of {} steps done", equilibrium_.state().factor,
-                       curve_.steps.size(), factors_.size());
-  }
-
-  void tell(int iteration, double residual) {
-    runner_.tell_step(name_, static_cast<int>(curve_.steps.size()), iteration, residual);
-  }
-
-  void check_for_stop() const {
-    if (ranks().any(runner_.callbacks().stop && runner_.callbacks().stop())) throw StopRequest();
-  }
-
-  /// Returns whether it converged.
-  bool attempt(double factor, LoadStep& counts) {
-    check_for_stop();
+  std::optional<Obstacle> take_step() {
+    const std::size_t done = curve_.steps.size();
+    const std::string from =
+        done > 0 ? fmt::format(", from {} {:.5g}", curve_.effort_name, curve_.steps.back().point.effort) : "";
+    if (std::optional<Obstacle> obstacle =
+            path_.go_to(factors_[done], static_cast<int>(done),
+                        fmt::format("step {} of {}{}", done + 1, factors_.size(), from)))
+      return obstacle;
+    curve_.steps.push_back(states().back());
+    if (!runner_.problem().steps.with_fields) return {};
     const Stopwatch watch;
-    StepAttempt tried;
-    try {
-      tried = equilibrium_.advance(factor, [this](int iteration, double residual) {
-        tell(iteration, residual);
-        check_for_stop();
-      });
-    } catch (const NoRoomToYield& error) {
-      entry_.convergence.reason = fmt::format("{} {}. Crop or coarsen the image, or use more ranks.",
-                                              error.what(), where_it_stands());
-    }
-    runner_.result().solve_seconds += watch.seconds();
-    counts.iterations += tried.iterations;
-    counts.linear_iterations += static_cast<int>(tried.history.size());
-    std::vector<double>& history = entry_.convergence.history;
-    history.insert(history.end(), tried.history.begin(), tried.history.end());
-    if (tried.converged) entry_.convergence.residual = tried.residual;
-    return tried.converged;
-  }
-
-  /// A part that fails is halved, and one that has worked twice is doubled.
-  void take_step(double target) {
-    const LoadStep* last = curve_.steps.empty() ? nullptr : &curve_.steps.back();
-    name_ = fmt::format(
-        "step {} of {}{}", curve_.steps.size() + 1, factors_.size(),
-        last != nullptr ? fmt::format(", from {} {:.5g}", curve_.effort_name, last->point.effort) : "");
-    tell(0, 1);
-    LoadStep counts;
-    double part = target - equilibrium_.state().factor;
-    for (int cuts = 0, successes = 0; entry_.convergence.reason.empty();) {
-      const double from = equilibrium_.state().factor;
-      const bool arrives = std::abs(target - from) <= 1.001 * std::abs(part);
-      if (arrives) part = target - from;
-      if (attempt(arrives ? target : from + part, counts)) {
-        measure(counts);
-        if (arrives) return finish_step();
-        part *= ++successes > 1 ? 2 : 1;
-        cuts = 0;
-        continue;
-      }
-      if (std::abs(part) <= shortest_cut * largest_factor_ || ++cuts > most_cuts) give_up();
-      part /= 2;
-      successes = 0;
-    }
-  }
-
-  void give_up() {
-    if (!entry_.convergence.reason.empty()) return;
-    entry_.convergence.reason =
-        can_collapse(stepping_.load, ranks())
-            ? fmt::format(
-                  "no equilibrium was found for more load {}: the solid collapses. "
-                  "To follow it on, give a displacement or a strain.",
-                  where_it_stands())
-            : fmt::format(
-                  "Newton's method failed {}, even in short steps. Raise "
-                  "solver.max_iterations or solver.tolerance, or give the solid a little hardening.",
-                  where_it_stands());
-  }
-
-  /// Adds the present state to the path.
-  void measure(const LoadStep& counts) {
-    const Stopwatch watch;
-    const LoadState& state = equilibrium_.state();
-    largest_factor_ = std::max(largest_factor_, std::abs(state.factor));
-    equilibrium_.inspect([&](const Solution& solution) {
-      CaseResult means;
-      runner_.measure(solution, means);
-      const YieldMeasures yield = solution.yield_measures();
-      LoadStep& step = path_.emplace_back(LoadStep{state.factor,
-                                                   counts.iterations,
-                                                   counts.linear_iterations,
-                                                   means.mean_strain,
-                                                   means.mean_stress,
-                                                   {},
-                                                   yield.yielded,
-                                                   {state.factor, yield.yielded}});
-      stepping_.measure(solution, state, step);
-      // The work on the strains is a fair measure only under the largest load so far.
-      if (std::abs(state.factor) == largest_factor_) warn_of_rotation(yield, state.factor);
-      runner_.result().field_seconds += watch.seconds();
-      if (validator_) runner_.validate(*validator_, load_at(stepping_.load, state), solution);
+    path_.equilibrium().inspect([&](const Solution& solution) {
+      runner_.pass_fields(step_name(entry_.name, done + 1), solution, true);
     });
+    runner_.result().field_seconds += watch.seconds();
+    return {};
+  }
+
+  void check(const Solution& solution, const LoadState& state, const YieldMeasures& yield) {
+    // The work on the strains is a fair measure only under the largest load so far.
+    if (std::abs(state.factor) == path_.largest_factor()) warn_of_rotation(yield, state.factor);
+    if (validator_) runner_.validate(*validator_, load_at(stepping_.load, state), solution);
   }
 
   void warn_of_rotation(const YieldMeasures& yield, double factor) {
@@ -181,23 +84,27 @@ class LoadStepper {
                           YieldMeasures::large_rotation)));
   }
 
-  void finish_step() {
-    curve_.steps.push_back(path_.back());
-    if (!runner_.problem().steps.with_fields) return;
-    const Stopwatch watch;
-    equilibrium_.inspect([&](const Solution& solution) {
-      runner_.pass_fields(step_name(entry_.name, curve_.steps.size()), solution, true);
-    });
-    runner_.result().field_seconds += watch.seconds();
+  void judge(const std::optional<Obstacle>& obstacle) {
+    Convergence& convergence = entry_.convergence;
+    const std::string elastic_reason = std::exchange(convergence, path_.convergence()).reason;
+    if (!elastic_reason.empty()) {
+      convergence.reason = "in the elastic solve, " + elastic_reason;
+    } else if (obstacle) {
+      convergence.reason = fmt::format("{} at the factor {:.4g}, with {} of {} steps done{}", obstacle->what,
+                                       path_.equilibrium().state().factor, curve_.steps.size(),
+                                       factors_.size(), obstacle->rest);
+    }
+    convergence.converged = convergence.reason.empty();
+    convergence.iterations = static_cast<int>(convergence.history.size());
+    runner_.result().converged = runner_.result().converged && convergence.converged;
   }
 
   void conclude() {
-    if (path_.empty()) measure({});
+    if (states().empty()) path_.measure();
     const Stopwatch watch;
-    std::vector<std::string>& warnings = runner_.result().warnings;
-    curve_.end = path_.back();
-    read_strengths(stepping_.axes, path_, curve_, warnings);
-    equilibrium_.inspect([&](const Solution& solution) {
+    curve_.end = states().back();
+    curve_.ultimate_effort = ultimate_effort(states());
+    path_.equilibrium().inspect([&](const Solution& solution) {
       runner_.measure(solution, entry_);
       entry_.mean_strain = curve_.end.mean_strain;
       entry_.places = curve_.end.places;
@@ -206,8 +113,13 @@ class LoadStepper {
       if (stepping_.conclude) stepping_.conclude(solution, entry_);
       runner_.pass_fields(entry_.name, solution);
     });
-    entry_.curve = std::move(curve_);
+    std::vector<std::string>& warnings = runner_.result().warnings;
     warn_of_large_strain(entry_, 0, warnings);
+    if (entry_.convergence.converged && curve_.end.yielded_fraction == 0) {
+      warnings.emplace_back(
+          "Nothing has yielded, so the run says nothing of strength. Raise the load, or check that the "
+          "strengths have the unit of the moduli.");
+    }
     runner_.result().field_seconds += watch.seconds();
   }
 
@@ -216,15 +128,62 @@ class LoadStepper {
   const std::vector<double>& factors_;
   CaseResult& entry_;
   LoadCurve curve_;
-  /// For the progress.
-  std::string name_;
-  PlasticEquilibrium equilibrium_;
   std::optional<Validator> validator_;
-  /// Every state that was reached, within steps too.
-  std::vector<LoadStep> path_;
-  double largest_factor_ = 0;
   bool warned_of_rotation_ = false;
+  LoadPath path_;
 };
+
+/// The factors of the states, with the step that leads to the one numbered `divided` in parts.
+std::vector<double> finer_factors(std::span<const LoadStep> states, std::size_t divided) {
+  std::vector<double> factors;
+  factors.reserve(states.size() + yield_parts);
+  for (std::size_t k = 0; k < states.size(); ++k) {
+    const double from = k > 0 ? states[k - 1].factor : 0;
+    for (int part = 1; k == divided && part < yield_parts; ++part)
+      factors.push_back(std::lerp(from, states[k].factor, part / double{yield_parts}));
+    factors.push_back(states[k].factor);
+  }
+  return factors;
+}
+
+/// Follows the factors from the unloaded state, to one past the yield point or to an obstacle.
+std::optional<Obstacle> seek_yield_point(LoadPath& path, const CurveAxes& axes,
+                                         std::span<const double> factors, int steps_done) {
+  for (const double factor : factors) {
+    const bool passed = find_yield_point(axes, path.states()).has_value();
+    std::optional<Obstacle> obstacle = path.go_to(factor, steps_done, "the yield point, in shorter steps");
+    if (obstacle || passed) return obstacle;
+  }
+  return {};
+}
+
+/// Gives the curve the yield point of those states, or of closer ones if they are too far apart for that.
+void add_yield_point(CaseRunner& runner, const Supports& supports, std::span<const FreeBody> bodies,
+                     const Stepping& stepping, std::vector<LoadStep> states, LoadCurve& curve) {
+  std::optional<YieldPoint> found = find_yield_point(stepping.axes, states);
+  for (int search = 0; search < most_yield_searches && !curve.interrupted; ++search) {
+    if (!found || found->error <= most_yield_error) break;
+    const auto steps_done = static_cast<int>(curve.steps.size());
+    LoadPath path(runner, supports, bodies, stepping, steps_done);
+    const std::optional<Obstacle> obstacle =
+        seek_yield_point(path, stepping.axes, finer_factors(states, found->next), steps_done);
+    curve.interrupted = obstacle && obstacle->is_interruption;
+    const std::optional<YieldPoint> closer = find_yield_point(stepping.axes, path.states());
+    if (!closer) break;
+    found = closer;
+    states = path.states();
+  }
+  if (!found) return;
+  if (found->error > most_yield_error) {
+    runner.result().warnings.emplace_back(
+        "The yield point lies between two steps that are too far apart to place it. Use more 'steps', or a "
+        "smaller load.");
+    return;
+  }
+  curve.yield_point = found->point;
+  curve.yield_offset = found->offset;
+  curve.yield_stress = found->mean_stress;
+}
 
 }  // namespace
 
@@ -232,10 +191,14 @@ const LoadCurve& follow_steps(CaseRunner& runner, const Supports& supports, std:
                               const Stepping& stepping) {
   const Stopwatch watch;
   runner.drop_supports();
-  LoadStepper stepper(runner, supports, bodies, stepping);
+  auto stepper = std::make_unique<LoadStepper>(runner, supports, bodies, stepping);
   runner.result().setup_seconds += watch.seconds();
-  stepper.run();
-  return *runner.result().curve();
+  LoadCurve& curve = runner.result().cases.back().curve.emplace(stepper->run());
+  std::vector<LoadStep> states = stepper->states();
+  // Its memory is needed, if the yield point is sought again.
+  stepper.reset();
+  add_yield_point(runner, supports, bodies, stepping, std::move(states), curve);
+  return curve;
 }
 
 }  // namespace feconv::analyses

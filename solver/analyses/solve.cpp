@@ -88,9 +88,8 @@ void check_steps(const Problem& problem) {
         fmt::format("A load takes from 1 to {} steps, each with a finite factor.", LoadSteps::most));
   if (problem.solver.element == Formulation::hybrid) {
     throw InputError(
-        "The hybrid element assumes elastic stresses, so it cannot yield. With plasticity, use 'element: "
-        "auto', "
-        "'bbar' or 'full'.");
+        "The hybrid element assumes elastic stresses, so it cannot yield. With plasticity, use "
+        "'element: auto', 'bbar' or 'full'.");
   }
 }
 

@@ -40,6 +40,7 @@ void load_test_in_steps(CaseRunner& runner, const TestRig& rig, const Supports& 
                     .axes = {turns ? "angle" : "displacement",
                              turns ? "moment" : "force",
                              {elastic_travel / unit, found.moment.value_or(found.force.value_or(0))},
+                             found.stiffness * unit,
                              offset_strain * rig.travel_a_strain() / unit}};
   stepping.measure = [&](const Solution& solution, const LoadState& state, LoadStep& step) {
     const std::vector<Vector3> reactions = solution.reactions();

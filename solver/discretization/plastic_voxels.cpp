@@ -170,7 +170,10 @@ bool PlasticVoxels::make_room() {
   if (!ranks.any(bytes > 0)) return false;
   // What follows from the solution needs some room too.
   constexpr std::size_t reserve = std::size_t{64} << 20;
-  if (ranks.any(bytes > 0 && bytes + reserve > model_.device().available_bytes())) throw NoRoomToYield();
+  if (ranks.any(bytes > 0 && bytes + reserve > model_.device().available_bytes())) {
+    for (RecordPool& pool : pools_) pool.refuse();
+    throw NoRoomToYield();
+  }
   for (RecordPool& pool : pools_) pool.grow();
   return true;
 }

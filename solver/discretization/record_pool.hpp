@@ -56,24 +56,36 @@ class RecordPool {
   void grow() {
     const Index pages = wanted_pages();
     if (pages == 0) return;
-    const auto taken = static_cast<std::uint32_t>(host_pages_.size() * RecordView::page_records);
+    const std::uint32_t taken = capacity();
     std::byte* const block =
         blocks_.emplace_back(Buffer<std::byte>::zeros(*device_, pages * page_bytes())).data();
     for (Index page = 0; page < pages; ++page) host_pages_.push_back(block + page * page_bytes());
     pages_.upload(host_pages_);
-    const RecordView::Counts counts{
-        taken, static_cast<std::uint32_t>(host_pages_.size() * RecordView::page_records)};
-    counts_.upload({&counts, 1});
+    set_taken(taken);
+  }
+
+  /// Forgets the requests that failed.
+  void refuse() {
+    if (wanted_pages() > 0) set_taken(capacity());
   }
 
  private:
+  [[nodiscard]] std::uint32_t capacity() const {
+    return static_cast<std::uint32_t>(host_pages_.size() * RecordView::page_records);
+  }
+
+  void set_taken(std::uint32_t taken) {
+    const RecordView::Counts counts{taken, capacity()};
+    counts_.upload({&counts, 1});
+  }
+
   [[nodiscard]] Index page_bytes() const { return RecordView::page_records * record_bytes_; }
 
   /// A hundredth of the most is added, so that a front which creeps on does not stop every pass.
   [[nodiscard]] Index wanted_pages() const {
-    const auto [taken, capacity] = counts_.read(0);
-    if (taken <= capacity) return 0;
-    return std::min(divide_up(taken - capacity, RecordView::page_records) + pages_.size() / 100,
+    const std::uint32_t taken = counts_.read(0).taken;
+    if (taken <= capacity()) return 0;
+    return std::min(divide_up(taken - capacity(), RecordView::page_records) + pages_.size() / 100,
                     pages_.size() - std::ssize(host_pages_));
   }
 

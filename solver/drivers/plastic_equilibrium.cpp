@@ -28,6 +28,18 @@ SolverOptions inner_options(SolverOptions options, const SteppedLoad& load) {
   return options;
 }
 
+/// The work of strains that take the whole box past the end of any hardening curve. Up to there, a plateau
+/// may still end.
+double work_past_curves(const DeviceModel& model) {
+  double strain = 0;
+  for (const std::optional<Plasticity>& law : model.host().plastic.laws) {
+    if (law && !law->curve.empty()) strain = std::max(strain, 2 * law->curve.back()[0]);
+  }
+  const Vector3& edges = model.host().spacing;
+  const double volume = static_cast<double>(product(model.host().size)) * edges[0] * edges[1] * edges[2];
+  return strain * strain * volume * model.view().stress_unit / model.view().force_unit;
+}
+
 /// How cautious the next iteration of Newton's method is, from how the last one went.
 struct Damping {
   static constexpr double loosest_forcing = 0.1;
@@ -203,14 +215,16 @@ class PlasticEquilibrium::Implementation {
     // In a cell of one material the right-hand side is zero, but the elements' forces on a node are not.
     const double element_forces = std::sqrt(scales.including(unbalance).energy / matrix_.contrast());
     scales.force = std::max({scales.force, std::abs(now_.factor) * whole_force_, element_forces});
-    const double first_work = std::max(unbalance.strain_work, scales.work);
+    const double most_work = std::max(runaway_work * std::max(unbalance.strain_work, scales.work),
+                                      work_past_curves(matrix_.model()));
     const auto tell = [&](int /*iteration*/, double norm) {
       attempt.history.push_back(scales.relative(norm));
       monitor(attempt.iterations + 1, attempt.history.back());
     };
     for (Damping damping;; ++attempt.iterations) {
       const double before = unbalance.nodes.norm;
-      if (!std::isfinite(before) || unbalance.strain_work > runaway_work * first_work) return;
+      attempt.ran_away = unbalance.strain_work > most_work;
+      if (!std::isfinite(before) || attempt.ran_away) return;
       const double excess = scales.excess(unbalance, options_.tolerance);
       if (excess <= 1) {
         scales_ = scales.including(unbalance);

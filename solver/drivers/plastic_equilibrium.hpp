@@ -14,6 +14,8 @@ namespace feconv {
 
 struct StepAttempt {
   bool converged = false;
+  /// Whether it failed because the strains grew without bound.
+  bool ran_away = false;
   int iterations = 0;
   /// CG's relative residual after each of its iterations.
   std::vector<double> history{};

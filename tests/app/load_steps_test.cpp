@@ -80,6 +80,34 @@ TEST_F(PlasticRun, RanksWriteEachStepInPieces) {
   EXPECT_THAT(read_file(path("out/solution.pvd")), HasSubstr("solution.step-0002.pvti"));
   EXPECT_THAT(read_result_vti(path("out/solution.step-0002.pvti")).arrays.at("plastic_strain").values,
               Each(DoubleNear(0.0024, 1e-7)));
+
+  // A series that is renamed to keep it needs its steps, and they need their pieces.
+  std::filesystem::rename(path("out/solution.pvd"), path("out/kept.pvd"));
+  std::ignore = solved(bar_config);
+  EXPECT_THAT(read_result_vti(path("out/solution.step-0002.pvti")).arrays.at("plastic_strain").values,
+              Each(DoubleNear(0.0024, 1e-7)));
+}
+
+TEST_F(PlasticRun, MemoryThatEndsKeepsTheStepsSoFar) {
+  if (sanitized) GTEST_SKIP() << "AddressSanitizer cannot start under a limit on memory";
+  // All of its 64,000 voxels yield in the third step, and take a kilobyte each.
+  const Exit exit = solve(R"(mesh: {generate: {shape: block, size: 40}}
+materials: [{labels: 1, young: 1e5, poisson: 0.3, plasticity: {model: mohr_coulomb, tension: 100, compression: 100}}]
+analysis: {type: test, strain: 0.002, ends: sliding, steps: [0.2, 0.4, 1]})",
+                          {"--threads", "1"}, "ulimit -d 130000");
+  EXPECT_THAT(exit, FieldsAre(3, testing::_, HasSubstr("memory ended")));
+  EXPECT_NEAR(summary().at("test").at("force").get<double>(), 1600 * 80, 0.2);
+}
+
+TEST_F(PlasticRun, ASweepHasEachYieldStressAndHowFarACollapseGot) {
+  const Exit exit = solve(R"(mesh: {generate: {shape: block, size: 2}}
+materials: [{labels: 1, young: 1e5, poisson: 0.3, plasticity: {model: von_mises, yield: 100}}]
+analysis: {type: homogenization, cases: [], load: {stress: [0, 200, 0, 0, 0, 0]}}
+sweep: {materials.0.plasticity.hardening: [0, 5000]})");
+  EXPECT_THAT(exit, FieldsAre(3, AllOf(HasSubstr("Yield stress, yy"), HasSubstr("110")), testing::_));
+  const auto rows = read_csv(path("out/table.csv"));
+  EXPECT_NEAR(std::stod(rows.at(0).at("cases.0.factor_reached")), 0.5, 0.002);
+  EXPECT_NEAR(std::stod(rows.at(1).at("cases.0.yield_stress.1")), 110, 1e-3);
 }
 
 TEST_F(PlasticRun, CollapseEndsWithCodeThreeAndTheStepsSoFar) {

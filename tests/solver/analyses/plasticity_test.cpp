@@ -137,16 +137,66 @@ TEST_P(Plastic, AForceStretchesAHardeningBarAndLeavesASet) {
   EXPECT_LT(misfit(field_value(fields.fields[0], {1, 0, 7}, 0), 50 / 5000.0), 1e-5);
 }
 
-TEST_P(Plastic, TheYieldLoadIsAtTheOffsetAndCoarseStepsAreWarnedOf) {
-  const MechanicalTest press{.amount = -0.01, .ends = TestEnds::sliding};
-  const auto pressed = [&](int steps) {
-    return solved(block_image({2, 2, 3}),
-                  plastic_problem(GetParam(), {yielding(von_mises(250, 5000))}, press, equal_steps(steps)));
+TEST_P(Plastic, TheYieldLoadIsAtTheOffsetHoweverLongTheSteps) {
+  const auto yield_load = [&](const Plasticity& law, TestDrive drive, double amount,
+                              std::vector<double> factors) {
+    const MechanicalTest test{.drive = drive, .amount = amount, .ends = TestEnds::sliding};
+    const Problem problem = plastic_problem(GetParam(), {yielding(law)}, test, std::move(factors));
+    return present(test_of(solved(block_image({2, 2, 3}), problem)).yield_load);
   };
-  const Result fine = pressed(10);
-  EXPECT_LT(misfit(present(test_of(fine).yield_load), -4 * (250 + 5000 * 0.002)), 1e-5);
-  EXPECT_THAT(fine.warnings, Not(Contains(HasSubstr("far apart"))));
-  EXPECT_THAT(pressed(1).warnings, Contains(HasSubstr("far apart")));
+  const Plasticity hardening = von_mises(250, 5000);
+  constexpr double expected = 4 * (250 + 5000 * 0.002);
+  EXPECT_LT(misfit(yield_load(hardening, TestDrive::strain, -0.01, equal_steps(10)), -expected), 1e-5);
+  EXPECT_LT(misfit(yield_load(hardening, TestDrive::strain, -0.09, {1, 0}), -expected), 0.01);
+  EXPECT_LT(misfit(yield_load(hardening, TestDrive::strain, -0.03, {0.02, -1}), expected), 0.01);
+  EXPECT_LT(misfit(yield_load(hardening, TestDrive::force, 2000, {0.5, 1}), expected), 0.01);
+  // Annealed iron flows for 120 times its elastic strain before it hardens, which is no collapse.
+  const Plasticity plateau{"von_mises", {}, {{0, 50}, {0.03, 50}, {0.15, 75}}};
+  EXPECT_LT(misfit(yield_load(plateau, TestDrive::force, 4 * 56, equal_steps(20)), 4 * 50), 0.01);
+}
+
+TEST_P(Plastic, ARoundCoreOfCutVoxelsCannotSwellInItsSleeve) {
+  const Image core = shape_image({.shape = Shape::fibres, .size = {12, 12, 2}, .volume_fraction = 0.6});
+  const MechanicalTest test{.kind = TestKind::confined, .amount = -0.02, .ends = TestEnds::sliding};
+  const Problem problem{.materials = {{.name = "void", .labels = {0}}, yielding(von_mises(250))},
+                        .analysis = test,
+                        .solver = {.backend = GetParam()}};
+  const TestResult result = test_of(solved(core, in_steps(problem, {0.5, 1})));
+  EXPECT_LT(misfit(present(result.apparent_modulus), metal_young * 0.7 / (1.3 * 0.4)), 1e-5);
+  EXPECT_LT(misfit(present(result.force) / result.area, -0.02 * metal_young / 1.2 - 2 * 250 / 3.0), 1e-5);
+}
+
+TEST_P(Plastic, TheOffsetIsOfPlasticStrainWhateverElseLoadsTheSolid) {
+  Material metal = yielding(von_mises(250, 7000));
+  metal.expansion = {1e-5, 1e-5, 1e-5};
+  const auto yield_stress = [&](const Analysis& analysis) {
+    const Result result =
+        solved(block_image({2, 2, 2}), plastic_problem(GetParam(), {metal}, analysis, equal_steps(40)));
+    return std::abs(curve_of(result).yield_stress[2] - curve_of(result).yield_stress[0]);
+  };
+  const auto stretch = [](double strain) { return decltype(CellLoad::strain){{{}, {}, strain, {}, {}, {}}}; };
+  for (const CellLoad& load :
+       {CellLoad{.strain = stretch(0.04), .temperature_change = 2000},
+        CellLoad{.strain = stretch(0.01), .temperature_change = 3000},
+        CellLoad{.strain = stretch(-0.01), .stress = {-200, -200, 0, 0, 0, 0}},
+        CellLoad{.strain = {}, .stress = {0, 0, 400, 0, 0, 0}, .temperature_change = -1000},
+        CellLoad{.strain = {0.0, 0.0, 0.02, 0.0, 0.0, 0.0}, .temperature_change = 300}}) {
+    // Between walls, unloading leaves 2 G / (lambda + 2 G) of the plastic strain.
+    const bool confined = load.strain[0].has_value();
+    const double flow = confined ? 0.002 * (1 - 0.3) / (1 - 2 * 0.3) : 0.002;
+    EXPECT_LT(misfit(yield_stress(cell_under(load)), 250 + 7000 * flow), 1e-5);
+  }
+}
+
+TEST_P(Plastic, TooFewIterationsAreNotTakenForCollapse) {
+  Problem problem = plastic_problem(GetParam(), {yielding(von_mises(250, 7000))},
+                                    MechanicalTest{.drive = TestDrive::force, .amount = 36 * 400}, {0.5, 1});
+  problem.solver.preconditioner = Preconditioning::jacobi;
+  problem.solver.max_iterations = 5;
+  const Result result = solve(block_image({6, 6, 6}), problem);
+  EXPECT_FALSE(result.converged);
+  EXPECT_THAT(result.cases[0].convergence.reason,
+              AllOf(HasSubstr("max_iterations"), Not(HasSubstr("collapses"))));
 }
 
 TEST_P(Plastic, AForceBeyondCollapseEndsWithTheStepsSoFar) {
@@ -388,7 +438,7 @@ TEST_P(Plastic, ColumnsStayElastic) {
       solved(block_image({2, 2, 2}), plastic_problem(GetParam(), {yielding(von_mises(250))}, cell, {0.5, 1}));
   EXPECT_LT(misfit(present(result.stiffness_columns[0]), stiffness_from_young(metal_young, 0.3)[0]), 1e-6);
   EXPECT_FALSE(result.cases[0].curve);
-  EXPECT_LT(misfit(curve_of(result).yield_stress, {250 * 0.002 / (0.005 - 250 / metal_young)}), 1e-5);
+  EXPECT_LT(misfit(curve_of(result).yield_stress, {250}), 0.01);
 }
 
 TEST_P(Plastic, LargeRotationsAreWarnedOf) {
