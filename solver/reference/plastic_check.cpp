@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "kernels/errors.hpp"
 #include "solver/reference/plastic_laws.hpp"
@@ -143,10 +144,10 @@ class PlasticCheck::Implementation {
   using Responses = std::vector<PointResponse>;
 
  public:
-  Implementation(const Model& model, const Supports& supports, const EigenCheckOptions& options)
+  Implementation(const Model& model, const Supports& supports, EigenCheckOptions options)
       : model_(model),
         supports_(supports),
-        options_(options),
+        options_(std::move(options)),
         pores_(model, supports),
         element_({}, model.spacing, model.formulation),
         diagonal_(stiffness_scales(model)),
@@ -260,7 +261,7 @@ class PlasticCheck::Implementation {
       const StiffnessMatrix matrix = tangent(now);
       Eigen::VectorXd step =
           ShiftedSolver(model_, supports_, pores_, options_, &matrix).solve(forces, 1e-4).displacement;
-      const Responses before = std::move(now);
+      const Responses before = std::exchange(now, {});
       // The step is halved until the energy's slope along it is no longer far past zero.
       const double slope = std::abs(step.dot(forces));
       double length = 1;

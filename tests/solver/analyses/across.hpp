@@ -67,6 +67,15 @@ inline void add_survey(const Survey& survey, RanksOutcome& outcome) {
   outcome.add("fractions", survey.volume_fractions, survey.density);
 }
 
+inline void add_curve(const LoadCurve& curve, const std::string& strains, const std::string& stresses,
+                      RanksOutcome& outcome) {
+  for (const LoadStep& step : curve.steps) {
+    outcome.add(strains, step.mean_strain);
+    outcome.add(stresses, step.mean_stress);
+    outcome.add("curve", step.point.travel, step.point.effort, step.yielded_fraction);
+  }
+}
+
 inline void add_result(const Result& result, RanksOutcome& outcome) {
   outcome.converged = result.converged;
   if (!result.converged) return;
@@ -89,11 +98,7 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
       outcome.add(strains, m.mean_strain, m.strain_deviation, m.equivalent_strain.percentiles);
       outcome.add(stresses, m.mean_stress, m.stress_deviation, m.von_mises.max, m.von_mises.percentiles);
     }
-    for (const LoadStep& step : entry.curve ? entry.curve->steps : std::vector<LoadStep>()) {
-      outcome.add(strains, step.mean_strain);
-      outcome.add(stresses, step.mean_stress);
-      outcome.add("curve", step.point.travel, step.point.effort, step.yielded_fraction);
-    }
+    if (entry.curve) add_curve(*entry.curve, strains, stresses, outcome);
     for (const Slice& slice : entry.slices) outcome.add("slices of " + entry.name, slice.von_mises);
   }
   outcome.add("resolution", result.resolution_error);
