@@ -332,6 +332,10 @@ struct LoadSteps {
   bool with_fields = false;
 };
 
+inline bool any_can_yield(std::span<const Material> materials) {
+  return std::ranges::any_of(materials, [](const Material& one) { return one.plasticity.has_value(); });
+}
+
 struct Problem {
   std::vector<Material> materials{};
   Analysis analysis{};
@@ -345,8 +349,7 @@ struct Problem {
 
   /// The name of the case that is loaded in steps. Empty if all are elastic.
   [[nodiscard]] std::string_view stepped_case() const {
-    if (std::ranges::none_of(materials, [](const Material& one) { return one.plasticity.has_value(); }))
-      return {};
+    if (!any_can_yield(materials)) return {};
     const auto* cell = std::get_if<Homogenization>(&analysis);
     if (cell == nullptr) return "solution";
     return cell->load ? "load" : "";

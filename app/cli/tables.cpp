@@ -239,8 +239,9 @@ std::string failure_rows(const CaseResult& solved, const FailureCriterion& crite
   if (!solved.failure_factor) return "";
   std::vector<Cells> forces;
   forces.reserve(solved.places.size());
-  for (const PlaceResult& place : solved.places) {
-    if (!solved.curve)
+  // The forces of a plastic solid do not grow with the factor.
+  if (!solved.curve) {
+    for (const PlaceResult& place : solved.places)
       forces.push_back(vector_cells("  " + place.name, place.force_at(*solved.failure_factor)));
   }
   return "\n" + number_row("Failure factor", solved.failure_factor) +

@@ -96,12 +96,14 @@ std::string whatever_the_ranks(const std::string& file) {
   return file.ends_with("vti") || file.ends_with(".vtm") ? file.substr(0, dot) + ".vti" : file;
 }
 
-/// Skips what is said of each material, which is nearly all of a large summary.
+using Json = nlohmann::ordered_json;
+
+/// Has the parser skip what is said of each material, which is nearly all of a large summary.
+bool is_wanted(int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+  return event != Json::parse_event_t::key || parsed.get_ref<const std::string&>() != "materials";
+}
+
 std::optional<RunRecord> read_record(const std::filesystem::path& file) {
-  using Json = nlohmann::ordered_json;
-  const auto is_wanted = [](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
-    return event != Json::parse_event_t::key || parsed.get_ref<const std::string&>() != "materials";
-  };
   try {
     const Json summary = Json::parse(std::ifstream(file), is_wanted);
     const auto recorded = [&](const char* key) {
@@ -171,9 +173,9 @@ std::optional<FinishedRun> find_finished_run(const std::filesystem::path& folder
                                              const std::string& fingerprint) {
   FinishedRun run{contents_of(folder / summary_file)};
   try {
-    const nlohmann::json summary = nlohmann::json::parse(run.summary);
+    const Json summary = Json::parse(run.summary, is_wanted);
     if (summary.at("provenance").at("fingerprint") != fingerprint) return {};
-    for (const nlohmann::json& solved : summary.at("cases")) run.cases.push_back(solved.at("name"));
+    for (const Json& solved : summary.at("cases")) run.cases.push_back(solved.at("name"));
   } catch (const nlohmann::json::exception&) {
     return {};
   }

@@ -155,6 +155,15 @@ std::string solids_table(const Problem& problem, const Survey& survey, const Sta
   return table(rows);
 }
 
+/// A curve may end unloaded, so its places are those under its largest load.
+std::span<const PlaceResult> loaded_places(const Result& result) {
+  if (result.cases.empty()) return {};
+  const LoadCurve* curve = result.curve();
+  if (curve == nullptr || curve->steps.empty()) return result.cases.front().places;
+  const auto size = [](const LoadStep& step) { return std::abs(step.factor); };
+  return std::ranges::max_element(curve->steps, {}, size)->places;
+}
+
 }  // namespace
 
 std::string body_section(const Image& image, const Partition& partition, const Problem& problem,
@@ -174,16 +183,7 @@ std::string body_section(const Image& image, const Partition& partition, const P
   SeenSurface surface = cast_rays(miniature, camera, staging.open_corner);
   add_depth_cues(surface, camera);
 
-  // A curve may end unloaded, so its arrows are those of its largest load.
-  const LoadCurve* curve = result.curve();
-  const std::vector<PlaceResult> none;
-  const std::vector<PlaceResult>& loaded =
-      curve != nullptr && !curve->steps.empty()
-          ? std::ranges::max_element(curve->steps, {},
-                                     [](const LoadStep& step) { return std::abs(step.factor); })
-                ->places
-          : (result.cases.empty() ? none : result.cases.front().places);
-  const std::string places = draw_places(loaded, edges, camera, surface);
+  const std::string places = draw_places(loaded_places(result), edges, camera, surface);
   const std::string picture = fmt::format(
       "<svg class=body viewBox='0 0 {0} {1}' style='max-width:{0}px' role=img aria-label='The body in three "
       "dimensions'>{2}<image width={0} height={1} href='{3}'/>{4}{5}</svg>",

@@ -75,9 +75,7 @@ AimHeader read_aim_header(ByteStream& stream) {
   header.data_bytes = header.integer_at(table, 3 * header.word);
   stream.skip(table_bytes - 4 * header.word);
   const std::string block = stream.read_exactly(header_bytes);
-  const Index log_bytes = header.integer_at(table, 2 * header.word);
-  if (log_bytes < 0 || log_bytes > stream.most_bytes_left()) refuse_damaged("it ends early");
-  header.log = stream.read_exactly(log_bytes);
+  header.log = stream.read_exactly(header.integer_at(table, 2 * header.word));
 
   const Index triples = version_3 ? 16 : 24;
   header.storage = static_cast<AimStorage>(number_at<std::uint16_t>(block, triples - 2));

@@ -52,9 +52,7 @@ ImagePart read_isq(const MeshSource& source, const Portion& portion) {
     refuse_damaged("it does not start like an ISQ file");
   }
   const Index3 size{field(44), field(48), field(52)};
-  const Index further_bytes = field(508) * isq_block_bytes;
-  if (further_bytes < 0 || further_bytes > stream.most_bytes_left()) refuse_damaged("it ends early");
-  const std::string further_blocks = stream.read_exactly(further_bytes);
+  const std::string further_blocks = stream.read_exactly(field(508) * isq_block_bytes);
   ImagePart part = stream.read_voxels({size, VoxelType::int16}, portion);
   part.calibration = isq_calibration(further_blocks, field(88));
   Vector3 spacing{};

@@ -217,7 +217,8 @@ CapLayers place_caps(const ImageSlab& slab, const Caps& caps, Index step, const 
                      const Communicator& ranks) {
   const std::vector<std::uint8_t> solid = only_long_pieces(find_solid(slab.image), slab, caps.axis, ranks);
   const std::optional<Crop> all = box_around(slab, solid, ranks);
-  const std::optional<Crop> capped = box_around(slab, only_in(solid, slab.image, caps.regions), ranks);
+  const std::optional<Crop> capped =
+      caps.regions.empty() ? all : box_around(slab, only_in(solid, slab.image, caps.regions), ranks);
   if (!all || !capped) {
     throw InputError(fmt::format("mesh.caps: there is no solid to cap. Check {}.",
                                  all ? "its 'region'" : "which values the materials make solid"));

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/errors.hpp"
+#include "kernels/plasticity/tensors.hpp"
 #include "solver/analyses/boundary/cell.hpp"
 #include "solver/analyses/boundary/pressures.hpp"
 #include "solver/analyses/load_steps.hpp"
@@ -25,14 +25,13 @@ Vector6 load_direction(const CellLoad& load, bool by_strain) {
   std::ranges::transform(load.strain, along.begin(), [](const auto& strain) { return strain.value_or(0); });
   if (!by_strain) along = load.stress;
   const double largest = std::ranges::max(along, {}, [](double part) { return std::abs(part); });
-  const double squares = std::inner_product(along.begin(), along.end(), along.begin(), 0.0);
+  const double squares = plasticity::work(along, along);
   for (double& part : along) part *= squares > 0 ? largest / squares : 0;
   return along;
 }
 
 CurvePoint point_along(const Vector6& direction, const Vector6& strain, const Vector6& stress) {
-  return {std::inner_product(direction.begin(), direction.end(), strain.begin(), 0.0),
-          std::inner_product(direction.begin(), direction.end(), stress.begin(), 0.0)};
+  return {plasticity::work(direction, strain), plasticity::work(direction, stress)};
 }
 
 CurveAxes cell_axes(const Vector6& direction, const CaseResult& whole, const ElasticCell& elastic) {
@@ -68,8 +67,7 @@ int supported_component(const CellLoad& load, CellBoundary boundary) {
       throw InputError(fmt::format(
           "Under 'boundary: {}' the faces are held in another way for each shear, and plastic solutions "
           "cannot be added. So the load may have normal components or one shear, but no mix of them. For "
-          "that, use "
-          "'boundary: periodic' or 'kinematic'.",
+          "that, use 'boundary: periodic' or 'kinematic'.",
           name_of(boundary)));
     }
     group = support_group(i);
@@ -84,12 +82,13 @@ void load_cell_in_steps(CaseRunner& runner, const CellLoad& load, CellBoundary b
   const Supports supports = cell_supports(specimen, boundary, component);
   const Vector3 box = position_of(specimen.model().size, specimen.model().spacing);
   const double volume = box[0] * box[1] * box[2];
-  const Vector6 direction = load_direction(load, is_driven_by_strain(load, runner.result().cases.back()));
+  const CaseResult& solved = runner.result().cases.back();
+  const Vector6 direction = load_direction(load, elastic.by_strain);
   Stepping stepping{.load = {.elastic = {.name = "load",
-                                         .strain = elastic.strain,
+                                         .strain = solved.mean_strain,
                                          .temperature_change = load.temperature_change},
                              .least_stiffness = elastic.noise * volume},
-                    .axes = cell_axes(direction, runner.result().cases.back(), elastic)};
+                    .axes = cell_axes(direction, solved, elastic)};
   Load& whole = stepping.load.elastic;
   add_pore_pressure(specimen, supports, load.pore_pressure, whole);
   // The mean stress counts the pressure in the voids and in the pores that drain, but the equations do not.

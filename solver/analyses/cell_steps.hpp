@@ -14,8 +14,8 @@ bool is_driven_by_strain(const CellLoad& load, const CaseResult& elastic);
 
 /// What is known of the elastic cell.
 struct ElasticCell {
-  /// Under the whole load.
-  Vector6 strain{};
+  /// As is_driven_by_strain says.
+  bool by_strain = true;
   /// Under what is left of the load without the strains, or the stresses, that drive it.
   Vector6 undriven_strain{};
   Vector6 undriven_stress{};

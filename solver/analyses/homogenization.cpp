@@ -127,9 +127,7 @@ class CellStudy final : public Study {
     forget_errors_of_soft_columns(runner.result());
     if (load_waits_) solve_waiting_load(runner, *analysis_->load);
     if (complete_) report_constants(runner.result());
-    if (!analysis_->load && std::ranges::any_of(problem_->materials, [](const Material& one) {
-          return one.plasticity.has_value();
-        }))
+    if (!analysis_->load && any_can_yield(problem_->materials))
       runner.result().warnings.emplace_back(
           "The cell's columns are elastic. 'plasticity' acts only under a 'load'.");
     if (analysis_->biot) runner.result().biot = missing_stress({}, unit_weights(pressure_case));
@@ -248,7 +246,7 @@ class CellStudy final : public Study {
     undriven = with_free_strains(undriven, free_, by_strain ? load.stress : Vector6{});
     Vector6 stress = missing_stress({}, undriven);
     for (double& component : stress) component = -component;
-    return {strain_of(weights_), strain_of(undriven), stress, noise_};
+    return {by_strain, strain_of(undriven), stress, noise_};
   }
 
   /// Columns that were not solved are zero.

@@ -126,8 +126,12 @@ class TestStudy final : public Study {
     }
     if (pressed()) loads.push_back(pressed_load(runner.specimen(), "pore pressure", {}));
     runner.support(supports_, null_space_.free_bodies, loads.size());
-    if (!superposes()) runner.solve(loads, reporter(runner, {first_travel()}));
-    const Stroke stroke = superposes() ? solve_by_superposition(runner, loads) : Stroke{first_travel()};
+    Stroke stroke{first_travel()};
+    if (superposes()) {
+      stroke = solve_by_superposition(runner, loads);
+    } else {
+      runner.solve(loads, reporter(runner, stroke));
+    }
     if (!runner.problem().is_plastic()) return;
     // The releases are translations, even where the plate turns.
     const double least = least_stiffness_ / (plate_turns(test_->kind) ? plates().area() : 1);

@@ -154,20 +154,20 @@ void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   const double factor = step == 0 ? 1 : 1 + step / test.stiffness;
   test.stiffness += step;
   if (test.apparent_modulus) *test.apparent_modulus *= factor;
-  if (result.curve() != nullptr) {
-    // The curve stays the finest level's.
-  } else if (test.moment) {
+  // A quantile of the strain moves too unevenly to show its own pace.
+  for (const auto member : {&TestResult::failure_load, &TestResult::failure_moment}) {
+    const auto failure = [&](const RefinementLevel& level) { return (*level.test.*member).value_or(0); };
+    if (test.*member) *(test.*member) += levels.step(failure, limit);
+  }
+  // A curve stays the finest level's.
+  if (result.curve() != nullptr) return;
+  if (test.moment) {
     *test.moment *= factor;
   } else if (drive == TestDrive::force) {
     *test.displacement /= factor;
     *test.strain /= factor;
   } else {
     *test.force += step * *test.displacement;
-  }
-  // A quantile of the strain moves too unevenly to show its own pace.
-  for (const auto member : {&TestResult::failure_load, &TestResult::failure_moment}) {
-    const auto failure = [&](const RefinementLevel& level) { return (*level.test.*member).value_or(0); };
-    if (test.*member) *(test.*member) += levels.step(failure, limit);
   }
 }
 

@@ -49,20 +49,12 @@ struct Census {
 };
 
 Census census_by_region(const Image& image, const Communicator& ranks, const Census& empty) {
-  Census total = empty;
   const auto pass = [&](const auto& values) {
-#pragma omp parallel
-    {
-      Census own = empty;
-#pragma omp for nowait
-      for (Index voxel = 0; voxel < std::ssize(values); ++voxel) {
-        if (image.mask.empty() || image.mask[voxel] != 0) own.add(values[voxel], 1, image.regions[voxel]);
-      }
-#pragma omp critical(feconv_census)
-      total.merge(own);
-    }
+    return tally_in_parallel(values, image, empty, [&](Census& own, Index voxel, Index count) {
+      own.add(values[voxel], count, image.regions[voxel]);
+    });
   };
-  std::visit(pass, image.values);
+  Census total = std::visit(pass, image.values);
   total.merge_ranks(ranks);
   return total;
 }

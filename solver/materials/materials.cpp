@@ -90,7 +90,9 @@ class KindReader {
     const Value* values = all + first;
     for (std::size_t x = 0; x < kinds.size(); ++x) {
       if (by_region_) {
-        kinds[x] = map_.kind(values[x], image_.regions[first + x]);
+        const Region* regions = &image_.regions[first];
+        const bool repeats = x > 0 && values[x] == values[x - 1] && regions[x] == regions[x - 1];
+        kinds[x] = repeats ? kinds[x - 1] : map_.kind(values[x], regions[x]);
       } else if constexpr (TabulatedValue<Value>) {
         kinds[x] = table_[table_slot(values[x])];
       } else {

@@ -61,8 +61,7 @@ void check_plasticity(const Plasticity& plasticity, const std::optional<Matrix6>
 PlasticMaterials plastic_materials(const Image& slab, const Communicator& ranks,
                                    std::span<const Material> materials, const MaterialMap& map) {
   PlasticMaterials plastic;
-  if (std::ranges::none_of(materials, [](const Material& one) { return one.plasticity.has_value(); }))
-    return plastic;
+  if (!any_can_yield(materials)) return plastic;
   bool graded = false;
   for (const Material& material : materials) {
     plastic.laws.push_back(material.plasticity);

@@ -38,6 +38,7 @@ bool is_uniform_block(const Value* values, Index count) {
 }
 
 /// Has each thread `add` its unmasked voxels to a copy of `empty`, and merges the copies in no fixed order.
+/// `add(tally, voxel, count)` is given the first of so many voxels that have the same value and region.
 template <class Value, class Tally, class Add>
 Tally tally_in_parallel(const std::vector<Value>& values, const Image& image, const Tally& empty, Add add) {
   const Index count = std::ssize(values);
@@ -50,10 +51,11 @@ Tally tally_in_parallel(const std::vector<Value>& values, const Image& image, co
     for (Index first = 0; first < count; first += voxel_block) {
       const Index length = std::min(voxel_block, count - first);
       const bool uniform = is_uniform_block(&values[first], length) &&
-                           (!masked || is_uniform_block(&image.mask[first], length));
+                           (!masked || is_uniform_block(&image.mask[first], length)) &&
+                           (image.regions.empty() || is_uniform_block(&image.regions[first], length));
       const Index together = uniform ? length : 1;
       for (Index voxel = first; voxel < first + length; voxel += together) {
-        if (!masked || image.mask[voxel] != 0) add(own, values[voxel], together);
+        if (!masked || image.mask[voxel] != 0) add(own, voxel, together);
       }
     }
 #pragma omp critical(feconv_tally)
@@ -76,15 +78,18 @@ template <class Tally>
 Tally tally_values(const Image& image, const Communicator& ranks, Tally tally) {
   const auto pass = [&]<class Value>(const std::vector<Value>& values) {
     if constexpr (TabulatedValue<Value>) {
-      const Histogram histogram = tally_in_parallel(
-          values, image, Histogram{std::vector<Index>(table_size<Value>)},
-          [](Histogram& own, Value value, Index voxels) { own.counts[table_slot(value)] += voxels; });
+      const Histogram histogram =
+          tally_in_parallel(values, image, Histogram{std::vector<Index>(table_size<Value>)},
+                            [&](Histogram& own, Index voxel, Index voxels) {
+                              own.counts[table_slot(values[voxel])] += voxels;
+                            });
       for (std::size_t slot = 0; slot < table_size<Value>; ++slot) {
         if (histogram.counts[slot] > 0) tally.add(static_cast<Value>(slot), histogram.counts[slot]);
       }
     } else {
-      tally = tally_in_parallel(values, image, tally,
-                                [](Tally& own, double value, Index voxels) { own.add(value, voxels); });
+      tally = tally_in_parallel(values, image, tally, [&](Tally& own, Index voxel, Index voxels) {
+        own.add(values[voxel], voxels);
+      });
     }
   };
   std::visit(pass, image.values);

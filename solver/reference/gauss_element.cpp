@@ -29,8 +29,7 @@ Eigen::MatrixXd enhanced_strains(int point) {
 }  // namespace
 
 GaussElement::GaussElement(const Matrix6& stiffness, const Vector3& spacing, Formulation formulation)
-    : weight_(spacing[0] * spacing[1] * spacing[2] / 8) {
-  for (int k = 0; k < 36; ++k) stiffness_(k / 6, k % 6) = stiffness[k / 6][k % 6];
+    : stiffness_(to_eigen(stiffness)), weight_(spacing[0] * spacing[1] * spacing[2] / 8) {
   for (int point = 0; point < 8; ++point) {
     strains_[point].setZero();
     for (int corner = 0; corner < 8; ++corner) {

@@ -12,6 +12,12 @@ namespace feconv {
 using ElementMatrix = Eigen::Matrix<double, 24, 24>;
 using ElementVector = Eigen::Matrix<double, 24, 1>;
 
+inline Eigen::Matrix<double, 6, 6> to_eigen(const Matrix6& matrix) {
+  Eigen::Matrix<double, 6, 6> copy;
+  for (int k = 0; k < 36; ++k) copy(k / 6, k % 6) = matrix[k / 6][k % 6];
+  return copy;
+}
+
 class GaussElement {
  public:
   GaussElement(const Matrix6& stiffness, const Vector3& spacing, Formulation formulation);

@@ -20,12 +20,6 @@ constexpr Index most_plastic_voxels = 50'000;
 constexpr double settled_stress = 1e-8;
 constexpr double settled_forces = 1e-11;
 
-Stiffness6 to_eigen(const Matrix6& matrix) {
-  Stiffness6 copy;
-  for (int k = 0; k < 36; ++k) copy(k / 6, k % 6) = matrix[k / 6][k % 6];
-  return copy;
-}
-
 using LaminaStrains = std::array<PlasticStrain, 2>;
 
 struct PointResponse {

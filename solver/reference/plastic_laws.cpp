@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernels/errors.hpp"
+#include "solver/reference/gauss_element.hpp"
 
 namespace feconv {
 namespace {
@@ -24,8 +25,7 @@ Eigen::Vector3d with_invariants(const Eigen::Vector3d& principal, double mean, d
 
 ReferenceSolid::ReferenceSolid(const Matrix6& stiffness, double modulus, const std::optional<Plasticity>& law,
                                const GradedParameters& graded)
-    : law_(law ? &*law : nullptr) {
-  for (int k = 0; k < 36; ++k) stiffness_(k / 6, k % 6) = modulus * stiffness[k / 6][k % 6];
+    : stiffness_(modulus * to_eigen(stiffness)), law_(law ? &*law : nullptr) {
   for (int k = 0; law && k < 2; ++k) {
     parameters_[k] = law->parameters[k].law ? std::max<double>(graded[k], 1e-12 * stiffness_(3, 3))
                                             : law->parameters[k].value;

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "app/run.hpp"
+#include "meshes/connectivity/node_runs.hpp"
 #include "tests/app/program.hpp"
 #include "tests/app/read_back.hpp"
 #include "tests/support/thread_ranks.hpp"
@@ -26,7 +27,7 @@ class Jobs : public Program {
                  const std::function<int(double, double, double)>& value) const {
     std::string bytes;
     for (Index i = 0; i < product(size); ++i) {
-      const Index3 at{i % size[0], i / size[0] % size[1], i / (size[0] * size[1])};
+      const Index3 at = point_at(i, size);
       bytes += static_cast<char>(value(static_cast<double>(at[0]) + 0.5, static_cast<double>(at[1]) + 0.5,
                                        static_cast<double>(at[2]) + 0.5));
     }

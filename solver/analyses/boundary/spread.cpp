@@ -65,11 +65,10 @@ double Spread::amount() const {
   return model_->ranks.sum(sum);
 }
 
-Vector3 Spread::centroid() const {
+Vector3 Spread::centroid(double all) const {
   Vector3 sum{};
   for_each_part([&](const Part& part) { sum = sum + part.amount * part.position; });
   model_->ranks.add_up(sum);
-  const double all = amount();
   return all > 0 ? 1 / all * sum : sum;
 }
 
@@ -86,7 +85,7 @@ void Spread::add_force(const Vector3& per_amount, Load& load) const {
 }
 
 bool Spread::add_moment(const Vector3& moment, Load& load) const {
-  const Vector3 centre = centroid();
+  const Vector3 centre = centroid(amount());
   const auto force_on = [&](const Part& part, const Vector3& turn) {
     return part.amount * cross(turn, part.load_point - centre);
   };
@@ -114,11 +113,11 @@ bool Spread::add_moment(const Vector3& moment, Load& load) const {
 }
 
 PlaceResult Spread::describe(const std::string& name, const NodeReader& displacements) const {
-  PlaceResult place{.name = name, .centroid = centroid()};
+  const double all = amount();
+  PlaceResult place{.name = name, .centroid = centroid(all)};
   std::vector<Index> nodes;
   for_each_part([&](const Part& part) { nodes.push_back(part.node); });
   const std::vector<Vector3> moved = displacements(nodes);
-  const double all = amount();
   const double drawn_share = ratio(most_drawn_points, model_->ranks.sum(std::ssize(nodes)) + 1);
   std::size_t k = 0;
   for_each_part([&](const Part& part) {

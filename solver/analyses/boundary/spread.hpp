@@ -48,7 +48,8 @@ class Spread {
 
   template <class Visit>
   void for_each_part(const Visit& visit) const;
-  [[nodiscard]] Vector3 centroid() const;
+  /// `all` is the amount.
+  [[nodiscard]] Vector3 centroid(double all) const;
 
   const Model* model_;
   std::optional<Facets> facets_;

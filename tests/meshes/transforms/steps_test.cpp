@@ -3,6 +3,7 @@
 #include <numbers>
 #include <random>
 
+#include "meshes/connectivity/node_runs.hpp"
 #include "meshes/voxels/arrays.hpp"
 #include "meshes/voxels/world.hpp"
 #include "tests/meshes/support.hpp"
@@ -24,8 +25,7 @@ ValueMeanings positive_is_solid() {
 }
 
 Vector3 centre_in_world(const Image& image, Index voxel) {
-  const Index3 at{voxel % image.size[0], voxel / image.size[0] % image.size[1],
-                  voxel / (image.size[0] * image.size[1])};
+  const Index3 at = point_at(voxel, image.size);
   return point_in_world(image, {static_cast<double>(at[0]) + 0.5, static_cast<double>(at[1]) + 0.5,
                                 static_cast<double>(at[2]) + 0.5});
 }
