@@ -19,15 +19,18 @@
 namespace feconv {
 namespace {
 
-/// The materials must outlast it.
-ValueMeanings meanings_of(const std::vector<Material>& materials) {
+/// The problem must outlast it.
+ValueMeanings meanings_of(const Problem& problem) {
   ValueMeanings meanings;
-  if (!materials.empty())
-    meanings.find_solid = [&](const Image& image) { return find_solid_voxels(image, materials); };
-  for (const Material& material : materials) {
+  if (!problem.materials.empty())
+    meanings.find_solid = [&](const Image& image) {
+      return find_solid_voxels(image, problem.materials, problem.physics());
+    };
+  for (const Material& material : problem.materials) {
     meanings.labels.insert(meanings.labels.end(), material.labels.begin(), material.labels.end());
     meanings.graded =
-        meanings.graded || material.law || (material.plasticity && material.plasticity->is_graded());
+        meanings.graded || material.law_in(problem.physics()) ||
+        (problem.physics() == Physics::elasticity && material.plasticity && material.plasticity->is_graded());
     meanings.oriented = meanings.oriented || !material.orientation.empty();
   }
   return meanings;
@@ -55,7 +58,7 @@ LoadedImage obtain_image(Config& config, Index factor, std::optional<Image> give
   MeshSource source = config.mesh;
   source.refine *= factor;
   source.level_factor = factor;
-  source.meanings = meanings_of(config.problem.materials);
+  source.meanings = meanings_of(config.problem);
   const Setting& block = config.complete.require("mesh");
   if (given && (source.generate || !source.file.empty())) {
     block.fail("an image was handed over, so remove 'file' and 'generate'");
@@ -104,7 +107,7 @@ GridRun::GridRun(const ConfigInput& input, Config config, Index factor, std::opt
   const Problem& problem = plan_.config.problem;
   if (problem.materials.empty()) return;
   if (const std::optional<Image> original = std::exchange(loaded_.original, {}))
-    coarsening_.emplace(*original, image, loaded_.partition, plan_.config.mesh.coarsen, problem.materials);
+    coarsening_.emplace(*original, image, loaded_.partition, plan_.config.mesh.coarsen, problem);
   balance_by_solid(problem, image, loaded_.partition);
   if (plan_.config.directory) provenance_ = trace_provenance(input_, plan_.config, loaded_);
 }
@@ -125,7 +128,8 @@ void GridRun::write_prepared(const std::filesystem::path& file) {
   const std::vector<Material>& materials = plan_.config.problem.materials;
   plan_.prepared_files = write_prepared_image(
       file, loaded_,
-      materials.empty() ? std::vector<std::uint32_t>() : number_materials(loaded_.image, materials),
+      materials.empty() ? std::vector<std::uint32_t>()
+                        : number_materials(loaded_.image, materials, plan_.config.problem.physics()),
       plan_.config);
 }
 

@@ -136,6 +136,33 @@ void put_curve(JsonWriter& json, const LoadCurve& curve, const Analysis& analysi
   });
 }
 
+void put_flows(JsonWriter& json, const CaseResult& result, const Problem& problem) {
+  json.put("mean_flux", result.mean_flux);
+  if (!result.places.empty()) {
+    json.put("places", [&] {
+      for (const PlaceResult& place : result.places) {
+        json.put(place.name, [&] {
+          json.put("flow", place.flow);
+          json.put("mean_temperature", place.mean_temperature);
+          json.put("centroid", place.centroid);
+        });
+      }
+    });
+  }
+  json.put("materials", [&] {
+    for (std::size_t m = 0; m < result.fluxes.size(); ++m) {
+      const FluxStatistics& own = result.fluxes[m];
+      if (own.voxels == 0) continue;
+      json.put(problem.materials[m].name, [&] {
+        json.put("voxels", own.voxels);
+        json.put("mean_gradient", own.mean_gradient);
+        json.put("mean_flux", own.mean_flux);
+        json.put("largest_flux", own.largest_flux);
+      });
+    }
+  });
+}
+
 void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem) {
   const Convergence& convergence = result.convergence;
   json.put("name", result.name);
@@ -145,6 +172,7 @@ void put_case(JsonWriter& json, const CaseResult& result, const Problem& problem
   json.put("residual", convergence.residual);
   if (convergence.promoted) json.put("finished_in_double", true);
   json.put("resolution_error", estimate_if(convergence.converged, result.resolution_error));
+  if (problem.physics() == Physics::conduction) return put_flows(json, result, problem);
   json.put("mean_strain", result.mean_strain);
   json.put("mean_strain_over", std::holds_alternative<Homogenization>(problem.analysis) ? "box" : "solid");
   json.put("mean_stress", result.mean_stress);
@@ -178,12 +206,12 @@ void put_materials(JsonWriter& json, const Plan& plan) {
 }
 
 /// A column that was not solved has no values.
-std::array<std::array<std::optional<double>, 6>, 6> stiffness_rows(
-    const std::array<std::optional<Vector6>, 6>& columns) {
-  std::array<std::array<std::optional<double>, 6>, 6> rows{};
-  for (std::size_t j = 0; j < 6; ++j) {
-    const std::optional<Vector6>& column = columns[j];
-    for (std::size_t i = 0; i < 6 && column; ++i) rows[i][j] = (*column)[i];
+template <std::size_t N>
+auto rows_of(const std::array<std::optional<std::array<double, N>>, N>& columns) {
+  std::array<std::array<std::optional<double>, N>, N> rows{};
+  for (std::size_t j = 0; j < N; ++j) {
+    const std::optional<std::array<double, N>>& column = columns[j];
+    for (std::size_t i = 0; i < N && column; ++i) rows[i][j] = (*column)[i];
   }
   return rows;
 }
@@ -262,11 +290,23 @@ void put_test(JsonWriter& json, const TestResult& test) {
   put_criterion(json, test.failure_criterion);
 }
 
+void put_conductivity(JsonWriter& json, const Conductivity& found) {
+  json.put("conductivity", rows_of(found.columns));
+  if (found.of_material) {
+    json.put("formation_factor",
+             std::array{found.formation_factor(0), found.formation_factor(1), found.formation_factor(2)});
+    json.put("tortuosity", std::array{found.tortuosity(0), found.tortuosity(1), found.tortuosity(2)});
+    json.put("porosity", found.porosity);
+  }
+  json.put("connected_share", found.connected_share);
+}
+
 /// `found` is a Result or a RefinementLevel.
 template <class Found>
 void put_stiffness(JsonWriter& json, const Problem& problem, const Found& found) {
   if (std::holds_alternative<Homogenization>(problem.analysis))
-    json.put("stiffness", stiffness_rows(found.stiffness_columns));
+    json.put("stiffness", rows_of(found.stiffness_columns));
+  if (found.conductivity) put_conductivity(json, *found.conductivity);
   if (found.constants)
     json.put("constants", [&, &constants = *found.constants] { put_constants(json, constants); });
   if (found.test) json.put("test", [&, &test = *found.test] { put_test(json, test); });
@@ -278,6 +318,7 @@ void put_level(JsonWriter& json, const Problem& problem, const Result& result, c
   json.put("spacing", level.spacing);
   json.put("resolution_error", estimate_if(converged, level.resolution_error));
   put_stiffness(json, problem, level);
+  if (level.conductivity) return;
   std::size_t index = 0;
   json.key("cases").add_list(level.twice_energies, [&](double twice_energy) {
     json.add([&] {

@@ -21,17 +21,24 @@ constexpr Periodic cell{true, true, true};
 Index3 cube(Index edge) { return {edge, edge, edge}; }
 
 std::vector<Material> cast_iron_materials() {
-  return {{.name = "graphite", .labels = {87}, .stiffness = stiffness_from_young(39.7, 0.2225)},
-          {.name = "iron", .labels = {182}, .stiffness = stiffness_from_young(210, 0.3)}};
+  return {{.name = "graphite",
+           .labels = {87},
+           .stiffness = stiffness_from_young(39.7, 0.2225),
+           .conductivity = Matrix3{{{129, 0, 0}, {0, 129, 0}, {0, 0, 129}}}},
+          {.name = "iron",
+           .labels = {182},
+           .stiffness = stiffness_from_young(210, 0.3),
+           .conductivity = Matrix3{{{80.4, 0, 0}, {0, 80.4, 0}, {0, 0, 80.4}}}}};
 }
 
 /// A periodic cell, each of whose voxels is one of two materials at random.
-std::vector<Model> random_cell(Index edge) {
+std::vector<Model> random_cell(Index edge, Physics physics = Physics::elasticity) {
   std::vector<std::uint8_t> labels(product(cube(edge)));
   std::minstd_rand random(1);
   for (std::uint8_t& label : labels) label = random() < std::minstd_rand::max() / 2 ? 87 : 182;
-  return {
-      assign_materials({.size = cube(edge), .values = std::move(labels)}, cast_iron_materials(), cell).model};
+  return {assign_materials({.size = cube(edge), .values = std::move(labels)}, cast_iron_materials(), cell,
+                           physics)
+              .model};
 }
 
 /// 32 cells, from a fifth to about a half solid.
@@ -57,16 +64,18 @@ Task in_precision(Task task) {
 }
 
 template <class T>
-void add_factored(Suite& suite, const Task& task, Index edge) {
-  suite.add(in_precision<T>(task), "factored",
-            [=] { return stencil_product<T>(*task.device, random_cell(edge), 1, OperatorForm::factored); });
+void add_factored(Suite& suite, const Task& task, Index edge, Physics physics = Physics::elasticity) {
+  suite.add(in_precision<T>(task), "factored", [=] {
+    return stencil_product<T>(*task.device, random_cell(edge, physics), 1, OperatorForm::factored);
+  });
 }
 
 template <class T>
-void add_against_copy(Suite& suite, Task task, Index edge) {
+void add_against_copy(Suite& suite, Task task, Index edge, Physics physics = Physics::elasticity) {
   task.compared = false;
-  add_factored<T>(suite, task, edge);
-  suite.add(in_precision<T>(task), "copy", [=] { return field_copy<T>(*task.device, product(cube(edge))); });
+  add_factored<T>(suite, task, edge, physics);
+  suite.add(in_precision<T>(task), "copy",
+            [=] { return field_copy<T>(*task.device, product(cube(edge)), components_of(physics)); });
 }
 
 /// Each element, for one form of material and shape of voxel.
@@ -106,6 +115,8 @@ void add_against_matrix(Suite& suite, const Task& task, Index edge, const std::s
 void add_gpu_products(Suite& suite, Device& gpu, int threads, Index shrink) {
   add_against_copy<float>(suite, {"gpu/large", &gpu, threads}, 512 / shrink);
   add_against_copy<double>(suite, {"gpu/large", &gpu, threads}, 512 / shrink);
+  add_against_copy<float>(suite, {"gpu/conduction", &gpu, threads}, 512 / shrink, Physics::conduction);
+  add_against_copy<double>(suite, {"gpu/conduction", &gpu, threads}, 512 / shrink, Physics::conduction);
   add_elements<float>(suite, {"gpu/elements", &gpu, threads}, 384 / shrink);
   add_elements<double>(suite, {"gpu/elements", &gpu, threads}, 384 / shrink);
   for (const OperatorForm form : {OperatorForm::pattern, OperatorForm::factored}) {

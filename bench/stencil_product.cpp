@@ -6,12 +6,12 @@
 namespace feconv::bench {
 namespace {
 
-template <class T>
-OwnedVector<T, dofs> trial_fields(Device& device, const NodeMap& nodes, int systems) {
-  OwnedVector<T, dofs> fields(device, nodes.stride(), systems);
+template <class T, int n>
+OwnedVector<T, n> trial_fields(Device& device, const NodeMap& nodes, int systems) {
+  OwnedVector<T, n> fields(device, nodes.stride(), systems);
   std::vector<T> values(nodes.stride());
   const ContiguousIndex<3> points(nodes.size());
-  for (int c = 0; c < dofs; ++c) {
+  for (int c = 0; c < n; ++c) {
 #pragma omp parallel for
     for (Index node = 0; node < points.count(); ++node) {
       if (nodes.stores(points(node)))
@@ -24,7 +24,7 @@ OwnedVector<T, dofs> trial_fields(Device& device, const NodeMap& nodes, int syst
   return fields;
 }
 
-template <class T>
+template <class T, int n>
 class StencilProduct {
  public:
   StencilProduct(Device& device, std::span<const Model> images, int cases, OperatorForm form)
@@ -33,15 +33,15 @@ class StencilProduct {
         on_device_(device, model_, supports_),
         host_nodes_(images.size() > 1 ? NodeMap(GridMap::padded(model_.nodes())) : on_device_.host_nodes()),
         reduction_(device, systems_),
-        x_(trial_fields<T>(device, host_nodes_, systems_)),
+        x_(trial_fields<T, n>(device, host_nodes_, systems_)),
         out_(device, x_.stride, systems_) {
     const int count = systems_ / cases;
     if (count > 1) batch_phases_ = Buffer<std::uint8_t>(device, joined_phases(images));
     if (form == OperatorForm::pattern) {
       stencil_ =
-          std::make_unique<PatternStencil<T>>(reduction_, nodes(), materials<double>(), 1, count, cases);
+          std::make_unique<PatternStencil<T, n>>(reduction_, nodes(), materials<double>(), 1, count, cases);
     } else {
-      stencil_ = std::make_unique<FactoredStencil<T>>(reduction_, nodes(), materials<T>(), count, cases);
+      stencil_ = std::make_unique<FactoredStencil<T, n>>(reduction_, nodes(), materials<T>(), count, cases);
     }
   }
 
@@ -51,12 +51,12 @@ class StencilProduct {
   [[nodiscard]] std::vector<double> forces() const {
     std::vector<T> stored(out_.length());
     on_device_.device().copy(stored.data(), out_.system(systems_ - 1).data, stored.size() * sizeof(T));
-    const NodalVector<T, dofs> last{stored.data(), out_.stride};
+    const NodalVector<T, n> last{stored.data(), out_.stride};
     const ContiguousIndex<3> points(host_nodes_.size());
-    std::vector<double> values(dofs * points.count());
+    std::vector<double> values(n * points.count());
     for (Index k = 0; k < std::ssize(values); ++k) {
-      values[k] = on_device_.view().force_unit *
-                  last(static_cast<int>(k % dofs), host_nodes_.offset(points(k / dofs)));
+      values[k] =
+          on_device_.view().force_unit * last(static_cast<int>(k % n), host_nodes_.offset(points(k / n)));
     }
     return values;
   }
@@ -91,31 +91,33 @@ class StencilProduct {
   /// The images of a batch share a map, which stores every node.
   NodeMap host_nodes_;
   Reduction reduction_;
-  OwnedVector<T, dofs> x_;
-  OwnedVector<T, dofs> out_;
+  OwnedVector<T, n> x_;
+  OwnedVector<T, n> out_;
   Buffer<std::uint8_t> batch_phases_;
-  std::unique_ptr<LinearOperator<T, dofs>> stencil_;
+  std::unique_ptr<LinearOperator<T, n>> stencil_;
 };
 
 }  // namespace
 
 template <class T>
 Work stencil_product(Device& device, std::span<const Model> images, int cases, OperatorForm form) {
-  const auto state = std::make_shared<StencilProduct<T>>(device, images, cases, form);
-  return {[state] { state->apply(); }, std::ssize(images) * cases * product(images.front().nodes()),
-          [state] { return state->forces(); }};
+  return with_components(images.front().physics, [&]<int n>() -> Work {
+    const auto state = std::make_shared<StencilProduct<T, n>>(device, images, cases, form);
+    return {[state] { state->apply(); }, std::ssize(images) * cases * product(images.front().nodes()),
+            [state] { return state->forces(); }};
+  });
 }
 
 template <class T>
-Work field_copy(Device& device, Index nodes) {
-  const auto from = std::make_shared<Buffer<T>>(Buffer<T>::zeros(device, 3 * nodes));
-  const auto to = std::make_shared<Buffer<T>>(Buffer<T>::zeros(device, 3 * nodes));
+Work field_copy(Device& device, Index nodes, int components) {
+  const auto from = std::make_shared<Buffer<T>>(Buffer<T>::zeros(device, components * nodes));
+  const auto to = std::make_shared<Buffer<T>>(Buffer<T>::zeros(device, components * nodes));
   return {[&device, from, to] { device.copy(to->data(), from->data(), from->size() * sizeof(T)); }, nodes};
 }
 
 template Work stencil_product<float>(Device&, std::span<const Model>, int, OperatorForm);
 template Work stencil_product<double>(Device&, std::span<const Model>, int, OperatorForm);
-template Work field_copy<float>(Device&, Index);
-template Work field_copy<double>(Device&, Index);
+template Work field_copy<float>(Device&, Index, int);
+template Work field_copy<double>(Device&, Index, int);
 
 }  // namespace feconv::bench

@@ -44,7 +44,7 @@ Work stencil_product(Device& device, std::span<const Model> images, int cases, O
 
 /// Reads one field and writes another, which is the least that a product can do.
 template <class T>
-Work field_copy(Device& device, Index nodes);
+Work field_copy(Device& device, Index nodes, int components);
 
 /// A matrix by compressed rows.
 struct CompressedRows {

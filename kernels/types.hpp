@@ -21,6 +21,17 @@ inline constexpr std::array voigt_names{"xx", "yy", "zz", "yz", "xz", "xy"};
 using Matrix6 = std::array<Vector6, 6>;
 using Matrix3 = std::array<Vector3, 3>;
 
+/// What is solved for. The solver has elasticity's words for both, and docs/conduction.md translates them.
+enum class Physics { elasticity, conduction };
+
+/// The unknowns at a node: a displacement, or a temperature.
+constexpr int components_of(Physics physics) { return physics == Physics::conduction ? 1 : 3; }
+
+/// What a material is given, and an analysis finds.
+constexpr std::string_view property_of(Physics physics) {
+  return physics == Physics::conduction ? "conductivity" : "stiffness";
+}
+
 /// How a voxel resists the strain that varies across it. docs/method.md compares them.
 enum class Formulation {
   /// Exactly integrated, as by 2 x 2 x 2 Gauss points.
@@ -51,6 +62,12 @@ constexpr Index flat_index(const Index3& at, const Index3& size) {
 
 /// The Voigt index of the tensor component (i, j).
 constexpr int voigt(int i, int j) { return i == j ? i : 6 - i - j; }
+
+/// Where the derivative of an unknown's component along an axis stands in a six-vector. A temperature's
+/// gradient takes the first three places.
+constexpr int strain_index(int components, int component, int axis) {
+  return components == 1 ? axis : voigt(component, axis);
+}
 
 /// Of two rotations: `second` and then, in the same fixed axes, `first`.
 constexpr Matrix3 matrix_product(const Matrix3& first, const Matrix3& second) {

@@ -1,6 +1,6 @@
 feconv_library(materials
   materials/constants.cpp materials/cut_phases.cpp materials/elasticity.cpp materials/image_values.cpp
-  materials/lamination.cpp materials/mandel.cpp
+  materials/lamination.cpp materials/mandel.cpp materials/moduli.cpp
   materials/material_census.cpp materials/material_map.cpp materials/materials.cpp materials/orientations.cpp
   materials/orthotropy.cpp materials/plastic_materials.cpp
   materials/small_system.cpp materials/stiffness_error.cpp materials/bounds.cpp)
@@ -17,7 +17,7 @@ feconv_library(equations linear/linear_system.cpp linear/stopping.cpp discretiza
     discretization/device_pores.cpp discretization/null_space_projector.cpp discretization/stored_nodes.cpp
     postprocess/sensitivities.cpp postprocess/solution.cpp postprocess/solution_failure.cpp postprocess/solution_slices.cpp
     postprocess/solution_error.cpp postprocess/solution_statistics.cpp postprocess/solution_work.cpp
-    postprocess/solution_yield.cpp postprocess/field_reader.cpp
+    postprocess/solution_yield.cpp postprocess/solution_flux.cpp postprocess/field_reader.cpp
     discretization/plastic_voxels.cpp discretization/tangent.cpp)
 target_link_libraries(feconv_equations PUBLIC feconv::kernels feconv::materials)
 
@@ -52,7 +52,7 @@ feconv_library(solver
   analyses/image_batch.cpp analyses/mechanical_test.cpp analyses/modulus_error.cpp analyses/resources.cpp analyses/solve.cpp
   analyses/load_path.cpp analyses/load_steps.cpp
   analyses/load_curve.cpp analyses/cell_steps.cpp analyses/test_rig.cpp
-  analyses/test_steps.cpp
+  analyses/test_steps.cpp analyses/conductivity.cpp analyses/steady_flow.cpp
   analyses/static_analysis.cpp analyses/validator.cpp analyses/warnings.cpp)
 target_link_libraries(feconv_solver
   PUBLIC feconv::multigrid

@@ -60,7 +60,7 @@ struct Slice {
   Index position = 0;
   Index width = 0;
   Index height = 0;
-  /// NaN where there is no solid, or only a sliver.
+  /// NaN where there is no solid, or only a sliver. In conduction it is the size of the flux.
   std::vector<float> von_mises{};
 };
 

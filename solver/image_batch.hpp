@@ -65,4 +65,13 @@ std::vector<Matrix6> homogenize_cells(const ImageBatch& batch, const SolverOptio
                                       StiffnessDerivatives derivatives = {},
                                       const std::function<void()>& poll = {});
 
+/// The entries of a conductivity's upper triangle.
+inline constexpr int conductivity_entries = 6;
+
+/// The same for the effective conductivity, with `young` taken as each voxel's conductivity. The batch's
+/// `poisson` and `element` have no effect.
+std::vector<Matrix3> conduct_cells(const ImageBatch& batch, const SolverOptions& options = {},
+                                   StiffnessDerivatives derivatives = {},
+                                   const std::function<void()>& poll = {});
+
 }  // namespace feconv

@@ -83,7 +83,19 @@ struct Material {
   std::optional<AngleUnit> angle_unit{};
   /// Only for an isotropic solid.
   std::optional<Plasticity> plasticity{};
+  /// In the material's own axes. All zeros is an insulator, and so is a void that has none.
+  std::optional<Matrix3> conductivity{};
+  /// Multiplies `conductivity`, which is then the identity.
+  std::optional<ModulusLaw> conductivity_law{};
 
+  /// Whether it is other than void, or than an insulator.
+  [[nodiscard]] bool is_matter(Physics physics) const {
+    return physics == Physics::conduction ? conductivity.value_or(Matrix3{}) != Matrix3{}
+                                          : stiffness.has_value();
+  }
+  [[nodiscard]] const std::optional<ModulusLaw>& law_in(Physics physics) const {
+    return physics == Physics::conduction ? conductivity_law : law;
+  }
   [[nodiscard]] bool names_values() const { return !labels.empty() || range; }
   [[nodiscard]] bool is_only_caps() const { return fills_caps && regions.empty() && !names_values(); }
 };
@@ -159,15 +171,29 @@ struct DisplacementField {
   std::function<std::vector<Vector3>(std::span<const Vector3> points)> at{};
 };
 
+struct Temperature {
+  double value = 0;
+};
+
+/// The total over the place, into the body.
+struct Flow {
+  double value = 0;
+};
+
 struct Condition {
   /// Unique among the conditions.
   std::string name{};
   Where where{};
-  std::variant<Displacement, Force, Traction, Moment, DisplacementField> action{};
+  std::variant<Displacement, Force, Traction, Moment, DisplacementField, Temperature, Flow> action{};
   std::string source{};
 
   [[nodiscard]] bool is_support() const {
-    return std::holds_alternative<Displacement>(action) || std::holds_alternative<DisplacementField>(action);
+    return std::holds_alternative<Displacement>(action) ||
+           std::holds_alternative<DisplacementField>(action) || std::holds_alternative<Temperature>(action);
+  }
+  [[nodiscard]] Physics physics() const {
+    const bool conducts = std::holds_alternative<Temperature>(action) || std::holds_alternative<Flow>(action);
+    return conducts ? Physics::conduction : Physics::elasticity;
   }
 };
 
@@ -194,12 +220,13 @@ struct StaticAnalysis {
   std::optional<FailureCriterion> failure{};
 };
 
-/// `automatic` is periodic, or mixed where the wrap would cut the solid.
-enum class CellBoundary { periodic, kinematic, mixed, direct, automatic };
+/// `automatic` is periodic, or where the wrap would cut the solid, mixed or plates. Conduction takes only
+/// periodic and plates, and a homogenization any but plates.
+enum class CellBoundary { periodic, kinematic, mixed, direct, automatic, plates };
 
 /// As a config spells them, in that order.
-inline constexpr std::array<std::string_view, 5> cell_boundary_names{"periodic", "kinematic", "mixed",
-                                                                     "direct", "auto"};
+inline constexpr std::array<std::string_view, 6> cell_boundary_names{"periodic", "kinematic", "mixed",
+                                                                     "direct",   "auto",      "plates"};
 
 constexpr std::string_view name_of(CellBoundary boundary) {
   return cell_boundary_names[static_cast<int>(boundary)];
@@ -253,7 +280,20 @@ struct MechanicalTest {
   double pore_pressure = 0;
 };
 
-using Analysis = std::variant<StaticAnalysis, Homogenization, MechanicalTest>;
+/// Steady conduction of heat or current, or diffusion.
+struct ConductionAnalysis {
+  CellBoundary boundary = CellBoundary::automatic;
+  /// The axes along which to find the conductivity.
+  std::vector<int> cases{0, 1, 2};
+
+  /// If there are any, they take the place of those two, and the next two apply.
+  std::vector<Condition> conditions{};
+  Periodic periodic{};
+  /// What a unit volume of the conductors gives off.
+  double source = 0;
+};
+
+using Analysis = std::variant<StaticAnalysis, Homogenization, MechanicalTest, ConductionAnalysis>;
 
 enum class Backend { automatic, cuda, cpu };
 enum class OperatorForm { factored, pattern };
@@ -286,6 +326,9 @@ struct FieldChoice {
   bool principal_stress = false;
   bool young = false;
   bool plastic_strain = false;
+  bool temperature = false;
+  bool flux = false;
+  bool gradient = false;
 
   friend bool operator==(const FieldChoice&, const FieldChoice&) = default;
 };
@@ -297,22 +340,29 @@ struct FieldKind {
   Flag chosen;
   int components = 1;
   bool nodal = false;
+  /// None if both have it.
+  std::optional<Physics> physics = Physics::elasticity;
+
+  [[nodiscard]] bool belongs_to(Physics other) const { return physics.value_or(other) == other; }
 };
 
 /// In the order in which they are handed over.
-inline constexpr std::array<FieldKind, 12> field_kinds{
+inline constexpr std::array<FieldKind, 15> field_kinds{
     {{"displacement", &FieldChoice::displacement, 3, true},
      {"reaction", &FieldChoice::reaction, 3, true},
+     {"temperature", &FieldChoice::temperature, 1, true, Physics::conduction},
      {"strain", &FieldChoice::strain, 6},
      {"stress", &FieldChoice::stress, 6},
      {"von_mises", &FieldChoice::von_mises},
      {"energy_density", &FieldChoice::energy_density},
-     {"share", &FieldChoice::share},
+     {"share", &FieldChoice::share, 1, false, std::nullopt},
      {"equivalent_strain", &FieldChoice::equivalent_strain},
      {"principal_strain", &FieldChoice::principal_strain, 3},
      {"principal_stress", &FieldChoice::principal_stress, 3},
      {"young", &FieldChoice::young},
-     {"plastic_strain", &FieldChoice::plastic_strain}}};
+     {"plastic_strain", &FieldChoice::plastic_strain},
+     {"flux", &FieldChoice::flux, 3, false, Physics::conduction},
+     {"gradient", &FieldChoice::gradient, 3, false, Physics::conduction}}};
 
 /// The factors on a load that grows evenly to its whole.
 inline std::vector<double> equal_steps(int count) {
@@ -347,9 +397,13 @@ struct Problem {
   FieldChoice fields{};
   LoadSteps steps{};
 
+  [[nodiscard]] Physics physics() const {
+    return std::holds_alternative<ConductionAnalysis>(analysis) ? Physics::conduction : Physics::elasticity;
+  }
+
   /// The name of the case that is loaded in steps. Empty if all are elastic.
   [[nodiscard]] std::string_view stepped_case() const {
-    if (!any_can_yield(materials)) return {};
+    if (physics() == Physics::conduction || !any_can_yield(materials)) return {};
     const auto* cell = std::get_if<Homogenization>(&analysis);
     if (cell == nullptr) return "solution";
     return cell->load ? "load" : "";

@@ -53,6 +53,16 @@ struct MaterialStatistics {
   double volume = 0;
 };
 
+/// In conduction, likewise.
+struct FluxStatistics {
+  Index voxels = 0;
+  /// In voxels.
+  double volume = 0;
+  Vector3 mean_gradient{};
+  Vector3 mean_flux{};
+  double largest_flux = 0;
+};
+
 /// The part of the load that passes through a material at each plate of a test.
 struct LoadShare {
   double lower = 0;
@@ -70,6 +80,9 @@ struct PlaceResult {
   Vector3 centroid{};
   /// Some of its points, to draw it by.
   std::vector<Vector3> points{};
+  /// In conduction, in place of the force and the displacement. The flow is into the body.
+  double flow = 0;
+  double mean_temperature = 0;
 
   /// Once all loads have grown by this factor.
   [[nodiscard]] Vector3 force_at(double factor) const {
@@ -160,6 +173,39 @@ struct CaseResult {
   /// With it, the resolution error, the energy and the failure criterion are the elastic solution's, and all
   /// else is of the curve's end.
   std::optional<LoadCurve> curve{};
+  /// In conduction, in place of `mean_stress` and `materials`.
+  Vector3 mean_flux{};
+  std::vector<FluxStatistics> fluxes{};
+};
+
+/// The effective conductivity, over the whole box.
+struct Conductivity {
+  /// Each is the mean flux under a unit gradient, with its sign reversed. One that was not asked for has no
+  /// value.
+  std::array<std::optional<Vector3>, 3> columns{};
+  /// The share of the box that conducts, with dead ends and isolated pieces.
+  double porosity = 0;
+  /// The share of that which lies in pieces that cross the sample along each axis.
+  Vector3 connected_share{};
+  /// Where all that conducts has one isotropic conductivity.
+  std::optional<double> of_material{};
+
+  [[nodiscard]] std::optional<double> along(int axis) const {
+    const std::optional<Vector3>& column = columns[axis];
+    return column ? std::optional((*column)[axis]) : std::nullopt;
+  }
+
+  // These have no value where they would be infinite.
+
+  [[nodiscard]] std::optional<double> formation_factor(int axis) const {
+    const double effective = along(axis).value_or(0);
+    return of_material && effective > 0 ? std::optional(*of_material / effective) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<double> tortuosity(int axis) const {
+    const std::optional<double> factor = formation_factor(axis);
+    return factor ? std::optional(porosity * *factor) : std::nullopt;
+  }
 };
 
 /// A member has a value where it applies to the kind of test.
@@ -220,7 +266,7 @@ struct Survey {
   /// Why Backend::automatic took the CPU. Else empty.
   std::string backend_reason{};
 
-  /// What will be used: the boundary is a homogenization's, and never `automatic`. A reason is given where
+  /// What will be used: the boundary is a cell's, and never `automatic`. A reason is given where
   /// the run has chosen.
   Formulation element = Formulation::full;
   std::string element_reason{};
@@ -237,6 +283,7 @@ struct Survey {
   std::size_t host_bytes_to_come = 0;
   /// The share of the box that is not void, with cut voxels by their shares and loose pieces included.
   double matter_fraction = 0;
+  Physics physics = Physics::elasticity;
 };
 
 /// What one of the sizes gave, on the way to a requested accuracy.
@@ -246,10 +293,11 @@ struct RefinementLevel {
   std::array<std::optional<Vector6>, 6> stiffness_columns{};
   std::optional<ElasticConstants> constants{};
   std::optional<TestResult> test{};
-  /// For each of Result::cases.
+  /// For each of Result::cases, unless there is a conductivity.
   std::vector<double> twice_energies{};
   /// The estimate from this level alone.
   double resolution_error = 0;
+  std::optional<Conductivity> conductivity{};
 };
 
 /// How the way to a requested accuracy went.
@@ -296,6 +344,9 @@ struct Result {
   std::optional<Refinement> refinement{};
   /// That of a static analysis. It names the materials that it looked at.
   std::optional<FailureCriterion> failure_criterion{};
+  /// In conduction without conditions. An axis along which nothing crosses the sample has a column of zeros,
+  /// and no case.
+  std::optional<Conductivity> conductivity{};
 
   /// That of the case that was loaded in steps, which is the last. Null if there is none.
   [[nodiscard]] const LoadCurve* curve() const {

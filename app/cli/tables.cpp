@@ -49,6 +49,7 @@ std::string number_row(std::string_view heading, const std::optional<double>& va
 
 /// As many decimals as give the largest six digits, so that rounding noise shows as zero.
 std::string rounded(double value, double largest) {
+  if (largest == 0) return "0";
   if (!(largest >= 1e-5 && largest < 1e7)) return fmt::format("{:.4e}", value);
   const int decimals = std::max(0, 5 - static_cast<int>(std::floor(std::log10(largest))));
   return fmt::format("{:.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
@@ -134,12 +135,14 @@ std::string value_rows(const ValueListing& listing, Index total) {
 
 std::string material_rows(const Plan& plan) {
   const std::vector<Material>& materials = plan.config.problem.materials;
+  const Physics physics = plan.survey.physics;
+  const char* const emptiness = physics == Physics::conduction ? " (insulator)" : " (void)";
   const bool mask = plan.survey.mask_fraction.has_value();
   std::vector<Cells> rows{{"Material", "Voxels", "Share"}};
   if (mask) rows[0].emplace_back("In the mask");
   for (std::size_t m = 0; m < materials.size(); ++m) {
     const double share = plan.survey.volume_fractions[m];
-    rows.push_back(share_cells(materials[m].name + (materials[m].stiffness ? "" : " (void)"), share,
+    rows.push_back(share_cells(materials[m].name + (materials[m].is_matter(physics) ? "" : emptiness), share,
                                std::llround(share * static_cast<double>(product(plan.image.size)))));
     if (mask) rows.back().push_back(fmt::format("{:.3f} %", 100 * plan.survey.volume_fractions_in_mask[m]));
   }
@@ -158,18 +161,46 @@ std::string case_rows(const Result& result) {
   return columns(rows, {16, 12, 12, 0});
 }
 
-std::string stiffness_rows(const Result& result) {
+/// Empty if no column was solved.
+template <std::size_t N>
+std::string matrix_rows(std::string_view heading,
+                        const std::array<std::optional<std::array<double, N>>, N>& solved) {
   double largest = -1;
-  for (const auto& column : result.stiffness_columns) {
+  for (const auto& column : solved) {
     if (column) largest = std::max(largest, largest_of(*column));
   }
   if (largest < 0) return "";
-  std::vector<Cells> rows(6, Cells(1));
-  for (std::size_t i = 0; i < 6; ++i) {
-    for (const auto& column : result.stiffness_columns)
-      rows[i].push_back(column ? rounded((*column)[i], largest) : "-");
+  std::vector<Cells> rows(N, Cells(1));
+  for (std::size_t i = 0; i < N; ++i) {
+    for (const auto& column : solved) rows[i].push_back(column ? rounded((*column)[i], largest) : "-");
   }
-  return "\nStiffness (xx, yy, zz, yz, xz, xy)\n" + number_columns(rows, 0);
+  return fmt::format("\n{}\n{}", heading, number_columns(rows, 0));
+}
+
+std::string conductivity_rows(const Conductivity& found) {
+  std::string text = matrix_rows("Conductivity (x, y, z)", found.columns) + "\n";
+  std::vector<Cells> rows;
+  for (const AxisFigures& figures : figures_by_axis(found)) {
+    rows.push_back({figures.name});
+    for (const std::optional<double>& value : figures.values)
+      rows.back().push_back(value ? fmt::format("{:.6g}", *value) : "-");
+  }
+  text += number_columns(rows);
+  return found.of_material
+             ? text +
+                   row("Porosity", fmt::format("{:.6g}, with dead ends and isolated pores", found.porosity))
+             : text;
+}
+
+/// Of conduction under the user's conditions.
+std::string flow_rows(const CaseResult& solved) {
+  double largest = 0;
+  for (const PlaceResult& place : solved.places) largest = std::max(largest, std::abs(place.flow));
+  std::vector<Cells> rows{{"Condition", "Flow in", "Mean temperature"}};
+  for (const PlaceResult& place : solved.places)
+    rows.push_back(
+        {"  " + place.name, rounded(place.flow, largest), fmt::format("{:.6g}", place.mean_temperature)});
+  return "\n" + number_columns({vector_cells("Mean flux", solved.mean_flux)}) + "\n" + number_columns(rows);
 }
 
 std::string constant_rows(const ElasticConstants& constants) {
@@ -265,7 +296,8 @@ std::string level_rows(const Result& result, const Refinement& refinement) {
 }
 
 std::string resolution_rows(const ResolutionVerdict& resolution) {
-  std::string text = "\n" + row("Resolution error", resolution.amount + ", in the stiffness");
+  std::string text =
+      "\n" + row("Resolution error", fmt::format("{}, in the {}", resolution.amount, resolution.property));
   for (const std::string& sentence : resolution.sentences) text += row("", sentence);
   return text;
 }
@@ -274,10 +306,12 @@ std::string resolution_rows(const ResolutionVerdict& resolution) {
 
 std::string describe_start(const Plan& plan) {
   const Survey& survey = plan.survey;
-  return image_rows(plan) + row("Solid", fmt::format("{} voxels", survey.solid_voxels)) +
+  const bool conducts = survey.physics == Physics::conduction;
+  return image_rows(plan) +
+         row(conducts ? "Conductor" : "Solid", fmt::format("{} voxels", survey.solid_voxels)) +
          row("Removed", fmt::format("{} voxels, {} loose piece{}", survey.removed_voxels,
                                     survey.removed_pieces, survey.removed_pieces == 1 ? "" : "s")) +
-         row("Element", describe_choice(name_of(survey.element), survey.element_reason)) +
+         (conducts ? "" : row("Element", describe_choice(name_of(survey.element), survey.element_reason))) +
          (survey.boundary
               ? row("Boundary", describe_choice(name_of(*survey.boundary), survey.boundary_reason))
               : "") +
@@ -299,7 +333,9 @@ std::string describe_check(const Plan& plan) {
     memory += fmt::format(", and {} on the GPU", format_bytes(static_cast<double>(survey.device_bytes)));
   }
   if (plan.ranks > 1) memory += ", for each rank";
-  return describe_start(plan) + row("Cases", fmt::format("{}", fmt::join(survey.case_names, ", "))) +
+  return describe_start(plan) +
+         row("Cases",
+             survey.case_names.empty() ? "none" : fmt::format("{}", fmt::join(survey.case_names, ", "))) +
          row("Memory needed", memory) + row("Disk needed", format_bytes(plan.disk_bytes)) +
          (plan.config.accuracy
               ? row("Accuracy", "this is the first level: each further one needs up to 8 times as much")
@@ -331,7 +367,9 @@ std::string describe_sweep(const Table& table, const std::vector<std::string>& n
 
 std::string describe_results(const Outcome& outcome) {
   const Result& result = outcome.result;
-  std::string text = case_rows(result) + stiffness_rows(result);
+  std::string text =
+      case_rows(result) + matrix_rows("Stiffness (xx, yy, zz, yz, xz, xy)", result.stiffness_columns);
+  if (result.conductivity) text += conductivity_rows(*result.conductivity);
   if (result.constants) text += constant_rows(*result.constants);
   std::vector<Cells> tensors;
   if (result.expansion) tensors.push_back(vector_cells("Expansion", *result.expansion));
@@ -340,7 +378,8 @@ std::string describe_results(const Outcome& outcome) {
   if (const LoadCurve* curve = result.curve()) text += curve_rows(*curve);
   if (result.test) text += test_rows(*result.test);
   for (const CaseResult& solved : result.cases) {
-    if (!result.test && (solved.name == "solution" || solved.name == "load")) text += response_rows(solved);
+    if (!result.test && (solved.name == "solution" || solved.name == "load"))
+      text += result.survey.physics == Physics::conduction ? flow_rows(solved) : response_rows(solved);
   }
   if (result.failure_criterion) text += failure_rows(result.cases.front(), *result.failure_criterion);
   if (result.refinement) text += level_rows(result, *result.refinement);

@@ -1,4 +1,4 @@
-// The `analysis` block, in its three types.
+// The `analysis` block, in its four types.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -81,18 +81,71 @@ FailureCriterion read_failure(Setting& block, const Materials& materials) {
   return failure;
 }
 
-Analysis read_static(Setting& block, const AnalysisContext& context) {
-  StaticAnalysis analysis{.periodic = read_periodic(block)};
-  const std::vector<Setting*> entries = block.get("conditions", Setting::list({})).items();
+Condition read_flow_condition(Setting& entry, std::size_t /*position*/, const AnalysisContext& context) {
+  entry.allow({"name", "where", "temperature", "flow"});
+  Condition condition{.where = read_where(entry.require("where"), context.materials), .source = entry.source};
+  Setting& action = entry.one_of({"temperature", "flow"});
+  if (action.key == "flow") {
+    condition.action = Flow{action.number()};
+  } else {
+    condition.action = Temperature{action.number()};
+  }
+  return condition;
+}
+
+std::vector<Condition> read_conditions(Setting& list, decltype(read_condition)* read_one,
+                                       const AnalysisContext& context) {
+  const std::vector<Setting*> entries = list.items();
+  std::vector<Condition> conditions;
   std::vector<std::string> names;
   for (Setting* entry : entries) {
-    analysis.conditions.push_back(read_condition(*entry, names.size(), context));
+    conditions.push_back(read_one(*entry, names.size(), context));
     const Setting& where = entry->require("where");
     names.push_back(where.is_map() ? fmt::format("condition_{}", names.size()) : where.text());
   }
   names = read_names(entries, std::move(names));
-  for (std::size_t i = 0; i < names.size(); ++i) analysis.conditions[i].name = names[i];
+  for (std::size_t i = 0; i < names.size(); ++i) conditions[i].name = names[i];
+  return conditions;
+}
 
+/// By default, all the words.
+template <std::size_t N>
+std::vector<int> read_cases(Setting& block, const Words<int, N>& words) {
+  Setting all = Setting::list({});
+  for (const auto& word : words) all.children.push_back(Setting::scalar(std::string(word.first)));
+  std::vector<int> cases;
+  for (const Setting* name : block.get("cases", all).items()) {
+    const int column = name->choice(words);
+    if (std::ranges::count(cases, column) != 0) name->fail("this case is listed twice. Remove one");
+    cases.push_back(column);
+  }
+  return cases;
+}
+
+Analysis read_conduction(Setting& block, const AnalysisContext& context) {
+  ConductionAnalysis analysis;
+  if (Setting* conditions = block.find("conditions")) {
+    analysis.conditions = read_conditions(*conditions, read_flow_condition, context);
+    if (analysis.conditions.empty())
+      conditions->fail("give a condition, or remove the key to find the conductivity");
+    analysis.periodic = read_periodic(block);
+    analysis.source = block.get("source", Setting::of(0)).number();
+    block.refuse_unused("conduction with 'conditions'");
+    return analysis;
+  }
+  constexpr Words<CellBoundary, 3> boundaries{{{"auto", CellBoundary::automatic},
+                                               {"periodic", CellBoundary::periodic},
+                                               {"plates", CellBoundary::plates}}};
+  analysis.boundary = block.choice_of("boundary", boundaries);
+  analysis.cases = read_cases(block, axis_words);
+  if (analysis.cases.empty()) block.require("cases").fail("there is nothing to solve. List an axis");
+  block.refuse_unused("conduction without 'conditions'");
+  return analysis;
+}
+
+Analysis read_static(Setting& block, const AnalysisContext& context) {
+  StaticAnalysis analysis{.periodic = read_periodic(block)};
+  analysis.conditions = read_conditions(block.get("conditions", Setting::list({})), read_condition, context);
   const Setting none = Setting::list(std::vector(3, Setting::of(0)));
   analysis.body_force = block.get("body_force", none).vector3();
   analysis.gravity = block.get("gravity", none).vector3();
@@ -125,21 +178,16 @@ CellLoad read_cell_load(Setting& block) {
 }
 
 Analysis read_homogenization(Setting& block, const AnalysisContext& /*context*/) {
+  // The last of them is for conduction.
   const std::size_t boundary =
-      block.get("boundary", Setting::scalar("auto")).position_in(cell_boundary_names);
-  Homogenization analysis{.boundary = static_cast<CellBoundary>(boundary), .cases = {}};
-  Setting all = Setting::list({});
-  for (const auto& word : voigt_words) all.children.push_back(Setting::scalar(std::string(word.first)));
-  Setting& cases = block.get("cases", all);
-  for (const Setting* name : cases.items()) {
-    const int column = name->choice(voigt_words);
-    if (std::ranges::count(analysis.cases, column) != 0) name->fail("this case is listed twice. Remove one");
-    analysis.cases.push_back(column);
-  }
+      block.get("boundary", Setting::scalar("auto"))
+          .position_in(std::span(cell_boundary_names).first(cell_boundary_names.size() - 1));
+  Homogenization analysis{.boundary = static_cast<CellBoundary>(boundary),
+                          .cases = read_cases(block, voigt_words)};
   if (Setting* load = block.find("load")) analysis.load = read_cell_load(*load);
   analysis.biot = block.get("biot", Setting::scalar("false")).flag();
   if (analysis.cases.empty() && !analysis.load && !analysis.biot)
-    cases.fail("there is nothing to solve. List a case, or add a 'load' or 'biot: true'");
+    block.require("cases").fail("there is nothing to solve. List a case, or add a 'load' or 'biot: true'");
   block.refuse_unused("homogenization");
   return analysis;
 }
@@ -216,6 +264,12 @@ Analysis read_test(Setting& block, const AnalysisContext& context) {
   return test;
 }
 
+constexpr Words<Analysis (*)(Setting&, const AnalysisContext&), 4> analysis_readers{
+    {{"static", read_static},
+     {"homogenization", read_homogenization},
+     {"test", read_test},
+     {"conduction", read_conduction}}};
+
 }  // namespace
 
 std::vector<double> read_steps(Setting& steps) {
@@ -232,15 +286,21 @@ std::vector<double> read_steps(Setting& steps) {
   return factors;
 }
 
+Physics physics_of(Setting& root) {
+  Setting* analysis = root.find("analysis");
+  if (analysis == nullptr || !analysis->is_map()) return Physics::elasticity;
+  const Setting* type = analysis->find("type");
+  return type != nullptr && type->choice(analysis_readers) == read_conduction ? Physics::conduction
+                                                                              : Physics::elasticity;
+}
+
 Analysis read_analysis(Setting& analysis, const AnalysisContext& context) {
-  constexpr Words<Analysis (*)(Setting&, const AnalysisContext&), 3> readers{
-      {{"static", read_static}, {"homogenization", read_homogenization}, {"test", read_test}}};
   analysis.allow({"type",     "periodic",     "conditions", "body_force",    "gravity", "temperature_change",
                   "boundary", "cases",        "load",       "kind",          "axis",    "direction",
                   "strain",   "displacement", "force",      "angle",         "ends",    "lower",
-                  "upper",    "failure",      "biot",       "pore_pressure", "steps"});
+                  "upper",    "failure",      "biot",       "pore_pressure", "steps",   "source"});
   analysis.find("steps");  // Read later, once it is known whether any case is plastic.
-  return analysis.require("type").choice(readers)(analysis, context);
+  return analysis.require("type").choice(analysis_readers)(analysis, context);
 }
 
 }  // namespace feconv

@@ -40,7 +40,7 @@ std::vector<Region> read_regions(Setting& setting);
 /// The `material` of the block's caps. Null if there is none.
 const Setting* find_cap_material(Setting& mesh);
 
-std::vector<Material> read_materials(Setting& list, const Setting* cap_material = nullptr);
+std::vector<Material> read_materials(Setting& list, Physics physics, const Setting* cap_material = nullptr);
 
 /// The position of the material that has this name.
 std::size_t find_material(const Setting& name, const std::vector<Material>& materials);
@@ -58,6 +58,9 @@ struct AnalysisContext {
 
 /// The factors on a load.
 std::vector<double> read_steps(Setting& steps);
+/// That of the config's analysis. It may be asked before the block is read, which finds any fault in it.
+Physics physics_of(Setting& root);
+
 Analysis read_analysis(Setting& analysis, const AnalysisContext& context);
 
 }  // namespace feconv

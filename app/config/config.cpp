@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::size_t max_config_bytes = std::size_t{16} << 20;
 
-SolverOptions read_solver(Setting& solver) {
+SolverOptions read_solver(Setting& solver, Physics physics) {
   constexpr Words<Backend, 3> backends{
       {{"auto", Backend::automatic}, {"cuda", Backend::cuda}, {"cpu", Backend::cpu}}};
   constexpr Words<OperatorForm, 2> forms{
@@ -41,6 +41,8 @@ SolverOptions read_solver(Setting& solver) {
   SolverOptions options;
   options.backend = solver.choice_of("backend", backends);
   options.element = solver.choice_of("element", elements);
+  if (physics == Physics::conduction && options.element.value_or(Formulation::full) != Formulation::full)
+    solver.require("element").warning = "has no effect, since nothing locks in conduction";
   options.form = solver.choice_of("operator", forms);
   options.preconditioner = solver.choice_of("preconditioner", preconditioners);
   options.precision = solver.choice_of("precision", precisions);
@@ -57,15 +59,19 @@ SolverOptions read_solver(Setting& solver) {
   return options;
 }
 
-FieldChoice read_fields(Setting& output, bool plastic) {
-  std::array<std::string_view, field_kinds.size()> names{};
-  std::ranges::transform(field_kinds, names.begin(), &FieldKind::name);
-  Setting usual = Setting::list(
-      {Setting::scalar("displacement"), Setting::scalar("stress"), Setting::scalar("von_mises")});
-  if (plastic) usual.children.push_back(Setting::scalar("plastic_strain"));
+FieldChoice read_fields(Setting& output, const Problem& problem) {
+  std::vector<std::string_view> names;
+  for (const FieldKind& kind : field_kinds) {
+    if (kind.belongs_to(problem.physics())) names.push_back(kind.name);
+  }
+  Setting usual = problem.physics() == Physics::conduction
+                      ? Setting::list({Setting::scalar("temperature"), Setting::scalar("flux")})
+                      : Setting::list({Setting::scalar("displacement"), Setting::scalar("stress"),
+                                       Setting::scalar("von_mises")});
+  if (problem.is_plastic()) usual.children.push_back(Setting::scalar("plastic_strain"));
   FieldChoice fields;
   for (const Setting* field : output.get("fields", usual).items())
-    fields.*field_kinds[field->position_in(names)].chosen = true;
+    fields.*std::ranges::find(field_kinds, names[field->position_in(names)], &FieldKind::name)->chosen = true;
   return fields;
 }
 
@@ -98,7 +104,7 @@ void read_output(Setting& output, const ConfigInput& input, Config& config) {
         std::filesystem::absolute(input.output ? expand_home(*input.output) : *input.default_output);
     impose(output, "directory", config.directory->string(), "--output");
   }
-  config.problem.fields = read_fields(output, config.problem.is_plastic());
+  config.problem.fields = read_fields(output, config.problem);
   for (const Setting* field : output.require("fields").items()) config.field_names.push_back(field->text());
   if (const Setting* steps = find_steps(output, config.problem, Setting::scalar("last")))
     config.problem.steps.with_fields = steps->choice(Words<bool, 2>{{{"last", false}, {"all", true}}});
@@ -130,12 +136,12 @@ std::optional<double> read_accuracy(Setting& root) {
   return accuracy->positive();
 }
 
-std::string objection_to_partial_voxels(const Problem& problem) {
+std::string objection_to_partial_voxels(const Problem& problem, Physics physics) {
   if (problem.solver.form == OperatorForm::pattern) return "operator: pattern";
   const auto is_fluid = [](const Material& material) {
     return material.stiffness && voigt_shear(*material.stiffness) == 0;
   };
-  return std::ranges::any_of(problem.materials, is_fluid) ? "a fluid" : "";
+  return physics == Physics::elasticity && std::ranges::any_of(problem.materials, is_fluid) ? "a fluid" : "";
 }
 
 std::vector<std::string> orientation_arrays(const std::vector<Material>& materials) {
@@ -207,14 +213,17 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
 
   Setting& mesh = needs.mesh ? root.require("mesh") : root.get("mesh", {});
   Setting* materials = find_materials(root, needs);
-  if (materials != nullptr) config.problem.materials = read_materials(*materials, find_cap_material(mesh));
+  const Physics physics = materials != nullptr ? physics_of(root) : Physics::elasticity;
+  if (materials != nullptr)
+    config.problem.materials = read_materials(*materials, physics, find_cap_material(mesh));
   Setting& solver = root.get("solver", {});
   if (input.backend) impose(solver, "backend", *input.backend, "--backend");
-  config.problem.solver = read_solver(solver);
+  config.problem.solver = read_solver(solver, physics);
   config.accuracy = read_accuracy(root);
 
-  config.mesh = read_mesh(mesh, input.folder,
-                          {objection_to_partial_voxels(config.problem), config.accuracy.has_value()});
+  config.mesh =
+      read_mesh(mesh, input.folder,
+                {objection_to_partial_voxels(config.problem, physics), config.accuracy.has_value()});
   if (materials != nullptr) {
     config.problem.analysis =
         read_analysis(root.require("analysis"),

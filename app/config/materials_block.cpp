@@ -7,6 +7,7 @@
 #include "kernels/errors.hpp"
 #include "kernels/plasticity/laws.hpp"
 #include "solver/elasticity.hpp"
+#include "solver/materials/moduli.hpp"
 #include "solver/materials/plastic_materials.hpp"
 
 namespace feconv {
@@ -56,14 +57,18 @@ PlaneValues read_planes(Setting& planes) {
           .yz = planes.require("yz").number()};
 }
 
-Matrix6 read_matrix(Setting& setting) {
-  Matrix6 matrix{};
-  const std::vector<Setting*> rows = setting.items(6);
-  for (std::size_t i = 0; i < 6; ++i) {
-    const std::vector<Setting*> row = rows[i]->items(6);
-    for (std::size_t j = 0; j < 6; ++j) matrix[i][j] = row[j]->number();
-  }
+template <std::size_t N>
+std::array<std::array<double, N>, N> read_matrix(Setting& setting) {
+  std::array<std::array<double, N>, N> matrix{};
+  const std::vector<Setting*> rows = setting.items(N);
+  for (std::size_t i = 0; i < N; ++i)
+    std::ranges::transform(rows[i]->items(N), matrix[i].begin(), &Setting::number);
   return matrix;
+}
+
+Vector3 read_one_or_three(Setting& setting) {
+  return setting.is_list() ? setting.vector3()
+                           : Vector3{setting.number(), setting.number(), setting.number()};
 }
 
 /// From C11, C12 and C44.
@@ -76,9 +81,9 @@ Matrix6 cubic_matrix(const Vector3& constants) {
   return matrix;
 }
 
-/// Calls a function of solver/elasticity.hpp, and says which entry it refused.
+/// Calls a function that checks its constants, and says which entry it refused.
 template <typename Function, typename... Constants>
-Matrix6 stiffness_of(const Setting& entry, Function make, const Constants&... constants) {
+auto checked_at(const Setting& entry, Function make, const Constants&... constants) {
   try {
     return make(constants...);
   } catch (const InputError& error) {
@@ -88,19 +93,19 @@ Matrix6 stiffness_of(const Setting& entry, Function make, const Constants&... co
 
 /// `lead` is the key that decides which others the entry needs.
 Matrix6 read_stiffness(Setting& entry, Setting& lead, std::optional<ModulusLaw>& law) {
-  if (lead.key == "stiffness") return stiffness_of(entry, checked_stiffness, read_matrix(lead));
-  if (lead.key == "cubic") return stiffness_of(entry, checked_stiffness, cubic_matrix(lead.vector3()));
+  if (lead.key == "stiffness") return checked_at(entry, checked_stiffness, read_matrix<6>(lead));
+  if (lead.key == "cubic") return checked_at(entry, checked_stiffness, cubic_matrix(lead.vector3()));
   if (lead.key != "young") {
     const auto make = lead.key == "bulk" ? stiffness_from_bulk : stiffness_from_lame;
-    return stiffness_of(entry, make, lead.number(), entry.require("shear").number());
+    return checked_at(entry, make, lead.number(), entry.require("shear").number());
   }
   Setting& poisson = entry.require("poisson");
   if (lead.is_list()) {
-    return stiffness_of(entry, orthotropic_stiffness, lead.vector3(), read_planes(poisson),
-                        read_planes(entry.require("shear")));
+    return checked_at(entry, orthotropic_stiffness, lead.vector3(), read_planes(poisson),
+                      read_planes(entry.require("shear")));
   }
   if (lead.is_map() || lead.spelling == "value") law = read_law(lead);
-  return stiffness_of(entry, stiffness_from_young, law ? 1.0 : lead.number(), poisson.number());
+  return checked_at(entry, stiffness_from_young, law ? 1.0 : lead.number(), poisson.number());
 }
 
 void read_orientation(Setting& orientation, Material& material) {
@@ -168,40 +173,71 @@ Plasticity read_plasticity(Setting& block, const Matrix6& stiffness) {
   return read;
 }
 
-void read_solid(Setting& entry, Material& material) {
-  Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness", "cubic"});
-  material.stiffness = read_stiffness(entry, lead, material.law);
+void read_conductivity(Setting& setting, Material& material) {
+  Matrix3 tensor{};
+  if (setting.is_list() && !setting.children.empty() && setting.children.front().is_list()) {
+    tensor = read_matrix<3>(setting);
+  } else {
+    if (setting.is_map() || setting.spelling == "value") material.conductivity_law = read_law(setting);
+    const Vector3 along = material.conductivity_law ? Vector3{1, 1, 1} : read_one_or_three(setting);
+    for (int axis = 0; axis < 3; ++axis) tensor[axis][axis] = along[axis];
+  }
+  material.conductivity = checked_at(setting, checked_conductivity, tensor);
+}
+
+/// What goes with a stiffness and with a conductivity alike.
+void read_axes_and_density(Setting& entry, Material& material) {
   if (Setting* euler = entry.find("euler")) material.euler = euler->vector3();
   if (Setting* orientation = entry.find("orientation")) read_orientation(*orientation, material);
-  if (Setting* expansion = entry.find("expansion")) {
-    material.expansion = expansion->is_list()
-                             ? expansion->vector3()
-                             : Vector3{expansion->number(), expansion->number(), expansion->number()};
-  }
   if (Setting* density = entry.find("density")) {
     material.density = density->number();
     if (density->number() < 0) density->fail("must not be negative");
   }
+}
+
+void read_solid(Setting& entry, Material& material) {
+  Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness", "cubic"});
+  material.stiffness = read_stiffness(entry, lead, material.law);
+  read_axes_and_density(entry, material);
+  if (Setting* expansion = entry.find("expansion")) material.expansion = read_one_or_three(*expansion);
   if (Setting* block = entry.find("plasticity"))
     material.plasticity = read_plasticity(*block, *material.stiffness);
   entry.refuse_unused(fmt::format("a material given by '{}'{}", lead.key,
                                   lead.key == "young" ? " and 'poisson' in this form" : ""));
 }
 
-Material read_material(Setting& entry) {
-  entry.allow({"labels", "range", "above", "below", "region", "name", "void", "young", "poisson", "bulk",
-               "shear", "lambda", "stiffness", "cubic", "euler", "orientation", "expansion", "density",
-               "plasticity"});
+bool gives_stiffness(Setting& entry) {
+  return std::ranges::any_of(std::array{"young", "bulk", "lambda", "stiffness", "cubic"},
+                             [&](const char* key) { return entry.find(key) != nullptr; });
+}
+
+Material read_material(Setting& entry, Physics physics) {
+  entry.allow({"labels", "range",       "above",     "below",   "region",     "name",        "void",
+               "young",  "poisson",     "bulk",      "shear",   "lambda",     "stiffness",   "cubic",
+               "euler",  "orientation", "expansion", "density", "plasticity", "conductivity"});
   Material material{.range = read_range(entry), .source = entry.source};
   if (Setting* labels = entry.find("labels")) {
     for (Setting* label : labels->items()) material.labels.push_back(label->number());
   }
   if (Setting* regions = entry.find("region")) material.regions = read_regions(*regions);
   entry.find("name");  // Read later, with the names of the other entries.
+  Setting* conductivity = entry.find("conductivity");
+  if (conductivity != nullptr) read_conductivity(*conductivity, material);
   if (Setting* is_void = entry.find("void"); is_void != nullptr && is_void->flag()) {
     entry.refuse_unused("a void");
-  } else {
+    return material;
+  }
+  if (physics == Physics::conduction && conductivity == nullptr)
+    entry.fail("conduction needs its 'conductivity'. Give it one, or 'conductivity: 0' if it insulates");
+  if (conductivity == nullptr || gives_stiffness(entry)) {
     read_solid(entry, material);
+  } else if (physics == Physics::conduction) {
+    read_axes_and_density(entry, material);
+    entry.refuse_unused("a material without a stiffness");
+  } else {
+    entry.fail(
+        "has only a 'conductivity', and this analysis needs its stiffness. Give it 'young' and 'poisson', or "
+        "'void: true' if it has none");
   }
   return material;
 }
@@ -214,12 +250,14 @@ std::string suggested_name(const Material& material, std::size_t position) {
   return fmt::format("material_{}", position);
 }
 
-void use_for_caps(const Setting& name, std::vector<Material>& materials) {
+void use_for_caps(const Setting& name, Physics physics, std::vector<Material>& materials) {
   Material& material = materials[find_material(name, materials)];
-  if (!material.stiffness || material.law || !material.orientation.empty() ||
-      voigt_shear(*material.stiffness) == 0)
-    name.fail(
-        "caps need a solid with one stiffness throughout, such as {name: pmma, young: 2500, poisson: 0.3}");
+  if (!material.is_matter(physics) || material.law_in(physics) || !material.orientation.empty() ||
+      least_shear_modulus(unturned_phase(material, physics), physics) == 0) {
+    name.fail(fmt::format("caps need a solid with one {} throughout, such as {}", property_of(physics),
+                          physics == Physics::conduction ? "{name: copper, conductivity: 400}"
+                                                         : "{name: pmma, young: 2500, poisson: 0.3}"));
+  }
   if (material.plasticity && material.plasticity->is_graded())
     name.fail("caps have no grey values, so their strengths must be numbers");
   material.fills_caps = true;
@@ -234,16 +272,16 @@ std::size_t find_material(const Setting& name, const std::vector<Material>& mate
   return name.position_in(names);
 }
 
-std::vector<Material> read_materials(Setting& list, const Setting* cap_material) {
+std::vector<Material> read_materials(Setting& list, Physics physics, const Setting* cap_material) {
   const std::vector<Setting*> entries = list.items();
   std::vector<Material> materials;
   std::vector<std::string> names;
   names.reserve(entries.size());
   for (Setting* entry : entries)
-    names.push_back(suggested_name(materials.emplace_back(read_material(*entry)), names.size()));
+    names.push_back(suggested_name(materials.emplace_back(read_material(*entry, physics)), names.size()));
   names = read_names(entries, std::move(names));
   for (std::size_t i = 0; i < materials.size(); ++i) materials[i].name = names[i];
-  if (cap_material != nullptr) use_for_caps(*cap_material, materials);
+  if (cap_material != nullptr) use_for_caps(*cap_material, physics, materials);
   for (std::size_t i = 0; i < materials.size(); ++i) {
     if (!materials[i].names_values() && materials[i].regions.empty() && !materials[i].fills_caps)
       entries[i]->fail(

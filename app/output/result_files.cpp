@@ -53,7 +53,7 @@ std::vector<std::string> quoted_words(const fs::path& file) {
 }  // namespace
 
 bool is_result_name(const std::string& name) {
-  constexpr std::array cases{"solution", "load", "xx", "yy", "zz", "yz", "xz", "xy"};
+  constexpr std::array cases{"solution", "load", "xx", "yy", "zz", "yz", "xz", "xy", "x", "y", "z"};
   constexpr std::array own{summary_file, report_file, hdf5_file, slices_file, curve_file, table_file};
   if (std::ranges::count(own, name) > 0) return true;
   const std::string stem = name.substr(0, name.find('.'));

@@ -118,6 +118,9 @@ void ResultFolder::require_nothing_in_the_way(const std::vector<std::string>& na
 }
 
 void ResultFolder::check(const std::vector<std::string>& names, double bytes) const {
+  // The next run would not know such a file for a result, and so would neither keep nor replace it.
+  if (const auto stray = std::ranges::find_if_not(names, is_result_name); stray != names.end())
+    throw std::logic_error(fmt::format("{} is missing from the names of results", *stray));
   try {
     const auto [existing, missing] = nearest_existing(directory_);
     if (access(existing.c_str(), W_OK) != 0) fail_in_folder(directory_, {errno, std::generic_category()});

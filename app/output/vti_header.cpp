@@ -41,8 +41,9 @@ std::string active_attributes(const std::vector<SlabArray>& arrays, bool nodal) 
     const auto* name = std::ranges::find_if(names, present);
     return name == names.end() ? "" : fmt::format(R"( {}="{}")", role, *name);
   };
-  return nodal ? first_of("Vectors", {"displacement"})
-               : first_of("Scalars", {"von_mises", "label"}) + first_of("Tensors", {"stress", "strain"});
+  return nodal ? first_of("Scalars", {"temperature"}) + first_of("Vectors", {"displacement"})
+               : first_of("Scalars", {"von_mises", "label"}) + first_of("Vectors", {"flux"}) +
+                     first_of("Tensors", {"stress", "strain"});
 }
 
 std::string array_attributes(const SlabArray& array) {

@@ -76,8 +76,9 @@ TupleConversion vtk_conversion(const SlabArray& array, const Matrix3& direction)
     return tuple_by_tuple<std::uint8_t>(
         [](const std::uint8_t* solid) { return std::array{*solid != 0 ? std::uint8_t{0} : hidden}; });
   }
-  // Three values in a voxel are principal ones, and no vector.
-  if (array.components == 1 || (array.components == 3 && (!array.nodal || direction == upright))) {
+  // Principal values are no vector.
+  if (array.components == 1 ||
+      (array.components == 3 && (array.name.starts_with("principal_") || direction == upright))) {
     return [bytes = array.tuple_bytes()](const void* from, Index count, void* to) {
       std::memcpy(to, from, count * bytes);
     };

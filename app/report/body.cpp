@@ -47,7 +47,7 @@ Staging stage_body(const Problem& problem, const Survey& survey, const Index3& s
   Staging staging{.looks = std::vector<Look>(fractions.size())};
   double filled = 0;
   for (std::size_t m = 0; m < fractions.size(); ++m) {
-    if (!problem.materials[m].stiffness || fractions[m] == 0) continue;
+    if (!problem.materials[m].is_matter(problem.physics()) || fractions[m] == 0) continue;
     staging.looks[m] = {.paint = static_cast<std::uint8_t>(staging.solids.size() % solid_colours.size()),
                         .top_layer = Look::everywhere};
     staging.solids.push_back(m);
@@ -157,7 +157,7 @@ std::string solids_table(const Problem& problem, const Survey& survey, const Sta
 
 /// A curve may end unloaded, so its places are those under its largest load.
 std::span<const PlaceResult> loaded_places(const Result& result) {
-  if (result.cases.empty()) return {};
+  if (result.cases.empty() || result.conductivity) return {};
   const LoadCurve* curve = result.curve();
   if (curve == nullptr || curve->steps.empty()) return result.cases.front().places;
   const auto size = [](const LoadStep& step) { return std::abs(step.factor); };
@@ -170,7 +170,7 @@ std::string body_section(const Image& image, const Partition& partition, const P
                          const Result& result) {
   const Survey& survey = result.survey;
   const Staging staging = stage_body(problem, survey, partition.size);
-  const MaterialMap map(problem.materials, holds_floats(image));
+  const MaterialMap map(problem.materials, problem.physics(), holds_floats(image));
   const auto look_of = [&](double value, Region region) {
     const VoxelKind kind = map.kind(value, region);
     return kind.is_void() ? Look{} : staging.looks[kind.material];
@@ -197,8 +197,10 @@ std::string body_section(const Image& image, const Partition& partition, const P
                   survey.removed_voxels > 0 ? ", and with the loose pieces that were removed" : "",
                   staging.remark,
                   places.empty() ? ""
-                                 : " Dots show where each support or load acts, and are faint behind the "
-                                   "body. An arrow shows its force."),
+                  : problem.physics() == Physics::conduction
+                      ? " Dots show where each condition acts, and are faint behind the body."
+                      : " Dots show where each support or load acts, and are faint behind the "
+                        "body. An arrow shows its force."),
       fmt::format("<div class=beside>{}{}</div>", picture, solids_table(problem, survey, staging)));
 }
 

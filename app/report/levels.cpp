@@ -88,7 +88,7 @@ std::string levels_section(const Result& result) {
   return section("Refinement",
                  series.front().extrapolated
                      ? "Each dot is a solve. At size 0 stands the extrapolated value, with the error that is "
-                       "left. Stresses and fields are the finest level's."
+                       "left. The cases and their fields are the finest level's."
                      : "Each dot is a solve. The results are the finest level's.",
                  single ? fmt::format("<div class='beside even'>{}{}</div>", figures, rows)
                         : fmt::format("<div class=panels>{}</div>{}", figures, rows));

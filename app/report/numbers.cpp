@@ -59,6 +59,20 @@ std::string column_cards(const Result& result) {
   return cards;
 }
 
+std::string conduction_cards(const Result& result) {
+  std::string cards;
+  if (!result.conductivity) {
+    for (const PlaceResult& place : result.cases.front().places)
+      cards += card("Flow in at " + escaped(place.name), place.flow);
+    return cards;
+  }
+  for (int i = 0; i < 3; ++i)
+    cards += card(fmt::format("Conductivity, {}", "xyz"[i]), result.conductivity->along(i));
+  for (int i = 0; i < 3; ++i)
+    cards += card(fmt::format("Tortuosity, {}", "xyz"[i]), result.conductivity->tortuosity(i));
+  return cards;
+}
+
 std::string stress_cards(const CaseResult& solved) {
   double sum = 0;
   double volume = 0;
@@ -94,15 +108,36 @@ std::vector<std::string> row_of(const std::string& heading, std::span<const doub
   return row;
 }
 
-/// The indices of the materials that have voxels. If there are too many to show, the largest come first.
-std::vector<std::size_t> solved_materials(const CaseResult& solved) {
-  std::vector<std::size_t> indices(solved.materials.size());
+/// With a dash in the columns that were not solved.
+template <std::size_t N>
+Rows matrix_rows(const std::array<const char*, N>& names,
+                 const std::array<std::optional<std::array<double, N>>, N>& columns) {
+  double largest = 0;
+  Rows rows{{""}};
+  for (std::size_t i = 0; i < N; ++i) {
+    largest = largest_of(columns[i].value_or(std::array<double, N>{}), largest);
+    rows.front().emplace_back(names[i]);
+  }
+  for (std::size_t i = 0; i < N; ++i) {
+    rows.push_back({names[i]});
+    for (const auto& column : columns) rows.back().push_back(column ? beside((*column)[i], largest) : "–");
+  }
+  return rows;
+}
+
+/// The indices of the materials that have voxels. If there are too many to show, only the largest, and the
+/// note then says so.
+template <class Statistics>
+std::vector<std::size_t> solved_materials(const std::vector<Statistics>& materials, std::string& note) {
+  std::vector<std::size_t> indices(materials.size());
   std::iota(indices.begin(), indices.end(), 0);
-  std::erase_if(indices, [&](std::size_t index) { return solved.materials[index].voxels == 0; });
+  std::erase_if(indices, [&](std::size_t index) { return materials[index].voxels == 0; });
   if (indices.size() > most_materials) {
-    std::stable_sort(indices.begin(), indices.end(), [&](std::size_t a, std::size_t b) {
-      return solved.materials[a].voxels > solved.materials[b].voxels;
-    });
+    std::stable_sort(indices.begin(), indices.end(),
+                     [&](std::size_t a, std::size_t b) { return materials[a].voxels > materials[b].voxels; });
+    note += fmt::format(" These are the {} largest of {}; summary.json has them all.", most_materials,
+                        count(std::ssize(indices)));
+    indices.resize(most_materials);
   }
   return indices;
 }
@@ -111,7 +146,9 @@ std::vector<std::size_t> solved_materials(const CaseResult& solved) {
 std::string assumptions(const Result& result) {
   const Survey& survey = result.survey;
   std::string text =
-      fmt::format("Element: {}.", describe_choice(name_of(survey.element), survey.element_reason));
+      survey.physics == Physics::conduction
+          ? ""
+          : fmt::format("Element: {}.", describe_choice(name_of(survey.element), survey.element_reason));
   if (survey.boundary)
     text += fmt::format(" Boundary: {}.", describe_choice(name_of(*survey.boundary), survey.boundary_reason));
   if (result.failure_criterion)
@@ -126,12 +163,13 @@ std::string assumptions(const Result& result) {
   return text;
 }
 
-std::string resolution_box(const ResolutionVerdict& resolution) {
+std::string resolution_box(const ResolutionVerdict& resolution, Physics physics) {
   return fmt::format(
       "<dl class='resolution {}'><div><dt>Resolution error</dt><dd>{}</dd></div><div><dt>This estimates the "
-      "error that the voxels' size leaves in the stiffness. Peak stresses and failure loads are less exact."
+      "error that the voxels' size leaves in the {}. {} are less exact."
       "</dt><dd>{}</dd></div></dl>\n",
-      concern_class(resolution), resolution.amount,
+      concern_class(resolution), resolution.amount, resolution.property,
+      physics == Physics::conduction ? "Peak fluxes" : "Peak stresses and failure loads",
       escaped(fmt::to_string(fmt::join(resolution.sentences, " "))));
 }
 
@@ -143,33 +181,27 @@ const char* concern_class(const ResolutionVerdict& resolution) {
 
 std::string headline_numbers(const Result& result, const std::optional<ResolutionVerdict>& resolution) {
   std::string cards = result.constants ? cell_cards(*result.constants) : column_cards(result);
+  const bool conducts = result.survey.physics == Physics::conduction;
+  if (conducts) cards = conduction_cards(result);
   if (result.test) cards += test_cards(*result.test);
   if (cards.empty() && !result.cases.empty()) cards = stress_cards(result.cases.front());
   if (const LoadCurve* curve = result.curve(); curve != nullptr && !result.test && curve->yield_point)
     cards = card("Yield " + curve->effort_name, curve->yield_point->effort, at_offset) + cards;
+  const std::string fraction = conducts ? "Conducting fraction" : "Solid fraction";
   const double solid = 100 * result.survey.matter_fraction;
-  cards += card("Solid fraction", solid, " <small>%</small>");
+  cards += card(fraction, solid, " <small>%</small>");
   if (result.survey.mask_fraction)
     cards +=
-        card("Solid fraction in the mask", 100 * result.survey.matter_fraction_in_mask, " <small>%</small>");
-  return fmt::format("<dl class=cards>{}</dl>\n{}<p class=note>{}</p>\n",
-                     cards + card("Density", result.survey.density),
-                     resolution ? resolution_box(*resolution) : "", escaped(assumptions(result)));
+        card(fraction + " in the mask", 100 * result.survey.matter_fraction_in_mask, " <small>%</small>");
+  return fmt::format(
+      "<dl class=cards>{}</dl>\n{}<p class=note>{}</p>\n", cards + card("Density", result.survey.density),
+      resolution ? resolution_box(*resolution, result.survey.physics) : "", escaped(assumptions(result)));
 }
 
 std::string stiffness_section(const Result& result) {
   const auto& columns = result.stiffness_columns;
   if (std::count(columns.begin(), columns.end(), std::nullopt) == 6 && !result.biot) return "";
-  double largest = 0;
-  Rows rows{{""}};
-  for (int i = 0; i < 6; ++i) {
-    largest = largest_of(columns[i].value_or(Vector6{}), largest);
-    rows.front().emplace_back(voigt_names[i]);
-  }
-  for (int i = 0; i < 6; ++i) {
-    rows.push_back({voigt_names[i]});
-    for (const auto& column : columns) rows.back().push_back(column ? beside((*column)[i], largest) : "–");
-  }
+  Rows rows = matrix_rows(voigt_names, columns);
   std::string note = "Each column is the mean stress under a unit strain, with engineering shear.";
   if (result.constants && !result.constants->soft_strains.empty()) {
     note += fmt::format(" <b>The cell has no stiffness against {}.</b>",
@@ -180,6 +212,44 @@ std::string stiffness_section(const Result& result) {
   }
   if (result.biot) rows.push_back(row_of("Biot", *result.biot, 1));
   return section("Effective stiffness", note, fmt::format("<div class=matrix>{}</div>", table(rows)));
+}
+
+std::string conductivity_section(const Result& result) {
+  if (!result.conductivity) return "";
+  const Conductivity& found = *result.conductivity;
+  Rows rows = matrix_rows(std::array{"x", "y", "z"}, found.columns);
+  for (const AxisFigures& figures : figures_by_axis(found)) {
+    rows.push_back({figures.name});
+    for (const std::optional<double>& value : figures.values)
+      rows.back().push_back(number(value.value_or(NAN), 5));
+  }
+  std::string note =
+      "Each column is the mean flux over the whole box under a unit gradient, with its sign reversed. The "
+      "connected share is that of the conductor which lies in pieces that cross the sample.";
+  if (found.of_material)
+    note += fmt::format(
+        " Tortuosity is the formation factor times the porosity of {}, in which dead ends and isolated pores "
+        "count too.",
+        percentage(found.porosity));
+  return section("Effective conductivity", note, fmt::format("<div class=matrix>{}</div>", table(rows)));
+}
+
+std::string flows_section(const Problem& problem, const Result& result, const CaseResult& shown) {
+  std::string note = fmt::format("In the load case <b>{}</b>. A flow is into the body.", escaped(shown.name));
+  double largest = 0;
+  for (const FluxStatistics& material : shown.fluxes) largest = largest_of(material.mean_flux, largest);
+  Rows materials{{"Material", "Mean flux, x", "y", "z", "Largest", "Volume"}};
+  for (const std::size_t m : solved_materials(shown.fluxes, note)) {
+    materials.push_back(row_of(escaped(problem.materials.at(m).name), shown.fluxes[m].mean_flux, largest));
+    materials.back().insert(materials.back().end(), {number(shown.fluxes[m].largest_flux),
+                                                     percentage(result.survey.volume_fractions.at(m))});
+  }
+  Rows places{{"Condition", "Flow", "Mean temperature"}};
+  for (const PlaceResult& place : shown.places)
+    places.push_back({escaped(place.name), number(place.flow, 5), number(place.mean_temperature, 5)});
+  return section("Flows", note,
+                 fmt::format("<div class='beside even'>{}{}</div>", table(materials),
+                             shown.places.empty() ? "" : table(places)));
 }
 
 std::string bounds_section(const Problem& problem, const Result& result) {
@@ -242,14 +312,9 @@ std::string places_section(const CaseResult& shown) {
 }
 
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown) {
-  std::vector<std::size_t> indices = solved_materials(shown);
-  if (indices.empty()) return "";
   std::string note = fmt::format("Von Mises stress in the load case <b>{}</b>.", escaped(shown.name));
-  if (indices.size() > most_materials) {
-    note += fmt::format(" These are the {} largest of {}; summary.json has them all.", most_materials,
-                        count(std::ssize(indices)));
-    indices.resize(most_materials);
-  }
+  const std::vector<std::size_t> indices = solved_materials(shown.materials, note);
+  if (indices.empty()) return "";
   constexpr std::size_t median = 3;
   constexpr std::size_t top = 6;
   static_assert(percentile_levels[median] == 50 && percentile_levels[top] == 99);

@@ -12,6 +12,8 @@ namespace feconv::report {
 namespace {
 
 std::string analysis_name(const Analysis& analysis, const Survey& survey) {
+  if (survey.physics == Physics::conduction)
+    return survey.boundary ? fmt::format("Conduction, {}", name_of(*survey.boundary)) : "Conduction";
   if (survey.boundary) return fmt::format("Homogenization, {}", name_of(*survey.boundary));
   if (const auto* test = std::get_if<MechanicalTest>(&analysis)) {
     constexpr std::array kinds{"Axial", "Confined", "Shear", "Bending", "Torsion"};
@@ -72,8 +74,12 @@ std::string case_sections(const Image& image, const Partition& partition, const 
   const auto load = std::find_if(result.cases.begin(), result.cases.end(),
                                  [](const CaseResult& solved) { return solved.name == "load"; });
   const CaseResult& shown = load == result.cases.end() ? result.cases.front() : *load;
-  return slices_section(image, partition, shown) + failure_section(image, partition, result, shown) +
-         materials_section(problem, result, shown) + places_section(shown) +
+  const std::string slices = slices_section(image, partition, problem.physics(), shown);
+  return slices +
+         (problem.physics() == Physics::conduction
+              ? flows_section(problem, result, shown)
+              : failure_section(image, partition, result, shown) + materials_section(problem, result, shown) +
+                    places_section(shown)) +
          convergence_section(result, problem.solver.tolerance);
 }
 
@@ -91,8 +97,9 @@ std::string render_report(const Image& image, const Partition& partition, const 
                      headline_numbers(result, resolution) + warnings_section(result);
   body += curve_section(result) + yield_section(image, partition, result);
   body += body_section(image, partition, problem, result);
-  body += levels_section(result) + stiffness_section(result) + bounds_section(problem, result) +
-          directions_section(result) + case_sections(image, partition, problem, result);
+  body += levels_section(result) + stiffness_section(result) + conductivity_section(result) +
+          bounds_section(problem, result) + directions_section(result) +
+          case_sections(image, partition, problem, result);
   return page(text, body, "summary.json");
 }
 

@@ -20,24 +20,44 @@ constexpr double negligible_error = 1e-3;
 constexpr double moderate_error = 0.01;
 constexpr double high_error = 0.05;
 
+/// How a result is said to be too high or too low.
+struct Leanings {
+  const char* too_high;
+  const char* too_low;
+  const char* higher;
+  const char* lower;
+};
+
+Leanings leanings_of(const Result& result) {
+  if (result.survey.physics == Physics::conduction)
+    return {"too conductive", "too resistive", "more conductive", "less conductive"};
+  return {"too stiff", "too soft", "stiffer", "softer"};
+}
+
 /// A static analysis is never extrapolated, nor is a single level.
 bool is_extrapolated(const Result& result) {
   if (!result.converged || !result.refinement || result.refinement->levels.empty()) return false;
   const RefinementLevel& finest = result.refinement->levels.back();
   if (result.test && finest.test) return result.test->stiffness != finest.test->stiffness;
+  if (result.conductivity && finest.conductivity)
+    return result.conductivity->columns != finest.conductivity->columns;
   return result.stiffness_columns != finest.stiffness_columns;
 }
 
 /// `error` is 1 - original / coarsened, but people measure from the original.
-std::string coarsening_sentence(double error) {
+std::string coarsening_sentence(const Result& result, double error) {
   const double excess = 1 / (1 - error) - 1;
-  if (!(excess < 100)) return "Coarsening gives stiffness where the original image has next to none.";
-  return fmt::format("Coarsening alone makes it {} too {}, against the original image.",
-                     rough_amount(std::abs(excess)), excess < 0 ? "soft" : "stiff");
+  if (!(excess < 100))
+    return fmt::format("Coarsening gives {} where the original image has next to none.",
+                       property_of(result.survey.physics));
+  return fmt::format("Coarsening alone makes it {} {}, against the original image.",
+                     rough_amount(std::abs(excess)),
+                     excess < 0 ? leanings_of(result).too_low : leanings_of(result).too_high);
 }
 
 Sentences meaning_of_error(const Result& result, const Voxelization& voxelization) {
   Sentences sentences;
+  const Leanings is = leanings_of(result);
   if (result.resolution_error >= 1 && !result.coarsening_error) {
     sentences.emplace_back("The voxels do not resolve this geometry, so the result may be wrong altogether.");
   } else if (is_extrapolated(result)) {
@@ -48,16 +68,17 @@ Sentences meaning_of_error(const Result& result, const Voxelization& voxelizatio
   } else if (voxelization.staircase || voxelization.coarsened) {
     // What is left out may have either sign, so the result need not be too stiff.
     if (!result.coarsening_error)
-      sentences.emplace_back("The same voxels, refined without end, are that much softer.");
+      sentences.push_back(fmt::format("The same voxels, refined without end, are that much {}.", is.lower));
   } else if (voxelization.source == Voxelization::Source::scan) {
-    sentences.emplace_back(
-        "The result is too stiff: the same voxels, refined without end, are that much softer.");
+    sentences.push_back(fmt::format(
+        "The result is {}: the same voxels, refined without end, are that much {}.", is.too_high, is.lower));
   } else {
-    sentences.push_back(fmt::format("The smooth {} may be that much stiffer or softer.",
-                                    voxelization.source == Voxelization::Source::part ? "part" : "shape"));
+    sentences.push_back(fmt::format("The smooth {} may be that much {} or {}.",
+                                    voxelization.source == Voxelization::Source::part ? "part" : "shape",
+                                    is.higher, is.lower));
   }
   if (result.coarsening_error) {
-    sentences.push_back(coarsening_sentence(*result.coarsening_error));
+    sentences.push_back(coarsening_sentence(result, *result.coarsening_error));
   } else if (voxelization.coarsened) {
     sentences.emplace_back("This leaves out the error of coarsening, which may be larger.");
   }
@@ -114,14 +135,16 @@ std::string rough_amount(double error) {
 }
 
 std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Voxelization& voxelization) {
-  if (!result.converged) return std::nullopt;
+  if (!result.converged || (result.conductivity && result.cases.empty() && !result.coarsening_error))
+    return std::nullopt;
   const double error = result.resolution_error;
   // Of an error too small to show, or of none that is known, there is no sign to tell.
   const bool plain = !result.refinement && !voxelization.staircase && !voxelization.coarsened;
   const bool explained = !plain || (error >= least_error_shown && std::isfinite(error));
   Sentences sentences = explained ? meaning_of_error(result, voxelization) : Sentences{};
   sentences.push_back(remedy_for_error(result, voxelization));
-  return ResolutionVerdict{rough_amount(error), concern_about(result, voxelization), std::move(sentences)};
+  return ResolutionVerdict{rough_amount(error), concern_about(result, voxelization), std::move(sentences),
+                           property_of(result.survey.physics)};
 }
 
 std::string describe_missed_accuracy(const Result& result) {
@@ -143,6 +166,12 @@ std::vector<LevelSeries> headline_series(const Result& result) {
     all.push_back(series_of(result, fmt::format("Stiffness {}", voigt_names[i]), [i](const auto& found) {
       const std::optional<Vector6>& column = found.stiffness_columns[i];
       return column ? (*column)[i] : NAN;
+    }));
+  }
+  for (int i = 0; i < 3 && result.conductivity; ++i) {
+    if (!result.conductivity->columns[i]) continue;
+    all.push_back(series_of(result, fmt::format("Conductivity {}", "xyz"[i]), [i](const auto& found) {
+      return found.conductivity ? found.conductivity->along(i).value_or(NAN) : NAN;
     }));
   }
   if (result.test) {

@@ -29,9 +29,11 @@ struct ResolutionVerdict {
   Concern concern = Concern::low;
   /// What the amount is measured against, and then the remedy. Each fits on a line.
   std::vector<std::string> sentences{};
+  /// What it is the error of.
+  std::string_view property = "stiffness";
 };
 
-/// Nothing for a run that did not converge, since the estimate rests on its solution.
+/// Nothing for a run that did not converge or had nothing to solve, since the estimate rests on its solution.
 std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Voxelization& voxelization);
 
 /// Why the accuracy that was asked for is not reached. Empty if nothing stood in its way.
@@ -50,8 +52,8 @@ struct LevelSeries {
   std::optional<double> extrapolated{};
 };
 
-/// Young's moduli, or else the diagonal of the solved columns, a test's stiffness, or each case's energy.
-/// Empty without a refinement.
+/// Young's moduli or conductivities, or else the diagonal of the solved columns, a test's stiffness, or each
+/// case's energy. Empty without a refinement.
 std::vector<LevelSeries> headline_series(const Result& result);
 
 }  // namespace feconv

@@ -17,6 +17,8 @@ const char* concern_class(const ResolutionVerdict& resolution);
 
 std::string headline_numbers(const Result& result, const std::optional<ResolutionVerdict>& resolution);
 std::string stiffness_section(const Result& result);
+std::string conductivity_section(const Result& result);
+std::string flows_section(const Problem& problem, const Result& result, const CaseResult& shown);
 std::string bounds_section(const Problem& problem, const Result& result);
 std::string levels_section(const Result& result);
 std::string body_section(const Image& image, const Partition& partition, const Problem& problem,
@@ -27,7 +29,8 @@ std::string failure_section(const Image& image, const Partition& partition, cons
 std::string curve_section(const Result& result);
 std::string yield_section(const Image& image, const Partition& partition, const Result& result);
 std::string materials_section(const Problem& problem, const Result& result, const CaseResult& shown);
-std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown);
+std::string slices_section(const Image& image, const Partition& partition, Physics physics,
+                           const CaseResult& shown);
 std::string directions_section(const Result& result);
 std::string convergence_section(const Result& result, double tolerance);
 

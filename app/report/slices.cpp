@@ -159,7 +159,9 @@ std::string failure_section(const Image& image, const Partition& partition, cons
       projection_panels(image, partition, "Tissue past the critical strain", shown.failure_projections));
 }
 
-std::string slices_section(const Image& image, const Partition& partition, const CaseResult& shown) {
+std::string slices_section(const Image& image, const Partition& partition, Physics physics,
+                           const CaseResult& shown) {
+  const bool conducts = physics == Physics::conduction;
   ThreePictures values;
   ThreePictures stresses;
   for (int axis = 0; axis < 3; ++axis) {
@@ -179,11 +181,11 @@ std::string slices_section(const Image& image, const Partition& partition, const
   };
   return section(
       "Slices",
-      fmt::format("Through the middle of the image. The stress is that of the load case <b>{}</b>, and "
-                  "is blank where there is no solid.",
-                  escaped(shown.name)),
+      fmt::format("Through the middle of the image. The {} is that of the load case <b>{}</b>, and "
+                  "is blank where there is no {}.",
+                  conducts ? "flux" : "stress", escaped(shown.name), conducts ? "conductor" : "solid"),
       row("Image value", values, image_scale(values)) +
-          row("Von Mises stress", stresses, stress_scale(stresses)));
+          row(conducts ? "Size of the flux" : "Von Mises stress", stresses, stress_scale(stresses)));
 }
 
 }  // namespace feconv::report

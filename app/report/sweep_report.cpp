@@ -216,6 +216,20 @@ void add_place_results(const Table& table, std::vector<MainResult>& results) {
   }
 }
 
+/// Of conduction under conditions.
+void add_flows(const Table& table, std::vector<MainResult>& results) {
+  constexpr std::string_view before = "cases.0.places.";
+  constexpr std::string_view after = ".flow";
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    const std::string& name = table.columns[column];
+    if (!name.starts_with(before) || !name.ends_with(after)) continue;
+    const std::string place = name.substr(0, name.size() - after.size());
+    results.push_back({column, "Flow in at " + place.substr(before.size())});
+    if (const auto mean = table.find(place + ".mean_temperature"))
+      results.push_back({*mean, "Temperature at " + place.substr(before.size())});
+  }
+}
+
 }  // namespace
 }  // namespace feconv::report
 
@@ -240,7 +254,11 @@ std::vector<MainResult> main_results(const Table& table) {
   const bool has_constants = !results.empty();
   for (int i = 0; i < 6 && !has_constants; ++i)
     add(fmt::format("stiffness.{0}.{0}", i), fmt::format("Stiffness, {}", voigt_names[i]));
+  for (int i = 0; i < 3; ++i)
+    add(fmt::format("conductivity.{0}.{0}", i), fmt::format("Conductivity, {}", "xyz"[i]));
+  for (int i = 0; i < 3; ++i) add(fmt::format("tortuosity.{}", i), fmt::format("Tortuosity, {}", "xyz"[i]));
   report::add_yield_stress(table, results);
+  if (results.empty()) report::add_flows(table, results);
   if (results.empty()) report::add_place_results(table, results);
   add("failure_factor", "Failure factor");
   add("resolution_error", "Resolution error");

@@ -23,4 +23,14 @@ std::string describe_criterion(const FailureCriterion& criterion) {
                      100 * criterion.critical_volume, materials, 100 * criterion.critical_strain);
 }
 
+std::vector<AxisFigures> figures_by_axis(const Conductivity& found) {
+  std::vector<AxisFigures> all{{"Formation factor"}, {"Tortuosity"}, {"Connected share"}};
+  for (int axis = 0; axis < 3; ++axis) {
+    all[0].values[axis] = found.formation_factor(axis);
+    all[1].values[axis] = found.tortuosity(axis);
+    all[2].values[axis] = found.connected_share[axis];
+  }
+  return found.of_material ? all : std::vector{all.back()};
+}
+
 }  // namespace feconv

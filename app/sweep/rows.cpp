@@ -50,7 +50,8 @@ NamedCells cells_of(const RunRow& row) {
               cells);
     return cells;
   }
-  for (const char* first : {"test", "failure_factor", "constants", "stiffness", "resolution_error"}) {
+  for (const char* first : {"test", "failure_factor", "constants", "stiffness", "conductivity",
+                            "formation_factor", "tortuosity", "resolution_error"}) {
     if (summary.contains(first)) flatten(summary[first], first, cells);
     summary.erase(first);
   }

@@ -30,7 +30,7 @@ void finish_pass(Reduction& reduction, const Pass<T, n>& pass, ConstVector<T, n>
   });
 }
 
-template void finish_pass(Reduction&, const Pass<float, 3>&, ConstVector<float, 3>);
-template void finish_pass(Reduction&, const Pass<double, 3>&, ConstVector<double, 3>);
+FECONV_INSTANTIATE(finish_pass, float);
+FECONV_INSTANTIATE(finish_pass, double);
 
 }  // namespace feconv

@@ -99,4 +99,21 @@ class LeasedVector : public NodalVector<T, n> {
   Lease<T> lease_;
 };
 
+/// Returns work.operator()<n>(), with the physics' number of components.
+template <class Work>
+constexpr decltype(auto) with_components(Physics physics, const Work& work) {
+  if (physics == Physics::conduction) return work.template operator()<components_of(Physics::conduction)>();
+  return work.template operator()<components_of(Physics::elasticity)>();
+}
+
+// Explicit instantiations for each physics. The arguments after the name go before the number of components.
+// NOLINTBEGIN(bugprone-macro-parentheses): they are names.
+#define FECONV_INSTANTIATE(function, ...)                                                           \
+  template decltype(function<__VA_ARGS__ __VA_OPT__(, ) 1>) function<__VA_ARGS__ __VA_OPT__(, ) 1>; \
+  template decltype(function<__VA_ARGS__ __VA_OPT__(, ) 3>) function<__VA_ARGS__ __VA_OPT__(, ) 3>
+#define FECONV_INSTANTIATE_CLASS(name, ...)          \
+  template class name<__VA_ARGS__ __VA_OPT__(, ) 1>; \
+  template class name<__VA_ARGS__ __VA_OPT__(, ) 3>
+// NOLINTEND(bugprone-macro-parentheses)
+
 }  // namespace feconv

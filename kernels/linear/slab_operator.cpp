@@ -62,9 +62,7 @@ std::unique_ptr<LinearOperator<T, n>> across_ranks(std::unique_ptr<LinearOperato
   return std::make_unique<SlabOperator<T, n>>(std::move(part), reduction, interface);
 }
 
-template std::unique_ptr<LinearOperator<float, 3>> across_ranks(std::unique_ptr<LinearOperator<float, 3>>,
-                                                                Reduction&, const Interface&);
-template std::unique_ptr<LinearOperator<double, 3>> across_ranks(std::unique_ptr<LinearOperator<double, 3>>,
-                                                                 Reduction&, const Interface&);
+FECONV_INSTANTIATE(across_ranks, float);
+FECONV_INSTANTIATE(across_ranks, double);
 
 }  // namespace feconv

@@ -25,9 +25,9 @@ StencilShape asked_shape() {
 
 }  // namespace
 
-template <class T>
-FactoredStencil<T>::FactoredStencil(Reduction& reduction, const NodeMap& nodes,
-                                    const VoxelMaterials<T>& materials, int images, int cases)
+template <class T, int n>
+FactoredStencil<T, n>::FactoredStencil(Reduction& reduction, const NodeMap& nodes,
+                                       const VoxelMaterials<T>& materials, int images, int cases)
     : reduction_(reduction),
       nodes_(nodes),
       materials_(materials),
@@ -35,10 +35,10 @@ FactoredStencil<T>::FactoredStencil(Reduction& reduction, const NodeMap& nodes,
       shape_(asked_shape()),
       parts_(reduction.device(), max_tiles(nodes.size()) * images * cases) {}
 
-template <class T>
-void FactoredStencil<T>::apply(const Pass<T, dofs>& pass) const {
+template <class T, int n>
+void FactoredStencil<T, n>::apply(const Pass<T, n>& pass) const {
   const auto [first, end] = nodes_.planes_of(pass.rows);
-  const Traversal<T> traversal{
+  const Traversal<T, n> traversal{
       nodes_, materials_, pass, first, end, cases_, parts_.data(), max_tiles(nodes_.size()), shape_};
 #ifdef FECONV_HAS_CUDA
   const Device& device = reduction_.device();
@@ -50,7 +50,7 @@ void FactoredStencil<T>::apply(const Pass<T, dofs>& pass) const {
   if (pass.sums != nullptr) reduction_.finish(parts_.data(), tiles, pass.x.systems, pass.sums);
 }
 
-template class FactoredStencil<float>;
-template class FactoredStencil<double>;
+FECONV_INSTANTIATE_CLASS(FactoredStencil, float);
+FECONV_INSTANTIATE_CLASS(FactoredStencil, double);
 
 }  // namespace feconv

@@ -9,15 +9,15 @@ namespace feconv {
 /// The shape of a GPU's blocks. It follows from the occupancy, unless FECONV_STENCIL_SHAPE asks for one.
 enum class StencilShape { automatic, wide, narrow };
 
-template <class T>
-class FactoredStencil final : public LinearOperator<T, dofs> {
+template <class T, int n>
+class FactoredStencil final : public LinearOperator<T, n> {
  public:
   /// Serves passes of up to images * cases systems, which lie as [image][case]. The reduction and the
   /// materials' arrays must outlast it.
   FactoredStencil(Reduction& reduction, const NodeMap& nodes, const VoxelMaterials<T>& materials, int images,
                   int cases);
 
-  void apply(const Pass<T, dofs>& pass) const override;
+  void apply(const Pass<T, n>& pass) const override;
 
  private:
   Reduction& reduction_;

@@ -34,16 +34,16 @@ class NodeMap : public GridMap {
 
   /// A voxel's modes in the first system of a vector, found in the type Result. They mean nothing if one of
   /// its corners is not stored.
-  template <class Result, class T>
-  [[nodiscard]] FECONV_INLINE Modes<Result> modes(const NodalVector<T, dofs>& vector,
-                                                  const Index3& voxel) const {
-    Corners<Result> values{};
+  template <class Result, class T, int n>
+  [[nodiscard]] FECONV_INLINE Modes<Result, n> modes(const NodalVector<T, n>& vector,
+                                                     const Index3& voxel) const {
+    Corners<Result, n> values{};
     FECONV_UNROLL
     for (int corner = 0; corner < 8; corner += 2) {
       const Index left = corner_offset(voxel, corner);
       const Index right = voxel[0] + 1 < size()[0] ? left + 1 : corner_offset(voxel, corner + 1);
       FECONV_UNROLL
-      for (int c = 0; c < dofs; ++c) {
+      for (int c = 0; c < n; ++c) {
         values[corner][c] = vector(c, left);
         values[corner + 1][c] = vector(c, right);
       }

@@ -7,28 +7,30 @@ namespace feconv {
 namespace {
 
 /// The element matrix: the forces at all corners when one component of one corner moves.
-using ElementColumns = std::array<NodeValues<Corners<double>>, 8>;
+template <int n>
+using ElementColumns = std::array<NodeValues<Corners<double, n>, n>, 8>;
 
-ElementColumns element_columns(Device& device, const VoxelMaterials<double>& materials, Index phase) {
-  return with_element(materials.element, [&]<class Element>(Element) {
+template <int n>
+ElementColumns<n> element_columns(Device& device, const VoxelMaterials<double>& materials, Index phase) {
+  return with_element<n>(materials.element, [&]<class Element>(Element) {
     typename Element::template Constants<double> constants{};
     device.copy(constants.data(), materials.table + phase * Element::constant_count, sizeof(constants));
-    ElementColumns columns{};
-    for (int k = 0; k < 8 * dofs; ++k) {
-      Corners<double> unit{};
-      unit[k / dofs][k % dofs] = 1;
-      columns[k / dofs][k % dofs] = corners_of(Element::forces(modes_of(unit), constants, materials.factors));
+    ElementColumns<n> columns{};
+    for (int k = 0; k < 8 * n; ++k) {
+      Corners<double, n> unit{};
+      unit[k / n][k % n] = 1;
+      columns[k / n][k % n] = corners_of(Element::forces(modes_of(unit), constants, materials.factors));
     }
     return columns;
   });
 }
 
 /// Bit k of a pattern is the voxel that has the node as its corner k.
-template <class T>
-std::vector<typename PatternStencil<T>::StoredBlock> pattern_blocks(const ElementColumns& columns) {
-  std::vector<typename PatternStencil<T>::StoredBlock> blocks(27 * 256);
+template <class T, int n>
+std::vector<typename PatternStencil<T, n>::StoredBlock> pattern_blocks(const ElementColumns<n>& columns) {
+  std::vector<typename PatternStencil<T, n>::StoredBlock> blocks(27 * 256);
   for (int pattern = 0; pattern < 256; ++pattern) {
-    std::array<Block, 27> sums{};
+    std::array<Block<n>, 27> sums{};
     for (int pair = 0; pair < 64; ++pair) {
       const int own = pair / 8;
       const int other = pair % 8;
@@ -37,7 +39,7 @@ std::vector<typename PatternStencil<T>::StoredBlock> pattern_blocks(const Elemen
       for (int axis = 2; axis >= 0; --axis) {
         neighbour = 3 * neighbour + 1 + corner_side(other, axis) - corner_side(own, axis);
       }
-      for (int k = 0; k < block_entries; ++k) sums[neighbour][k] += columns[other][k % dofs][own][k / dofs];
+      for (int k = 0; k < n * n; ++k) sums[neighbour][k] += columns[other][k % n][own][k / n];
     }
     for (int neighbour = 0; neighbour < 27; ++neighbour) {
       std::ranges::copy(sums[neighbour], blocks[neighbour * 256 + pattern].values.begin());
@@ -79,9 +81,9 @@ Buffer<std::uint8_t> find_patterns(Device& device, const NodeMap nodes,
 
 /// A thread applies each block to `together` load cases, to pay for loading it. Knowing that the map has no
 /// table, the compiler keeps more loads in flight.
-template <class T, int together, bool has_table>
+template <class T, int n, int together, bool has_table>
 struct PatternProduct {
-  using StoredBlock = typename PatternStencil<T>::StoredBlock;
+  using StoredBlock = typename PatternStencil<T, n>::StoredBlock;
 
   /// [node among the rows, group of cases, image].
   ContiguousIndex<3> points;
@@ -102,21 +104,21 @@ struct PatternProduct {
     const Index first = image * cases + group * together;
     const Index node = first_node + in_rows;
     const int pattern = patterns[image * nodes.stride() + node];
-    std::array<NodeValues<T>, together> forces{};
-    if (pattern != 0) add_forces(node, pattern, x + Index{dofs} * first * nodes.stride(), forces);
+    std::array<NodeValues<T, n>, together> forces{};
+    if (pattern != 0) add_forces(node, pattern, x + Index{n} * first * nodes.stride(), forces);
     FECONV_UNROLL
-    for (int k = 0; k < dofs * together; ++k)
-      out[(dofs * first + k) * out_stride + node - first_row] = forces[k / dofs][k % dofs];
+    for (int k = 0; k < n * together; ++k)
+      out[(n * first + k) * out_stride + node - first_row] = forces[k / n][k % n];
   }
 
   /// A row of K adds up to zero, so it may act on differences: a translation then cancels exactly.
   FECONV_INLINE void add_forces(Index node, int pattern, const T* fields,
-                                std::array<NodeValues<T>, together>& forces) const {
+                                std::array<NodeValues<T, n>, together>& forces) const {
     const Index3 at = nodes.point(node);
-    std::array<NodeValues<T>, together> centre{};
+    std::array<NodeValues<T, n>, together> centre{};
     FECONV_UNROLL
-    for (int k = 0; k < dofs * together; ++k) {
-      centre[k / dofs][k % dofs] = fields[k * nodes.stride() + node];
+    for (int k = 0; k < n * together; ++k) {
+      centre[k / n][k % n] = fields[k * nodes.stride() + node];
     }
     for (int neighbour = 0; neighbour < 27; ++neighbour) {
       const Index dx = neighbours[0][at[0]][neighbour % 3];
@@ -126,10 +128,10 @@ struct PatternProduct {
       const StoredBlock block = blocks[neighbour * 256 + pattern];
       const Index other = has_table ? nodes.offset_at_index(dx + dy + dz) : dx + dy + dz;
       FECONV_UNROLL
-      for (int k = 0; k < dofs * together; ++k) {
-        const T difference = fields[k * nodes.stride() + other] - centre[k / dofs][k % dofs];
+      for (int k = 0; k < n * together; ++k) {
+        const T difference = fields[k * nodes.stride() + other] - centre[k / n][k % n];
         FECONV_UNROLL
-        for (int c = 0; c < dofs; ++c) forces[k / dofs][c] += block.values[dofs * c + k % dofs] * difference;
+        for (int c = 0; c < n; ++c) forces[k / n][c] += block.values[n * c + k % n] * difference;
       }
     }
   }
@@ -137,13 +139,14 @@ struct PatternProduct {
 
 }  // namespace
 
-template <class T>
-PatternStencil<T>::PatternStencil(Reduction& reduction, const NodeMap& nodes,
-                                  const VoxelMaterials<double>& materials, Index solid_phase, int images,
-                                  int cases)
+template <class T, int n>
+PatternStencil<T, n>::PatternStencil(Reduction& reduction, const NodeMap& nodes,
+                                     const VoxelMaterials<double>& materials, Index solid_phase, int images,
+                                     int cases)
     : reduction_(reduction), nodes_(nodes), cases_(cases) {
   Device& device = reduction.device();
-  blocks_ = Buffer<StoredBlock>(device, pattern_blocks<T>(element_columns(device, materials, solid_phase)));
+  blocks_ =
+      Buffer<StoredBlock>(device, pattern_blocks<T, n>(element_columns<n>(device, materials, solid_phase)));
   const Index3 strides{1, nodes.row_pitch(), nodes.plane_pitch()};
   for (int axis = 0; axis < 3; ++axis) {
     const bool periodic = materials.voxels.size()[axis] == nodes.size()[axis];
@@ -154,18 +157,18 @@ PatternStencil<T>::PatternStencil(Reduction& reduction, const NodeMap& nodes,
   product_ = {device, nodes.stride(), images * cases};
 }
 
-template <class T>
-void PatternStencil<T>::apply(const Pass<T, dofs>& pass) const {
+template <class T, int n>
+void PatternStencil<T, n>::apply(const Pass<T, n>& pass) const {
   const bool direct = pass.kind == PassKind::product;
   const bool alone = direct && pass.writes_rows_alone();
-  const NodalVector<T, dofs> out = direct ? pass.out : product_;
+  const NodalVector<T, n> out = direct ? pass.out : product_;
   const int cases = std::min(cases_, pass.x.systems);
   const NodeRange rows = pass.rows.within(nodes_.count());
   const auto multiply = [&]<int together, bool has_table>() {
     if (rows.count() == 0) return;
     const ContiguousIndex<3> points({rows.count(), cases / together, pass.x.systems / cases});
     for_each(reduction_.device(), points.count(),
-             PatternProduct<T, together, has_table>{
+             PatternProduct<T, n, together, has_table>{
                  points,
                  nodes_,
                  cases,
@@ -187,7 +190,7 @@ void PatternStencil<T>::apply(const Pass<T, dofs>& pass) const {
   if (!direct) finish_pass(reduction_, pass, {out.data + pass.rows.begin, out.stride, pass.x.systems});
 }
 
-template class PatternStencil<float>;
-template class PatternStencil<double>;
+FECONV_INSTANTIATE_CLASS(PatternStencil, float);
+FECONV_INSTANTIATE_CLASS(PatternStencil, double);
 
 }  // namespace feconv

@@ -37,6 +37,15 @@ constexpr int upper_triangle(int i, int j) { return i <= j ? i * (11 - i) / 2 + 
 template <class T>
 using VoigtVector = std::array<T, 6>;
 
+/// The n x n entries that couple two nodes, by rows.
+template <int n>
+using Block = std::array<double, std::size_t{n} * n>;
+
+template <int n>
+constexpr int transposed_entry(int k) {
+  return k % n * n + k / n;
+}
+
 /// The hybrid element's stiffness for a term. The derivatives that the term lacks are left free, which
 /// condenses the strains that they enter: a linear term is in plane stress, and a bilinear one in uniaxial.
 constexpr Matrix6 condensed_stiffness(Matrix6 stiffness, unsigned axes) {
@@ -69,7 +78,11 @@ struct ElementFactors {
 
 /// One kernel serves all three formulations, since only the values of the constants differ.
 struct IsotropicTerms {
+  static constexpr int components = dofs;
+  static constexpr bool isotropic = true;
   static constexpr int constant_count = 4;
+  /// The first so many constants are the material's own, which is all that a coarse element takes.
+  static constexpr int coarse_constant_count = 2;
   /// Lame's two constants; a third of the linear terms' lambda; and the stiffness of the mode xyz in a cube.
   enum Constant { lambda, mu, linear_lambda, warping };
 
@@ -114,6 +127,44 @@ struct IsotropicTerms {
     }
     return stress;
   }
+
+  /// All seven terms at once, multiplied out.
+  template <class T>
+  static FECONV_INLINE Modes<T> forces_in_cube(const Modes<T>& u,
+                                               const std::array<T, constant_count>& constants,
+                                               const ElementFactors<T>& factors) {
+    const T lame = constants[lambda];
+    const T shear = constants[mu];
+    const T lambda_3 = constants[linear_lambda];
+    const T warp = constants[warping];
+    const T mu_3 = shear * (T{1} / 3);
+    const T bending = lambda_3 + (2 + factors.transverse_shear) * mu_3;
+    const T pressure = lame * (u.x[0] + u.y[1] + u.z[2]);
+    const T twist = mu_3 * (u.yz[0] + u.xz[1] + u.xy[2]);
+    const T shear_yz = shear * (u.z[1] + u.y[2]);
+    const T shear_xz = shear * (u.z[0] + u.x[2]);
+    const T shear_xy = shear * (u.y[0] + u.x[1]);
+    return {{pressure + 2 * shear * u.x[0], shear_xy, shear_xz},
+            {shear_xy, pressure + 2 * shear * u.y[1], shear_yz},
+            {shear_xz, shear_yz, pressure + 2 * shear * u.z[2]},
+            {bending * u.xy[0] + lambda_3 * u.yz[2], bending * u.xy[1] + lambda_3 * u.xz[2],
+             twist + mu_3 * u.xy[2]},
+            {bending * u.xz[0] + lambda_3 * u.yz[1], twist + mu_3 * u.xz[1],
+             bending * u.xz[2] + lambda_3 * u.xy[1]},
+            {twist + mu_3 * u.yz[0], bending * u.yz[1] + lambda_3 * u.xz[0],
+             bending * u.yz[2] + lambda_3 * u.xy[0]},
+            {warp * u.xyz[0], warp * u.xyz[1], warp * u.xyz[2]}};
+  }
+
+  /// Adds the part of the material's tensor that couples a derivative along j to one along l. `of(k)` stands
+  /// for its constant k.
+  template <class ConstantOf>
+  static FECONV_INLINE void add_coupling(int j, int l, const ConstantOf& of, Block<dofs>& block) {
+    const double shear = of(mu);
+    block[3 * j + l] += of(lambda);
+    block[3 * l + j] += shear;
+    for (int i = 0; i < 3 && j == l; ++i) block[3 * i + i] += shear;
+  }
 };
 
 /// The bbar element's stiffness for the varying terms: P C P, where P takes the dilatation out of a strain.
@@ -132,6 +183,9 @@ constexpr Matrix6 deviatoric_stiffness(Matrix6 stiffness) {
 /// The first 21 constants are the upper triangle of the stiffness, by rows.
 template <Formulation formulation>
 struct AnisotropicTerms {
+  static constexpr int components = dofs;
+  static constexpr bool isotropic = false;
+  static constexpr int coarse_constant_count = 21;
   static constexpr bool hybrid = formulation == Formulation::hybrid;
   static constexpr bool bbar = formulation == Formulation::bbar;
   /// The bbar element adds the three rows that P changes. The hybrid one adds three triangles of plane stress
@@ -172,6 +226,12 @@ struct AnisotropicTerms {
       }
     }
     return stress;
+  }
+
+  template <class ConstantOf>
+  static FECONV_INLINE void add_coupling(int j, int l, const ConstantOf& of, Block<dofs>& block) {
+    FECONV_UNROLL
+    for (int ik = 0; ik < 9; ++ik) block[ik] += of(upper_triangle(voigt(ik / 3, j), voigt(ik % 3, l)));
   }
 
  private:

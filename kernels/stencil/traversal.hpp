@@ -7,11 +7,11 @@
 namespace feconv {
 
 /// The grid is cut into tiles, each of which marches along z and leaves one partial sum.
-template <class T>
+template <class T, int n>
 struct Traversal {
   NodeMap nodes;
   VoxelMaterials<T> materials;
-  Pass<T, dofs> pass;
+  Pass<T, n> pass;
   /// The pass's rows, as planes of nodes.
   Index first_plane;
   Index end_plane;
@@ -27,12 +27,12 @@ struct Traversal {
 
 // Each returns the number of tiles.
 namespace cpu {
-template <class T>
-Index run_traversal(const Traversal<T>& traversal);
+template <class T, int n>
+Index run_traversal(const Traversal<T, n>& traversal);
 }
 namespace cuda {
-template <class T>
-Index run_traversal(const Device& device, const Traversal<T>& traversal);
+template <class T, int n>
+Index run_traversal(const Device& device, const Traversal<T, n>& traversal);
 }
 
 }  // namespace feconv

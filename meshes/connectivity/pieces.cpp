@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/runtime/portable.hpp"
 #include "meshes/connectivity/parallel_lists.hpp"
 
 namespace feconv {
@@ -42,10 +43,15 @@ struct ShiftForest {
   }
 };
 
-bool parallel_shifts(const CellShift& first, const CellShift& second) {
-  const auto& a = first.steps;
-  const auto& b = second.steps;
-  return a[0] * b[1] == a[1] * b[0] && a[1] * b[2] == a[2] * b[1] && a[2] * b[0] == a[0] * b[2];
+/// Whether a shift leads out of the line or the plane that some periods span.
+bool is_independent(const std::vector<CellShift>& periods, const CellShift& shift) {
+  if (periods.empty() || periods.size() == 3) return periods.empty();
+  const auto steps = [](const CellShift& of) {
+    return Vector3{1.0 * of.steps[0], 1.0 * of.steps[1], 1.0 * of.steps[2]};
+  };
+  const Vector3 normal = cross(steps(periods[0]), steps(shift));
+  if (periods.size() == 1) return normal != Vector3{};
+  return std::inner_product(normal.begin(), normal.end(), periods[1].steps.begin(), 0.0) != 0;
 }
 
 /// Adds the joints from the sections of layer z to those of the next layer, and to each other across the
@@ -98,8 +104,7 @@ Grouping group_members(Index member_count, const std::vector<Joint>& joints) {
   }
   for (const auto& [member, loop] : loops) {
     auto& periods = result.periods[result.group[member]];
-    if (periods.empty() || (periods.size() == 1 && !parallel_shifts(periods[0], loop)))
-      periods.push_back(loop);
+    if (is_independent(periods, loop)) periods.push_back(loop);
   }
   return result;
 }

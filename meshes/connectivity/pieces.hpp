@@ -52,8 +52,8 @@ struct Grouping {
   /// contiguous.
   std::vector<Index> group{};
   std::vector<CellShift> shift{};
-  /// For each group, its periods: shifts to periodic copies that it is joined to. At most two are kept, which
-  /// are not parallel, since two already rule out every rotation.
+  /// For each group, its periods: shifts to periodic copies that it is joined to. Only those that are
+  /// linearly independent are kept, so three at most.
   std::vector<std::vector<CellShift>> periods{};
   SharedGroups shared{};
 

@@ -40,3 +40,6 @@ class Images:
     def homogenize(
         self, tolerance: float, max_iterations: int, derivatives: object, stream: int, /
     ) -> list[list[list[float]]]: ...
+    def conduct(
+        self, tolerance: float, max_iterations: int, derivatives: object, stream: int, /
+    ) -> list[list[list[float]]]: ...

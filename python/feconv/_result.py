@@ -42,6 +42,12 @@ class Result:
         rows = self.summary.get("stiffness")
         return None if rows is None else np.array(rows, dtype=np.float64)
 
+    @property
+    def conductivity(self) -> NDArray[np.float64] | None:
+        """The 3 x 3 effective conductivity, likewise."""
+        rows = self.summary.get("conductivity")
+        return None if rows is None else np.array(rows, dtype=np.float64)
+
     def to_pyvista(self, case: str | None = None) -> "pyvista.ImageData":
         """The fields of a load case, by default the first, on a grid that overlays the image.
 
@@ -63,7 +69,7 @@ class Result:
             values = array.reshape(-1, *array.shape[3:])
             if name in ("strain", "stress"):
                 values = values @ _tensor_map(direction, 0.5 if name == "strain" else 1).astype(values.dtype)
-            elif name in ("displacement", "reaction"):
+            elif name in ("displacement", "reaction", "flux", "gradient"):
                 values = values @ direction.T.astype(values.dtype)
             (grid.cell_data if array.shape[:3] == self.solid.shape else grid.point_data)[name] = values
         return grid

@@ -9,8 +9,10 @@ from torch import Tensor
 from . import _native
 from ._arrays import current_stream, exported
 
-ENTRIES = [(row, column) for row in range(6) for column in range(row, 6)]
-"""A stiffness's upper triangle, in the order in which `homogenize` gives its derivatives."""
+
+def upper_triangle(size: int) -> list[tuple[int, int]]:
+    """A tensor's entries, in the order in which `homogenize` and `conduct` give their derivatives."""
+    return [(row, column) for row in range(size) for column in range(row, size)]
 
 
 def _images(young: Tensor, *settings: Any) -> _native.Images:
@@ -43,26 +45,29 @@ def _voxel_work(u: Tensor, v: Tensor, young: Tensor, *settings: Any) -> Tensor:
     return work
 
 
-def _empty_cells(young: Tensor, wanted: bool, *_: Any) -> tuple[Tensor, Tensor]:
-    images, entries = young.shape[0], len(ENTRIES) if wanted else 0
-    return young.new_empty(images, 6, 6), young.new_empty(images, entries, *young.shape[1:])
+def _cell_operator(name: str, size: int) -> Any:
+    """It gives a tensor of that size, and its derivatives as [image][entry][z][y][x] if they are wanted."""
+
+    def empty(young: Tensor, wanted: bool, *_: Any) -> tuple[Tensor, Tensor]:
+        images, entries = young.shape[0], len(upper_triangle(size)) if wanted else 0
+        return young.new_empty(images, size, size), young.new_empty(images, entries, *young.shape[1:])
+
+    def solve(young: Tensor, wanted: bool, tolerance: float, iterations: int, *settings: Any) -> Any:
+        with current_stream(young) as stream:
+            images = _images(young, *settings)
+            tensors, derivatives = empty(young, wanted)
+            into = exported("derivatives", derivatives) if wanted else None
+            found = getattr(images, name)(tolerance, iterations, into, stream)
+        return tensors.copy_(young.new_tensor(found).reshape(-1, size, size)), derivatives
+
+    arguments = "Tensor young, bool wanted, float tolerance, int iterations"
+    return _define(name, solve, empty, arguments, "(Tensor, Tensor)")
 
 
-def _homogenize(
-    young: Tensor, wanted: bool, tolerance: float, max_iterations: int, *settings: Any
-) -> tuple[Tensor, Tensor]:
-    """The stiffness, and its derivatives as [image][entry][z][y][x], with no entries if not wanted."""
-    with current_stream(young) as stream:
-        images = _images(young, *settings)
-        stiffness, derivatives = _empty_cells(young, wanted)
-        into = exported("derivatives", derivatives) if wanted else None
-        found = images.homogenize(tolerance, max_iterations, into, stream)
-    return stiffness.copy_(young.new_tensor(found).reshape(-1, 6, 6)), derivatives
-
-
-def _define(kernel: Callable[..., Any], empty: Callable[..., Any], arguments: str, results: str) -> Any:
+def _define(
+    name: str, kernel: Callable[..., Any], empty: Callable[..., Any], arguments: str, results: str
+) -> Any:
     """Not through torch.library.custom_op, whose checks at each call take longer than a small product."""
-    name = kernel.__name__.lstrip("_")
     settings = "float poisson, float[] spacing, bool[] periodic, str element"
     schema = f"({arguments}, {settings}) -> {results}"
     torch.library.define(f"feconv::{name}", schema, tags=[torch.Tag.pt2_compliant_tag])
@@ -71,11 +76,7 @@ def _define(kernel: Callable[..., Any], empty: Callable[..., Any], arguments: st
     return getattr(torch.ops.feconv, name).default
 
 
-product = _define(_product, _empty_forces, "Tensor u, Tensor young", "Tensor")
-voxel_work = _define(_voxel_work, _empty_work, "Tensor u, Tensor v, Tensor young", "Tensor")
-homogenize = _define(
-    _homogenize,
-    _empty_cells,
-    "Tensor young, bool wanted, float tolerance, int iterations",
-    "(Tensor, Tensor)",
-)
+product = _define("product", _product, _empty_forces, "Tensor u, Tensor young", "Tensor")
+voxel_work = _define("voxel_work", _voxel_work, _empty_work, "Tensor u, Tensor v, Tensor young", "Tensor")
+homogenize = _cell_operator("homogenize", 6)
+conduct = _cell_operator("conduct", 3)

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from . import _torch_operators as operators
-from ._torch_operators import ENTRIES
 
 
 def _as_more_images(function: Callable[..., Any], size: int, axes: Sequence[Any], *arguments: Any) -> Any:
@@ -120,56 +119,68 @@ class _VoxelWork(torch.autograd.Function):
         return _as_more_images(_VoxelWork.apply, info.batch_size, axes, *inputs)
 
 
-def homogenize_cells(young: Tensor, *settings: Any, wanted: bool = False) -> Any:
-    """The stiffness and its derivatives, which are kept if a backward pass may follow."""
+def solve_cells(rules: Any, young: Tensor, *settings: Any, wanted: bool = False) -> Any:
+    """The effective tensor and its derivatives, which are kept if a backward pass may follow."""
     backwards = torch.is_grad_enabled() and young.requires_grad
-    return _Homogenization.apply(young, wanted or backwards, *settings)
+    return rules.apply(young, wanted or backwards, *settings)
 
 
-class _Homogenization(torch.autograd.Function):
-    """Keeps the derivatives of the stiffness's upper triangle, which the six solutions give for free."""
+def _cell_rules(operator: Any, size: int) -> Any:
+    """For the operator that gives a cell's tensor of that size."""
+    triangle = operators.upper_triangle(size)
 
-    @staticmethod
-    def forward(*inputs: Any) -> Any:
-        return operators.homogenize(*inputs)
+    class Rules(torch.autograd.Function):
+        """Keeps the derivatives of the tensor's upper triangle, which the solutions give for free."""
 
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
-        _save(ctx, (inputs[0], output[1]), inputs[1:])
-        ctx.mark_non_differentiable(output[1])
-        ctx.set_materialize_grads(False)
+        @staticmethod
+        def forward(*inputs: Any) -> Any:
+            return operator(*inputs)
 
-    @staticmethod
-    def _derivatives(ctx: Any) -> Any:
-        young, derivatives = ctx.saved_tensors
-        kept, *settings = ctx.settings
-        if not kept:  # Forward mode gives no notice, nor does an enclosing torch.func.grad.
-            _, derivatives = _Homogenization.apply(young.detach(), True, *settings)
-        return _LastDerivative.apply(derivatives, young).unbind(1)
+        @staticmethod
+        def setup_context(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
+            _save(ctx, (inputs[0], output[1]), inputs[1:])
+            ctx.mark_non_differentiable(output[1])
+            ctx.set_materialize_grads(False)
 
-    @staticmethod
-    def backward(ctx: Any, weights: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
-        if weights is None:
-            return _for_all_inputs(ctx, None)
-        folded = (weights.triu() + weights.tril(-1).mT).reshape(-1, 36, 1, 1, 1).unbind(1)
-        gradient = weights.new_zeros(())
-        # Not a matrix product, which PyTorch may be set to round to fewer digits.
-        for (row, column), derivative in zip(ENTRIES, _Homogenization._derivatives(ctx), strict=True):
-            gradient = torch.addcmul(gradient, derivative, folded[6 * row + column])
-        return _for_all_inputs(ctx, gradient)
+        @staticmethod
+        def _derivatives(ctx: Any) -> Any:
+            young, derivatives = ctx.saved_tensors
+            kept, *settings = ctx.settings
+            if not kept:  # Forward mode gives no notice, nor does an enclosing torch.func.grad.
+                _, derivatives = Rules.apply(young.detach(), True, *settings)
+            return _LastDerivative.apply(derivatives, young).unbind(1)
 
-    @staticmethod
-    def jvp(ctx: Any, tangent: Tensor, *_: None) -> tuple[Tensor, None]:
-        changes = [(derivative * tangent).sum((1, 2, 3)) for derivative in _Homogenization._derivatives(ctx)]
-        entries = [changes[ENTRIES.index((min(i, j), max(i, j)))] for i in range(6) for j in range(6)]
-        return torch.stack(entries, 1).reshape(-1, 6, 6), None
+        @staticmethod
+        def backward(ctx: Any, weights: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+            if weights is None:
+                return _for_all_inputs(ctx, None)
+            folded = (weights.triu() + weights.tril(-1).mT).reshape(-1, size * size, 1, 1, 1).unbind(1)
+            gradient = weights.new_zeros(())
+            # Not a matrix product, which PyTorch may be set to round to fewer digits.
+            for (row, column), derivative in zip(triangle, Rules._derivatives(ctx), strict=True):
+                gradient = torch.addcmul(gradient, derivative, folded[size * row + column])
+            return _for_all_inputs(ctx, gradient)
 
-    @staticmethod
-    def vmap(info: Any, axes: Sequence[Any], *inputs: Any) -> Any:
-        def solve(young: Tensor, wanted: bool, *settings: Any) -> Any:
-            return homogenize_cells(young, *settings, wanted=wanted)
+        @staticmethod
+        def jvp(ctx: Any, tangent: Tensor, *_: None) -> tuple[Tensor, None]:
+            changes = [(derivative * tangent).sum((1, 2, 3)) for derivative in Rules._derivatives(ctx)]
+            entries = [
+                changes[triangle.index((min(i, j), max(i, j)))] for i in range(size) for j in range(size)
+            ]
+            return torch.stack(entries, 1).reshape(-1, size, size), None
 
-        return _as_more_images(solve, info.batch_size, axes, *inputs)
+        @staticmethod
+        def vmap(info: Any, axes: Sequence[Any], *inputs: Any) -> Any:
+            def solve(young: Tensor, wanted: bool, *settings: Any) -> Any:
+                return solve_cells(Rules, young, *settings, wanted=wanted)
+
+            return _as_more_images(solve, info.batch_size, axes, *inputs)
+
+    return Rules
+
+
+Homogenization = _cell_rules(operators.homogenize, 6)
+Conduction = _cell_rules(operators.conduct, 3)
 
 
 class _LastDerivative(torch.autograd.Function):
@@ -187,7 +198,7 @@ class _LastDerivative(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *_: Any) -> None:
-        raise RuntimeError("feconv.torch.homogenize has no second derivative")
+        raise RuntimeError("feconv.torch has no second derivative of a cell's stiffness or conductivity")
 
     jvp = backward
 
@@ -196,6 +207,7 @@ class _LastDerivative(torch.autograd.Function):
 for _operator, _rules in (
     (operators.product, Product),
     (operators.voxel_work, _VoxelWork),
-    (operators.homogenize, _Homogenization),
+    (operators.homogenize, Homogenization),
+    (operators.conduct, Conduction),
 ):
     torch.library.register_autograd(_operator, _rules.backward, setup_context=_rules.setup_context)

@@ -1,4 +1,4 @@
-"""The stiffness operator and homogenization as differentiable functions of PyTorch's tensors."""
+"""The stiffness operator, and a cell's stiffness and conductivity, as differentiable functions of PyTorch's tensors."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from ._operator import Element, Periodic, Spacing, plain_settings
-from ._torch_rules import Product, homogenize_cells
+from ._torch_rules import Conduction, Homogenization, Product, solve_cells
 
-__all__ = ["apply", "homogenize"]
+__all__ = ["apply", "conductivity", "homogenize"]
 
 
 def apply(
@@ -63,7 +63,26 @@ def homogenize(
     return stiffness
 
 
-# torch.compile cannot read a rule for forward mode. So it calls these two, and records their operators.
+def conductivity(conductivity: Tensor, *, tolerance: float = 1e-6, max_iterations: int = 5000) -> Tensor:
+    """The effective conductivity of periodic cells, [image][3][3], differentiable once.
+
+    The order is x, y, z. An insulating voxel, and a piece that does not join up with its periodic copy, add
+    nothing and have no gradient: give a small conductivity to voxels that should be able to grow.
+
+    Args:
+        conductivity: That of each cubic voxel, [image][z][y][x], with 0 for an insulator.
+        tolerance: As a config's `solver.tolerance`.
+        max_iterations: For each axis.
+
+    Raises:
+        feconv.InputError: A conductivity is negative or not finite.
+        feconv.NotConverged: A cell did not converge.
+    """
+    effective: Tensor = _conduct(_operand("conductivity", conductivity), tolerance, max_iterations)
+    return effective
+
+
+# torch.compile cannot read a rule for forward mode. So it calls these, and records their operators.
 @torch.compiler.allow_in_graph
 def _apply(u: Tensor, young: Tensor, *settings: Any) -> Any:
     return Product.apply(u, young, *plain_settings(*settings))
@@ -72,7 +91,14 @@ def _apply(u: Tensor, young: Tensor, *settings: Any) -> Any:
 @torch.compiler.allow_in_graph
 def _homogenize(young: Tensor, poisson: float, tolerance: float, iterations: int, element: Element) -> Any:
     settings = plain_settings(poisson, 1, True, element)
-    return homogenize_cells(young, float(tolerance), iterations, *settings)[0]
+    return solve_cells(Homogenization, young, float(tolerance), iterations, *settings)[0]
+
+
+@torch.compiler.allow_in_graph
+def _conduct(values: Tensor, tolerance: float, iterations: int) -> Any:
+    return solve_cells(Conduction, values, float(tolerance), iterations, *plain_settings(0, 1, True, "full"))[
+        0
+    ]
 
 
 def _operand(name: str, value: object) -> Tensor:

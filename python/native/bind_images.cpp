@@ -114,18 +114,19 @@ class Images {
     });
   }
 
-  [[nodiscard]] std::vector<Matrix6> homogenize(double tolerance, int max_iterations,
-                                                const std::optional<Output>& derivatives,
-                                                std::uintptr_t stream) const {
+  /// `solve` is homogenize_cells or conduct_cells, whose tensor has so many entries in its upper triangle.
+  template <auto solve, int entries>
+  [[nodiscard]] auto solve_cells(double tolerance, int max_iterations,
+                                 const std::optional<Output>& derivatives, std::uintptr_t stream) const {
     StiffnessDerivatives wanted;
     if (derivatives) {
-      require_array("derivatives", *derivatives, batch_shape(stiffness_entries, batch_.voxels));
+      require_array("derivatives", *derivatives, batch_shape(entries, batch_.voxels));
       wanted = static_cast<double*>(derivatives->data());
       if (derivatives->itemsize() == sizeof(float)) wanted = static_cast<float*>(derivatives->data());
     }
     const nb::gil_scoped_release released;
-    return homogenize_cells(on(stream), {.tolerance = tolerance, .max_iterations = max_iterations}, wanted,
-                            check_signals);
+    return solve(on(stream), {.tolerance = tolerance, .max_iterations = max_iterations}, wanted,
+                 check_signals);
   }
 
  private:
@@ -177,7 +178,10 @@ void bind_images(nb::module_& module) {
       .def(nb::init<const Input&, double, const Vector3&, const Periodic&, const std::string&>())
       .def("apply", &Images::apply)
       .def("gradient", &Images::gradient)
-      .def("homogenize", &Images::homogenize, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+      .def("homogenize", &Images::solve_cells<homogenize_cells, stiffness_entries>, nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg())
+      .def("conduct", &Images::solve_cells<conduct_cells, conductivity_entries>, nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg());
 }
 
 }  // namespace feconv::python

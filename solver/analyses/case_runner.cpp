@@ -176,6 +176,14 @@ void CaseRunner::tell_step(const std::string& name, int steps_done, int iteratio
 }
 
 void CaseRunner::measure(const Solution& solution, CaseResult& entry) const {
+  if (problem_->physics() == Physics::conduction) {
+    entry.fluxes = solution.flux_statistics();
+    const auto box = static_cast<double>(product(specimen_->model().size));
+    for (const FluxStatistics& material : entry.fluxes)
+      entry.mean_flux = entry.mean_flux + material.volume / box * material.mean_flux;
+    entry.twice_energy = solution.twice_energy();
+    return;
+  }
   entry.materials = solution.statistics();
   entry.mean_strain = mean_strain_of_solid(entry.materials, *specimen_);
   entry.mean_stress = mean_stress(entry.materials, solution, *specimen_);

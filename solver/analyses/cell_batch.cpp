@@ -15,6 +15,7 @@
 #include "solver/drivers/equilibrium.hpp"
 #include "solver/elasticity.hpp"
 #include "solver/image_batch.hpp"
+#include "solver/materials/moduli.hpp"
 #include "solver/postprocess/sensitivities.hpp"
 
 namespace feconv {
@@ -27,7 +28,8 @@ constexpr std::size_t bytes_per_voxel = 1200;
 
 /// The moduli come to the host, where the pieces are found. The solver takes them as floats: relative to the
 /// largest, any of the user's units fit that range.
-Model read_model(Device& device, const ImageBatch& batch, Reals<const void> on_device, Index image) {
+Model read_model(Device& device, const ImageBatch& batch, Physics physics, Reals<const void> on_device,
+                 Index image) {
   const Index count = product(batch.voxels);
   std::vector<std::byte> stored(count * on_device.bytes);
   device.copy(stored.data(), on_device.data, stored.size());
@@ -35,8 +37,9 @@ Model read_model(Device& device, const ImageBatch& batch, Reals<const void> on_d
   double largest = 0;
   for (Index i = 0; i < count; ++i) {
     if (!std::isfinite(young[i]) || young[i] < 0) {
-      throw InputError(
-          fmt::format("young must be finite and not negative, but image {} holds {}", image, young[i]));
+      throw InputError(fmt::format("{} must be finite and not negative, but image {} holds {}",
+                                   physics == Physics::conduction ? "conductivity" : "young", image,
+                                   young[i]));
     }
     largest = std::max(largest, young[i]);
   }
@@ -46,7 +49,10 @@ Model read_model(Device& device, const ImageBatch& batch, Reals<const void> on_d
     moduli[i] = static_cast<float>(young[i] / largest);
     phases[i] = moduli[i] > 0 ? 1 : 0;
   }
-  const Phase solid{.stiffness = stiffness_from_young(1, batch.poisson), .young = 1, .material = 0};
+  Phase solid = unturned_phase({.stiffness = stiffness_from_young(1, batch.poisson),
+                                .conductivity = Matrix3{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}},
+                               physics);
+  solid.material = 0;
   return {.size = batch.voxels,
           .spacing = batch.spacing,
           .periodic = batch.periodic,
@@ -54,14 +60,17 @@ Model read_model(Device& device, const ImageBatch& batch, Reals<const void> on_d
           .phase_of_voxel = std::move(phases),
           .modulus_of_voxel = std::move(moduli),
           .material_count = 1,
-          .formulation = batch.element};
+          .formulation = physics == Physics::conduction ? Formulation::full : batch.element,
+          .physics = physics};
 }
 
 /// What the workers share. Each takes the next image until none is left.
 class CellQueue {
  public:
-  CellQueue(const ImageBatch& batch, const SolverOptions& options, const StiffnessDerivatives& derivatives)
+  CellQueue(const ImageBatch& batch, Physics physics, const SolverOptions& options,
+            const StiffnessDerivatives& derivatives)
       : batch_(batch),
+        physics_(physics),
         problem_{.solver = options},
         young_(std::visit(
             [](const auto* values) {
@@ -79,7 +88,7 @@ class CellQueue {
     const std::unique_ptr<Device> current = device_of(batch_);
     CachingDevice device(batch_.gpu ? Device::cuda() : Device::cpu());
     for (Index image = next_++; image < batch_.images && !stopped_; image = next_++) {
-      stiffness_[image] = homogenize(device, image);
+      stiffness_[image] = with_components(physics_, [&]<int n>() { return homogenize<n>(device, image); });
     }
     device.synchronize();
   } catch (const Interrupted&) {
@@ -92,21 +101,23 @@ class CellQueue {
   [[nodiscard]] const std::vector<Matrix6>& stiffness() const { return stiffness_; }
 
  private:
+  template <int n>
   Matrix6 homogenize(Device& device, Index image) const {
+    constexpr int size = Kinematics<n>::strain_components;
+    constexpr int entries = size * (size + 1) / 2;
     const Index count = product(batch_.voxels);
     const Reals<const void> young = young_.from(image * count);
     const bool derives = derivatives_.data != nullptr;
-    const Reals<void> derivatives =
-        derives ? derivatives_.from(image * stiffness_entries * count) : derivatives_;
-    analyses::Specimen specimen(read_model(device, batch_, young, image), problem_);
+    const Reals<void> derivatives = derives ? derivatives_.from(image * entries * count) : derivatives_;
+    analyses::Specimen specimen(read_model(device, batch_, physics_, young, image), problem_);
     if (std::ranges::all_of(specimen.pieces().periods, [](const auto& periods) { return periods.empty(); })) {
-      if (derives) device.fill_bytes(derivatives.data, 0, stiffness_entries * count * derivatives.bytes);
+      if (derives) device.fill_bytes(derivatives.data, 0, entries * count * derivatives.bytes);
       return {};
     }
     analyses::keep_cell_pieces(specimen, CellBoundary::periodic);
 
-    std::array<Load, 6> loads{};
-    for (int i = 0; i < 6; ++i) loads[i].strain[i] = 1;
+    std::array<Load, size> loads{};
+    for (int i = 0; i < size; ++i) loads[i].strain[i] = 1;
     const Supports none;
     Equilibrium equilibrium(device, specimen.model(), none,
                             analyses::find_null_space(specimen, none).free_bodies, problem_.solver,
@@ -114,7 +125,7 @@ class CellQueue {
     const auto monitor = [&](std::size_t, std::size_t, int, double) {
       if (stopped_) throw Interrupted();
     };
-    UnitStrainSolutions solutions;
+    UnitStrainSolutions<n> solutions;
     equilibrium.solve(loads, monitor, [&](std::size_t i, const Convergence& convergence, Solution& solution) {
       if (!convergence.converged) {
         throw NotConverged(fmt::format("image {} did not converge: {}", image, convergence.reason));
@@ -125,6 +136,7 @@ class CellQueue {
   }
 
   ImageBatch batch_;
+  Physics physics_;
   Problem problem_;
   Reals<const void> young_;
   Reals<void> derivatives_;
@@ -152,16 +164,14 @@ void check_cells(const ImageBatch& batch, const SolverOptions& options) {
     throw InputError(fmt::format("max_iterations must be positive, not {}", options.max_iterations));
 }
 
-}  // namespace
-
-std::vector<Matrix6> homogenize_cells(const ImageBatch& batch, const SolverOptions& options,
-                                      StiffnessDerivatives derivatives, const std::function<void()>& poll) {
+std::vector<Matrix6> solve_cells(const ImageBatch& batch, Physics physics, const SolverOptions& options,
+                                 StiffnessDerivatives derivatives, const std::function<void()>& poll) {
   check_cells(batch, options);
   const std::unique_ptr<Device> device = device_of(batch);
   device->synchronize();  // The workers have streams of their own.
   const int count = worker_count(*device, batch);
   const int threads = std::max(1, omp_get_max_threads() / count);
-  CellQueue queue(batch, options, derivatives);
+  CellQueue queue(batch, physics, options, derivatives);
   std::vector<std::future<void>> workers(count);
   try {
     for (auto& worker : workers) worker = std::async(std::launch::async, &CellQueue::work, &queue, threads);
@@ -174,6 +184,21 @@ std::vector<Matrix6> homogenize_cells(const ImageBatch& batch, const SolverOptio
     throw;
   }
   return queue.stiffness();
+}
+
+}  // namespace
+
+std::vector<Matrix6> homogenize_cells(const ImageBatch& batch, const SolverOptions& options,
+                                      StiffnessDerivatives derivatives, const std::function<void()>& poll) {
+  return solve_cells(batch, Physics::elasticity, options, derivatives, poll);
+}
+
+std::vector<Matrix3> conduct_cells(const ImageBatch& batch, const SolverOptions& options,
+                                   StiffnessDerivatives derivatives, const std::function<void()>& poll) {
+  std::vector<Matrix3> tensors;
+  for (const Matrix6& moduli : solve_cells(batch, Physics::conduction, options, derivatives, poll))
+    tensors.push_back(conductivity_in(moduli));
+  return tensors;
 }
 
 }  // namespace feconv

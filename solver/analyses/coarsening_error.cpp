@@ -85,8 +85,15 @@ Problem problem_of_sample(const Problem& problem, const Result& result, bool cro
       problem.analysis,
       {.backend = result.survey.backend, .tolerance = crop_tolerance, .element = result.survey.element}};
   for (Material& material : sample.materials) material.plasticity.reset();
-  if (auto* cell = std::get_if<Homogenization>(&sample.analysis)) {
-    cell->boundary = result.survey.boundary.value_or(cell->boundary);
+  settle_boundary(result.survey, sample.analysis);
+  if (auto* conduction = std::get_if<ConductionAnalysis>(&sample.analysis)) {
+    if (cropped && !result.conductivity) {
+      const Vector3& flux = result.cases.front().mean_flux;
+      const auto axis =
+          std::ranges::max_element(flux, {}, [](double part) { return std::abs(part); }) - flux.begin();
+      *conduction = {CellBoundary::plates, {static_cast<int>(axis)}};
+    }
+  } else if (auto* cell = std::get_if<Homogenization>(&sample.analysis)) {
     cell->biot = false;
     if (result.cases.empty()) cell->cases = {0, 1, 2};
   } else if (cropped) {
@@ -100,9 +107,20 @@ bool is_driven_by_force(const Analysis& analysis, const CaseResult& solved) {
   if (const auto* cell = std::get_if<Homogenization>(&analysis))
     return solved.name == "load" && cell->load &&
            (cell->load->stress != Vector6{} || cell->load->pore_pressure != 0);
+  if (const auto* conduction = std::get_if<ConductionAnalysis>(&analysis))
+    return conduction->source != 0 || !std::ranges::all_of(conduction->conditions, &Condition::is_support);
   const auto& general = std::get<StaticAnalysis>(analysis);
   return !std::ranges::all_of(general.conditions, &Condition::is_support) ||
          general.body_force != Vector3{} || general.gravity != Vector3{} || general.pore_pressure != 0;
+}
+
+/// Where a case stands among all that the problem asks for. A sample may have none for an axis along which
+/// nothing conducts.
+std::size_t slot_of(const Problem& problem, const Result& result, std::size_t case_index) {
+  if (!result.conductivity) return case_index;
+  const int axis = result.cases[case_index].name.front() - 'x';
+  return std::ranges::count_if(std::get<ConductionAnalysis>(problem.analysis).cases,
+                               [axis](int other) { return other < axis; });
 }
 
 /// For each case, the sum over the samples of a measure of their stiffness.
@@ -122,8 +140,9 @@ struct Stiffnesses {
         double stiffness = result.test ? result.test->stiffness : solved.twice_energy;
         if (!result.test && stiffness > 0 && is_driven_by_force(problem.analysis, solved))
           stiffness = 1 / stiffness;
-        found[k] += stiffness;
-        exact[k] += stiffness * (1 - solved.resolution_error);
+        const std::size_t slot = slot_of(problem, result, k);
+        found[slot] += stiffness;
+        exact[slot] += stiffness * (1 - solved.resolution_error);
       }
     } catch (const InputError&) {
       // Nothing in the sample carries the load, so it has no stiffness.
@@ -134,10 +153,10 @@ struct Stiffnesses {
 }  // namespace
 
 CoarseningCheck::CoarseningCheck(const Image& original, const Image& coarse, const Partition& partition,
-                                 Index factor, const std::vector<Material>& materials)
+                                 Index factor, const Problem& problem)
     : ranks_(partition.ranks), factor_(factor) {
-  const std::vector<Crop> crops =
-      choose_crops(assign_materials(coarse, partition, materials, {}).model, factor);
+  const std::vector<Crop> crops = choose_crops(
+      assign_materials(coarse, partition, problem.materials, {}, problem.physics()).model, factor);
   cropped_ = crops.front().size != partition.size;
   const Slab slab = partition.slab();
   for (std::size_t k = 0; k < crops.size(); ++k) {
@@ -163,7 +182,7 @@ void CoarseningCheck::add_error(const Problem& problem, const Callbacks& callbac
     progress.name = "the original voxels";
     if (callbacks.progress) callbacks.progress(progress);
   }};
-  const std::size_t cases = result.cases.empty() ? 3 : result.cases.size();
+  const std::size_t cases = result.cases.empty() || result.conductivity ? 3 : result.cases.size();
   Stiffnesses original(cases);
   Stiffnesses coarse(cases);
   bool short_of_memory = false;
@@ -187,7 +206,9 @@ void CoarseningCheck::add_error(const Problem& problem, const Callbacks& callbac
     const double of_voxels = (original.found[k] - original.exact[k]) / found;
     const double error = std::max(std::abs(of_coarsening + of_voxels),
                                   least_uncancelled * std::max(std::abs(of_coarsening), of_voxels));
-    if (k < result.cases.size()) result.cases[k].resolution_error = error;
+    for (std::size_t solved = 0; solved < result.cases.size(); ++solved) {
+      if (slot_of(problem, result, solved) == k) result.cases[solved].resolution_error = error;
+    }
     if (error < largest) continue;
     result.resolution_error = largest = error;
     result.coarsening_error = of_coarsening;

@@ -15,7 +15,7 @@ class CoarseningCheck {
  public:
   /// Copies the crops. The slabs cover the same layers, and `partition` is the coarse one's.
   CoarseningCheck(const Image& original, const Image& coarse, const Partition& partition, Index factor,
-                  const std::vector<Material>& materials);
+                  const Problem& problem);
 
   /// Adds the coarsening to the errors in the `problem`'s result. Only `progress` is called.
   void add_error(const Problem& problem, const Callbacks& callbacks, Result& result) const;

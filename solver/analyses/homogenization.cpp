@@ -69,6 +69,8 @@ class CellStudy final : public Study {
     finds_expansion_ = complete_ && any_expands(problem.materials);
     units_[thermal_case].needed = finds_expansion_;
     units_[pressure_case].needed = analysis.biot;
+    if (boundary_ == CellBoundary::plates)
+      throw InputError("'boundary: plates' is for conduction. Use 'mixed'.");
     if (analysis.cases.empty() && !analysis.load && !analysis.biot) {
       throw InputError("The homogenization has nothing to solve. Give some 'cases', a 'load' or 'biot'.");
     }

@@ -1,5 +1,7 @@
 #include "solver/analyses/refinement.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -171,7 +173,28 @@ void extrapolate_test(Extrapolator& levels, TestDrive drive, Result& result) {
   }
 }
 
+/// An entry approaches its limit as the two on the diagonal do that share its row and its column.
+void extrapolate_conductivity(Extrapolator& levels, Conductivity& conductivity) {
+  const auto entry = [](int row, int column) {
+    return [=](const RefinementLevel& level) {
+      return level.conductivity.value_or(Conductivity{}).columns[column].value_or(Vector3{})[row];
+    };
+  };
+  std::array<Limit, 3> limits;
+  for (int axis = 0; axis < 3; ++axis) limits[axis] = levels.watch(entry(axis, axis), 0);
+  for (int k = 0; k < 9; ++k) {
+    const int row = k / 3;
+    const int column = k % 3;
+    const Limit& of_row = limits[conductivity.columns[row] ? row : column];
+    std::optional<Vector3>& values = conductivity.columns[column];
+    if (values && (*values)[row] != 0)
+      (*values)[row] +=
+          (levels.step(entry(row, column), of_row) + levels.step(entry(row, column), limits[column])) / 2;
+  }
+}
+
 void extrapolate(Extrapolator& levels, const Analysis& analysis, Result& result) {
+  if (result.conductivity) return extrapolate_conductivity(levels, *result.conductivity);
   if (result.constants) return extrapolate_stiffness(levels, result);
   if (result.test) return extrapolate_test(levels, std::get<MechanicalTest>(analysis).drive, result);
   for (int index = 0; index < 6; ++index) {
@@ -213,11 +236,20 @@ Problem on_finer_voxels(Problem problem, Index factor) {
   if (auto* general = std::get_if<StaticAnalysis>(&problem.analysis)) {
     for (Condition& condition : general->conditions) refine_place(condition.where, factor);
   }
+  if (auto* conduction = std::get_if<ConductionAnalysis>(&problem.analysis)) {
+    for (Condition& condition : conduction->conditions) refine_place(condition.where, factor);
+  }
   if (auto* test = std::get_if<MechanicalTest>(&problem.analysis)) {
     if (test->lower) refine_place(*test->lower, factor);
     if (test->upper) refine_place(*test->upper, factor);
   }
   return problem;
+}
+
+void settle_boundary(const Survey& survey, Analysis& analysis) {
+  if (!survey.boundary) return;
+  if (auto* cell = std::get_if<Homogenization>(&analysis)) cell->boundary = *survey.boundary;
+  if (auto* conduction = std::get_if<ConductionAnalysis>(&analysis)) conduction->boundary = *survey.boundary;
 }
 
 RefinementStudy::RefinementStudy(Problem problem, double accuracy, Approach approach)
@@ -235,15 +267,24 @@ Problem RefinementStudy::problem() const {
   finer.solver.backend = survey.backend;
   finer.solver.element = survey.element;
   finer.validate = false;
-  if (auto* cell = std::get_if<Homogenization>(&finer.analysis)) cell->boundary = *survey.boundary;
+  settle_boundary(survey, finer.analysis);
   return finer;
 }
 
 bool RefinementStudy::add(const Result& result, const Index3& size, const Vector3& spacing) {
   std::vector<RefinementLevel>& levels = refinement_.levels;
-  levels.push_back(
-      {size, spacing, result.stiffness_columns, result.constants, result.test, {}, result.resolution_error});
-  for (const CaseResult& solved : result.cases) levels.back().twice_energies.push_back(solved.twice_energy);
+  levels.push_back({size,
+                    spacing,
+                    result.stiffness_columns,
+                    result.constants,
+                    result.test,
+                    {},
+                    result.resolution_error,
+                    result.conductivity});
+  // Which axes have a case may change from level to level.
+  if (!result.conductivity) {
+    for (const CaseResult& solved : result.cases) levels.back().twice_energies.push_back(solved.twice_energy);
+  }
   const Result coarser = std::exchange(extrapolated_, result);
   if (levels.size() > 1) carry_over(coarser, extrapolated_);
   if (!result.converged) {
@@ -261,9 +302,10 @@ bool RefinementStudy::add(const Result& result, const Index3& size, const Vector
   extrapolated_.resolution_error = std::max(extrapolator.error(), least_left(levels.size()) * estimate);
   if (extrapolated_.resolution_error <= refinement_.accuracy) return false;
   if (extrapolator.diverges()) {
-    give_up(
-        "the stiffness does not settle, as under a load or a support on a point or a line, or where parts "
-        "meet only at an edge");
+    give_up(fmt::format(
+        "the {} does not settle, as under {} on a point or a line, or where parts meet only at an edge",
+        property_of(problem_.physics()),
+        problem_.physics() == Physics::conduction ? "a condition" : "a load or a support"));
   }
   return !extrapolator.diverges();
 }

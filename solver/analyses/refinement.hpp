@@ -10,6 +10,9 @@ namespace feconv::analyses {
 /// With its places where they were, on voxels of which `factor` stand along each edge for one of its own.
 Problem on_finer_voxels(Problem problem, Index factor);
 
+/// Gives the analysis the boundary that the surveyed run had.
+void settle_boundary(const Survey& survey, Analysis& analysis);
+
 class RefinementStudy {
  public:
   /// Throws InputError if the problem has no stiffness to watch.

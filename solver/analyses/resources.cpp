@@ -35,7 +35,7 @@ std::size_t input_bytes(const Image& image, const Model& model) {
 std::size_t field_bytes(const Problem& problem, Index displaced_nodes, Index nodes, Index voxels) {
   Index values = 0;
   for (const FieldKind& kind : field_kinds) {
-    const Index nodes_of_field = kind.chosen == &FieldChoice::displacement ? displaced_nodes : nodes;
+    const Index nodes_of_field = kind.chosen == &FieldChoice::reaction ? nodes : displaced_nodes;
     if (problem.fields.*kind.chosen) values += kind.components * (kind.nodal ? nodes_of_field : voxels);
   }
   const std::size_t each =
@@ -141,14 +141,16 @@ MemoryNeed estimate_memory(const Image& image, const Specimen& specimen, const P
   const std::size_t motions = pieces * host_bytes_a_piece;
   // A cell's uniform strain displaces the void too. And its free motions are still to be found.
   const bool is_cell = std::holds_alternative<Homogenization>(problem.analysis);
+  const bool conducts = model.physics == Physics::conduction;
   return {.device = device,
           .host_taken = input_bytes(image, model) + (is_cell ? 0 : motions),
           .host_more = (backend == Backend::cpu ? device : 0) + (holds_fields ? fields : 0) + mask +
                        (is_cell ? motions : 0) + slice_bytes(model.size, workload) +
-                       solutions * sizeof(Vector3) +
+                       solutions * model.components() * sizeof(double) +
                        (model.ranks.first() ? static_cast<std::size_t>(eigen) : 0),
           .case_fields = fields,
-          .nonzero_fields = std::min(fields, field_bytes(problem, is_cell ? nodes : stored, stored, stored)),
+          .nonzero_fields =
+              std::min(fields, field_bytes(problem, is_cell || conducts ? nodes : stored, stored, stored)),
           .holds_fields = holds_fields};
 }
 

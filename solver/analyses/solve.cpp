@@ -41,15 +41,17 @@ void describe_materials(const Problem& problem, const Assignment& assignment, Su
     const Material& material = problem.materials[i];
     const double fraction = assignment.volumes[i] / static_cast<double>(product(assignment.model.size));
     survey.volume_fractions.push_back(fraction);
-    if (material.stiffness) survey.matter_fraction += fraction;
-    if (material.stiffness && fraction == 0 && by_region) {
+    const bool is_matter = material.is_matter(problem.physics());
+    if (is_matter) survey.matter_fraction += fraction;
+    if (is_matter && fraction == 0 && by_region) {
       survey.warnings.push_back(
           fmt::format("The material '{}' has no voxels. Check the materials' values and regions: an entry "
                       "with a 'region' comes before one without.",
                       material.name));
     }
     density += fraction * material.density.value_or(0);
-    density_known = density_known && (material.density || !material.stiffness || fraction == 0);
+    density_known =
+        density_known && (material.density || !(material.stiffness || is_matter) || fraction == 0);
   }
   if (density_known) survey.density = density;
 }
@@ -80,6 +82,13 @@ std::optional<Vector3> describe_mask(const Image& slab, const Partition& partiti
   return areas;
 }
 
+void check_fields(const Problem& problem) {
+  for (const FieldKind& kind : field_kinds) {
+    if (problem.fields.*kind.chosen && !kind.belongs_to(problem.physics()))
+      throw InputError(fmt::format("This kind of analysis has no field '{}'.", kind.name));
+  }
+}
+
 void check_steps(const Problem& problem) {
   const std::vector<double>& factors = problem.steps.factors;
   if (factors.empty() || std::ssize(factors) > LoadSteps::most ||
@@ -94,6 +103,7 @@ void check_steps(const Problem& problem) {
 }
 
 analyses::ElementChoice element_for(const Problem& problem, const analyses::Specimen& specimen) {
+  if (problem.physics() == Physics::conduction) return {Formulation::full};
   if (problem.solver.element) return {*problem.solver.element};
   if (problem.is_plastic()) return {Formulation::bbar, "plastic flow would lock fully integrated voxels"};
   return analyses::choose_element(specimen);
@@ -117,15 +127,15 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
                     FieldDelivery delivery, OnShortage on_shortage) {
   Preparation prepared;
   Survey& survey = prepared.survey;
+  survey.physics = problem.physics();
+  check_fields(problem);
   if (problem.is_plastic()) check_steps(problem);
   prepared.study =
       std::visit([&](const auto& kind) { return analyses::make_study(kind, problem); }, problem.analysis);
-  Assignment assignment = assign_materials(slab, partition, problem.materials, {});
+  Assignment assignment = assign_materials(slab, partition, problem.materials, {}, problem.physics());
   describe_materials(problem, assignment, survey);
   prepared.study->choose(assignment.model, survey);
-  const analyses::Workload workload = prepared.study->workload();
-  survey.case_names = workload.case_names;
-  assignment.model.periodic = workload.periodic;
+  assignment.model.periodic = prepared.study->workload().periodic;
   if (problem.validate) require_eigen_check_fits(assignment.model);
   if (problem.validate && problem.is_plastic()) require_plastic_check_fits(assignment.model);
 
@@ -139,6 +149,8 @@ Preparation prepare(const Image& slab, const Partition& partition, const Problem
   analyses::Specimen& specimen = *prepared.specimen;
   settle_element(problem, specimen, survey);
   prepared.study->prepare(specimen, survey.warnings);
+  const analyses::Workload workload = prepared.study->workload();
+  survey.case_names = workload.case_names;
   check_options(specimen.model(), problem.solver);
   describe_pieces(specimen, survey);
   analyses::warn_of_specimen(specimen, problem.solver, survey.warnings);
@@ -171,7 +183,9 @@ void balance_by_solid(const Problem& problem, Image& slab, Partition& partition)
                    weight_of_any_voxel * static_cast<double>(area);
     }
   };
-  std::visit(weigh, assign_materials(slab, partition, problem.materials, {}).model.phase_of_voxel);
+  std::visit(
+      weigh,
+      assign_materials(slab, partition, problem.materials, {}, problem.physics()).model.phase_of_voxel);
   balance_slabs(weights, slab, partition);
 }
 

@@ -1,4 +1,4 @@
-// What the three kinds of analysis have in common.
+// What the kinds of analysis have in common.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,8 @@ namespace feconv::analyses {
 
 class CaseRunner;
 
-/// What an analysis will ask of the machine, as far as is known before its pieces are found.
+/// What an analysis will ask of the machine, as far as is known so far: its pieces may show that a case needs
+/// no solve.
 struct Workload {
   Periodic periodic{};
   /// The cases that are reported.
@@ -27,8 +28,8 @@ struct Workload {
   int releases = 0;
 };
 
-/// Its functions are called once each, in order. All but `run` are quick, and find what is wrong in the
-/// input.
+/// But for `workload`, its functions are called once each, in order. All but `run` are quick, and find what
+/// is wrong in the input.
 class Study {
  public:
   Study() = default;
@@ -50,5 +51,9 @@ class Study {
 std::unique_ptr<Study> make_study(const StaticAnalysis& analysis, const Problem& problem);
 std::unique_ptr<Study> make_study(const Homogenization& analysis, const Problem& problem);
 std::unique_ptr<Study> make_study(const MechanicalTest& analysis, const Problem& problem);
+std::unique_ptr<Study> make_study(const ConductionAnalysis& analysis, const Problem& problem);
+
+/// What that gives for an analysis with conditions.
+std::unique_ptr<Study> make_flow_study(const ConductionAnalysis& analysis);
 
 }  // namespace feconv::analyses

@@ -49,7 +49,8 @@ Model gather_model(const Model& model) {
           .formulation = model.formulation,
           .laminates = model.laminates,
           .plastic = {model.plastic.laws, gather_on_first(ranks, model.plastic.parameters_of_voxel),
-                      model.plastic.laminates}};
+                      model.plastic.laminates},
+          .physics = model.physics};
 }
 
 /// The field of that name, over the slab.
@@ -97,7 +98,8 @@ EigenComparison Validator::compare(const Load& load, const Solution& solution) {
   const bool shares_last_plane = ranks.neighbours(model_->periodic[2])[1] != no_rank;
   const std::vector<double> whole_unknowns = gather_on_first(
       ranks,
-      std::span(unknowns).first(unknowns.size() - (shares_last_plane ? 3 * nodes_in_a_plane(*model_) : 0)));
+      std::span(unknowns).first(unknowns.size() -
+                                (shares_last_plane ? model_->components() * nodes_in_a_plane(*model_) : 0)));
   EigenComparison found = check_ ? check_->compare(whole_load, whole_unknowns) : EigenComparison{};
   if (kind_ == Kind::plastic) {
     const std::vector<double> stresses = gather_on_first(ranks, voxel_stresses(solution));

@@ -19,7 +19,14 @@ constexpr double most_strain = 0.1;
 
 void warn_of_removal(const Specimen& specimen, std::vector<std::string>& warnings) {
   const double share = ratio(specimen.removed_voxels(), specimen.removed_voxels() + specimen.kept_voxels());
-  if (share <= most_removed) return;
+  if (share <= most_removed || specimen.kept_voxels() == 0) return;
+  if (specimen.model().physics == Physics::conduction) {
+    warnings.push_back(
+        fmt::format("{:.3g} % of the conductor lies in {} loose piece{}, through which nothing flows. If "
+                    "that is a surprise, check the segmentation; a finer scan may join them.",
+                    100 * share, specimen.removed_pieces(), specimen.removed_pieces() == 1 ? "" : "s"));
+    return;
+  }
   warnings.push_back(
       fmt::format("{:.3g} % of the solid was removed, in {} loose piece{} that can carry no load. Check the "
                   "segmentation and the labels; a finer scan may join them.",
@@ -29,10 +36,11 @@ void warn_of_removal(const Specimen& specimen, std::vector<std::string>& warning
 void warn_of_wrap(const Specimen& specimen, std::vector<std::string>& warnings) {
   const std::optional<WrapCut> cut = find_cut_stiffness(specimen.model());
   if (!cut) return;
-  warnings.push_back(
-      fmt::format("The image is not periodic: {}, so wrapping it makes it too soft. To homogenize such a "
-                  "sample, compare with 'boundary: mixed'.",
-                  cut->describe()));
+  const bool conducts = specimen.model().physics == Physics::conduction;
+  warnings.push_back(fmt::format(
+      "The image is not periodic: {}, so wrapping it makes it {}. To homogenize such a "
+      "sample, compare with 'boundary: {}'.",
+      cut->describe(), conducts ? "conduct too little" : "too soft", conducts ? "plates" : "mixed"));
 }
 
 void warn_of_locking(const Specimen& specimen, std::vector<std::string>& warnings) {
@@ -59,7 +67,9 @@ void warn_of_specimen(const Specimen& specimen, const SolverOptions& options,
                       std::vector<std::string>& warnings) {
   warn_of_removal(specimen, warnings);
   warn_of_wrap(specimen, warnings);
-  if (specimen.model().formulation == Formulation::full) warn_of_locking(specimen, warnings);
+  const Model& model = specimen.model();
+  if (model.physics == Physics::elasticity && model.formulation == Formulation::full)
+    warn_of_locking(specimen, warnings);
   if (options.precision == Precision::single_precision) {
     warnings.emplace_back(
         "With 'precision: single' the solver stops on its own estimate of the residual, and the true "

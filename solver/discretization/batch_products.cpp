@@ -25,7 +25,7 @@ Device& lasting_device(const ImageBatch& batch) {
 /// The element of a unit Young's modulus, with forces in the user's units.
 template <class T>
 struct UnitElement {
-  using Box = ElasticElement<IsotropicTerms, VoxelShape::box>;
+  using Box = IsotropicElement<dofs, VoxelShape::box>;
 
   Box::Constants<T> constants{};
   ElementFactors<T> factors;
@@ -63,7 +63,7 @@ struct VoxelWork {
     const auto [x, y, z, image] = voxels(number);
     T sum = 0;
     for (Index system = image * cases; system < (image + 1) * cases; ++system) {
-      const Modes<T> forces = ElasticElement<IsotropicTerms, shape>::forces(
+      const Modes<T> forces = IsotropicElement<dofs, shape>::forces(
           nodes.modes<T>(u.system(system), {x, y, z}), element.constants, element.factors);
       sum += modal_work(forces, nodes.modes<T>(v.system(system), {x, y, z}));
     }
@@ -99,7 +99,7 @@ void multiply_batch(const ImageBatch& batch, int cases, const T* u, T* out) {
           materials.modulus_bytes = sizeof(*young);
         },
         batch.young);
-    FactoredStencil<T>(reduction, nodes, materials, images, cases)
+    FactoredStencil<T, dofs>(reduction, nodes, materials, images, cases)
         .apply({.x = ConstVector<T, dofs>{u, nodes.stride()}.system(first * cases, images * cases),
                 .out = NodalVector<T, dofs>{out, nodes.stride()}.system(first * cases, images * cases)});
   }

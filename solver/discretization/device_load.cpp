@@ -8,21 +8,22 @@
 namespace feconv {
 namespace {
 
+template <int n>
 Buffer<PhaseLoad> phase_loads(Device& device, const ModelView model, const Load& load) {
   Buffer<PhaseLoad> buffer(device, model.materials.phase_count);
   PhaseLoad* loads = buffer.data();
   const ImposedStrain imposed{load.strain, load.temperature_change};
   const Vector3 body_force = load.body_force;
   const Vector3 gravity = load.gravity;
-  const double quarter_edge = model.spacing[0] * model.materials.factors.inverse_spacing[0] / 4;
+  const double quarter_edge = model.shortest_edge() / 4;
   const double eighth_volume = model.spacing[0] * model.spacing[1] * model.spacing[2] / 8 / model.force_unit;
   for_each(device, buffer.size(), [=] FECONV_HD(Index phase) {
     const PhaseTraits& traits = model.traits[phase];
     const VoxelMaterial material{static_cast<std::uint32_t>(phase), quarter_edge};
-    PhaseLoad result{model.stress(imposed.elastic(traits), material), 0, {}};
-    const Vector6 uniform = model.stress(imposed.uniform, material);
+    PhaseLoad result{model.stress<n>(imposed.elastic(traits), material), 0, {}};
+    const Vector6 uniform = model.stress<n>(imposed.uniform, material);
     for (int k = 0; k < 6; ++k) result.magnitude += fabs(uniform[k]) + fabs(uniform[k] - result.stress[k]);
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       result.weight[c] =
           phase == 0 ? 0 : eighth_volume * (traits.share * body_force[c] + traits.density * gravity[c]);
     }
@@ -32,15 +33,16 @@ Buffer<PhaseLoad> phase_loads(Device& device, const ModelView model, const Load&
 }
 
 /// Writes each node's force. Its sum is the square of the norm that they would have if nothing cancelled.
+template <int n>
 struct AssembleVoxelLoads {
   ModelView model;
   const PhaseLoad* loads;
-  NodalVector<double, dofs> forces;
+  NodalVector<double, n> forces;
 
   FECONV_HD Sums operator()(int /*system*/, Index offset) const {
     const Index3 node = model.nodes.point(offset);
     if (!model.nodes.contains(node)) return {};
-    NodeValues<double> force{};
+    NodeValues<double, n> force{};
     double magnitude = 0;
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
@@ -48,32 +50,33 @@ struct AssembleVoxelLoads {
       if (material.phase == 0) continue;
       const PhaseLoad& load = loads[material.phase];
       magnitude += material.modulus * load.magnitude;
-      const NodeValues<double> holding =
-          Elasticity::corner_force(load.stress, corner, model.materials.factors.inverse_spacing);
+      const NodeValues<double, n> holding =
+          Kinematics<n>::corner_force(load.stress, corner, model.materials.factors.inverse_spacing);
       FECONV_UNROLL
-      for (int c = 0; c < dofs; ++c) force[c] += load.weight[c] - material.modulus * holding[c];
+      for (int c = 0; c < n; ++c) force[c] += load.weight[c] - material.modulus * holding[c];
     }
     forces.store(offset, force);
     return {magnitude * magnitude};
   }
 };
 
+template <int n>
 struct TwiceVoxelEnergy {
   ModelView model;
   ImposedStrain strain;
-  NodalVector<const double, dofs> u;
+  NodalVector<const double, n> u;
 
   FECONV_HD Sums operator()(int /*system*/, Index offset) const {
     const Index3 voxel = model.nodes.point(offset);
     const VoxelMaterial material = model.material(voxel);
     if (material.phase == 0) return {};
-    const Modes<double> modes = strain.elastic_modes(model, u, voxel, material.phase);
-    return {modal_work(model.forces(modes, material), modes)};
+    const Modes<double, n> modes = strain.elastic_modes(model, u, voxel, material.phase);
+    return Sums{modal_work(model.forces(modes, material), modes)};
   }
 };
 
 /// Three components at a time.
-struct SumVoxelStress : TwiceVoxelEnergy {
+struct SumVoxelStress : TwiceVoxelEnergy<dofs> {
   int first;
 
   FECONV_HD Sums operator()(int /*system*/, Index offset) const {
@@ -91,8 +94,8 @@ struct SumVoxelStress : TwiceVoxelEnergy {
 
 double* first_value(const Buffer<Vector3>& triples) { return reinterpret_cast<double*>(triples.data()); }
 
-Columns<const double> read_triples(const Buffer<Vector3>& triples) {
-  return triple_columns<const double>(first_value(triples), triples.size());
+Columns<const double> read_triples(const Buffer<Vector3>& triples, int components) {
+  return triple_columns<const double>(first_value(triples), triples.size(), components);
 }
 
 /// Adds up the forces that the load lists for each of `nodes`.
@@ -109,15 +112,16 @@ Buffer<Vector3> gather_forces(const DeviceModel& model, const Load& load, const 
   Device& device = model.device();
   const GatherScatter plan(device, Buffer<std::int32_t>(device, entries), std::ssize(nodes));
   Buffer<Vector3> sums(device, std::ssize(nodes));
-  plan.gather(Combine::add, read_triples(Buffer<Vector3>(device, forces)),
-              triple_columns(first_value(sums), sums.size()));
+  plan.gather(Combine::add, read_triples(Buffer<Vector3>(device, forces), 3),
+              triple_columns(first_value(sums), sums.size(), 3));
   return sums;
 }
 
 }  // namespace
 
-DeviceLoad::DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpaceProjector& projector,
-                       const Load& load)
+template <int n>
+DeviceLoad<n>::DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpaceProjector& projector,
+                          const Load& load)
     : reduction_(reduction),
       model_(model),
       projector_(projector),
@@ -126,7 +130,7 @@ DeviceLoad::DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpace
   const bool weighs = load.body_force != Vector3{} || load.gravity != Vector3{};
   external_ = weighs || model.ranks().any(!load.loaded_nodes.empty());
   if (weighs || load.strain != Vector6{} || load.temperature_change != 0) {
-    phase_loads_ = phase_loads(model.device(), model.view(), load);
+    phase_loads_ = phase_loads<n>(model.device(), model.view(), load);
   }
   if (!load.displacements.empty()) held_values_ = Buffer<Vector3>(model.device(), load.displacements);
   if (load.loaded_nodes.empty()) return;
@@ -140,33 +144,40 @@ DeviceLoad::DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpace
   nodal_forces_ = gather_forces(model, load, nodes);
 }
 
-double DeviceLoad::assemble(NodalVector<double, dofs> forces) const {
+template <int n>
+double DeviceLoad<n>::assemble(NodalVector<double, n> forces) const {
   forces.zero(model_.device());
   double magnitude = 0;
   if (phase_loads_.size() > 0) {
-    const AssembleVoxelLoads assembly{model_.view(), phase_loads_.data(), forces};
+    const AssembleVoxelLoads<n> assembly{model_.view(), phase_loads_.data(), forces};
     magnitude = std::sqrt(total_of(reduction_, model_.view().nodes.count(), assembly).front());
   }
-  if (loaded_nodes_) loaded_nodes_->unpack(Combine::add, read_triples(nodal_forces_), forces.columns());
+  if (loaded_nodes_) loaded_nodes_->unpack(Combine::add, read_triples(nodal_forces_, n), forces.columns());
   model_.interface().accumulate(forces);
-  if (phase_loads_.size() > 0) model_.pores().add_forces(strain_.on_pores(), forces);
+  if constexpr (n == dofs) {
+    if (phase_loads_.size() > 0) model_.pores().add_forces(strain_.on_pores(), forces);
+  }
   // Stresses balance by themselves; outside forces do so only to the digits that the user gave.
   if (external_) projector_.remove_from(forces);
   return magnitude;
 }
 
-void DeviceLoad::add_held_values(NodalVector<double, dofs> u) const {
+template <int n>
+void DeviceLoad<n>::add_held_values(NodalVector<double, n> u) const {
   if (held_values_.size() > 0)
-    model_.support_list().unpack(Combine::add, read_triples(held_values_), u.columns());
+    model_.support_list().unpack(Combine::add, read_triples(held_values_, n), u.columns());
 }
 
-double DeviceLoad::twice_energy(ConstVector<double, dofs> u) const {
+template <int n>
+double DeviceLoad<n>::twice_energy(ConstVector<double, n> u) const {
   const ModelView& view = model_.view();
-  return total_of(reduction_, view.nodes.count(), TwiceVoxelEnergy{view, strain_, u}).front() +
-         model_.pores().twice_energy(strain_.on_pores(), u);
+  double sum = total_of(reduction_, view.nodes.count(), TwiceVoxelEnergy<n>{view, strain_, u}).front();
+  if constexpr (n == dofs) sum += model_.pores().twice_energy(strain_.on_pores(), u);
+  return sum;
 }
 
-Vector6 DeviceLoad::stress_integral(ConstVector<double, dofs> u) const {
+template <int n>
+Vector6 DeviceLoad<n>::stress_integral(ConstVector<double, n> u) const requires(n == dofs) {
   const ModelView& view = model_.view();
   const double volume =
       view.spacing[0] * view.spacing[1] * view.spacing[2] * view.stress_unit / view.force_unit;
@@ -179,5 +190,7 @@ Vector6 DeviceLoad::stress_integral(ConstVector<double, dofs> u) const {
   }
   return integral;
 }
+
+FECONV_INSTANTIATE_CLASS(DeviceLoad);
 
 }  // namespace feconv

@@ -11,7 +11,7 @@ namespace feconv {
 
 /// What a load does to a voxel of one phase and unit modulus.
 struct PhaseLoad {
-  /// The stress of the uniform and the thermal strain, scaled so that Elasticity::corner_force gives forces.
+  /// The stress of the uniform and the thermal strain, scaled so that Kinematics::corner_force gives forces.
   Vector6 stress;
   /// The size of those two before they cancel.
   double magnitude;
@@ -36,27 +36,30 @@ struct ImposedStrain {
   }
 
   /// The modes that give a voxel's stress: those of the unknowns `u`, and that part.
-  [[nodiscard]] FECONV_INLINE Modes<double> elastic_modes(const ModelView& model, ConstVector<double, dofs> u,
-                                                          const Index3& voxel, std::uint32_t phase) const {
-    Modes<double> modes = model.nodes.modes<double>(u, voxel);
-    Elasticity::add_displacement(elastic(model.traits[phase]), model.spacing, modes);
+  template <int n>
+  [[nodiscard]] FECONV_INLINE Modes<double, n> elastic_modes(const ModelView& model,
+                                                             const NodalVector<const double, n>& u,
+                                                             const Index3& voxel, std::uint32_t phase) const {
+    Modes<double, n> modes = model.nodes.modes<double>(u, voxel);
+    Kinematics<n>::add_displacement(elastic(model.traits[phase]), model.spacing, modes);
     return modes;
   }
 };
 
-class DeviceLoad final : public RightHandSide<dofs> {
+template <int n>
+class DeviceLoad final : public RightHandSide<n> {
  public:
   /// The reduction, the model and the projector must outlast it.
   DeviceLoad(Reduction& reduction, const DeviceModel& model, NullSpaceProjector& projector, const Load& load);
 
-  [[nodiscard]] double assemble(NodalVector<double, dofs> forces) const override;
+  [[nodiscard]] double assemble(NodalVector<double, n> forces) const override;
   [[nodiscard]] bool has_held_values() const override { return has_held_values_; }
-  void add_held_values(NodalVector<double, dofs> u) const override;
+  void add_held_values(NodalVector<double, n> u) const override;
   /// With the imposed strain. It is summed from each voxel's strain, so nothing cancels.
-  [[nodiscard]] double twice_energy(ConstVector<double, dofs> u) const override;
+  [[nodiscard]] double twice_energy(ConstVector<double, n> u) const override;
 
   /// Of the elastic solid's stress and the sealed pores' pressure, over the volume.
-  [[nodiscard]] Vector6 stress_integral(ConstVector<double, dofs> u) const;
+  [[nodiscard]] Vector6 stress_integral(ConstVector<double, n> u) const requires(n == dofs);
 
   [[nodiscard]] const ImposedStrain& strain() const { return strain_; }
 

@@ -7,7 +7,7 @@
 #include "kernels/algorithms/sum_each.hpp"
 #include "kernels/runtime/cpu/pages.hpp"
 #include "solver/discretization/voxel_interface.hpp"
-#include "solver/elasticity.hpp"
+#include "solver/materials/moduli.hpp"
 
 namespace feconv {
 namespace {
@@ -47,7 +47,7 @@ constexpr Index phases_worth_a_thread = 512;
 
 std::vector<double> constants_table(const Model& model, const ElementKind& kind, double stress_unit) {
   std::vector<double> table(model.phases.size() * constant_count(kind));
-  with_element(kind, [&](auto element) {
+  with_any_element(kind, [&](auto element) {
     const auto fill_rows = [&](Index first, Index end) {
       for (Index phase = first; phase < end; ++phase) {
         std::ranges::transform(element.constants(model.phases[phase].stiffness, kind.formulation),
@@ -112,10 +112,11 @@ void clear_fluid(Device& device, const FluidView fluid, const VoxelMaterials<dou
 }
 
 /// Assembles the diagonal of K from this rank's elements.
+template <int n>
 struct FindDiagonal {
   ModelView model;
   /// The elements' diagonals, for a modulus of 1.
-  const NodeValues<double>* of_phase;
+  const NodeValues<double, n>* of_phase;
   InverseDiagonal* diagonal;
 
   FECONV_HD void operator()(Index offset) const {
@@ -123,27 +124,28 @@ struct FindDiagonal {
     if (model.nodes.contains(node)) diagonal[offset] = InverseDiagonal::from(entries(node));
   }
 
-  [[nodiscard]] FECONV_INLINE NodeValues<double> entries(const Index3& node) const {
-    NodeValues<double> sum{};
+  [[nodiscard]] FECONV_INLINE NodeValues<double, n> entries(const Index3& node) const {
+    NodeValues<double, n> sum{};
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
       const VoxelMaterial material = model.material(model.nodes.voxel_at(node, corner));
       if (material.phase == 0) continue;
-      for (int c = 0; c < dofs; ++c) sum[c] += material.modulus * of_phase[material.phase][c];
+      for (int c = 0; c < n; ++c) sum[c] += material.modulus * of_phase[material.phase][c];
     }
     return sum;
   }
 };
 
 /// Finds the diagonal again on the slab's two faces, where a node may have elements on two ranks.
-void accumulate_diagonal(Device& device, const Interface& interface, const FindDiagonal own) {
+template <int n>
+void accumulate_diagonal(Device& device, const Interface& interface, const FindDiagonal<n> own) {
   if (interface.ranks().alone()) return;
   const NodeMap nodes = own.model.nodes;
-  Sides<OwnedVector<double, dofs>> storage;
+  Sides<OwnedVector<double, n>> storage;
   for (int side = 0; side < 2; ++side) {
     const NodeRange face = interface.nodes_on(side);
     storage[side] = {device, face.count()};
-    const NodalVector<double, dofs> sums = storage[side];
+    const NodalVector<double, n> sums = storage[side];
     for_each(device, face.count(), [=] FECONV_HD(Index k) {
       const Index3 node = nodes.point(face.begin + k);
       if (nodes.contains(node)) sums.store(k, own.entries(node));
@@ -153,24 +155,25 @@ void accumulate_diagonal(Device& device, const Interface& interface, const FindD
   interface.start_accumulating(columns);
   interface.finish_accumulating(columns);
   for (int side = 0; side < 2; ++side) {
-    const NodalVector<double, dofs> sums = storage[side];
+    const NodalVector<double, n> sums = storage[side];
     InverseDiagonal* diagonal = own.diagonal + interface.nodes_on(side).begin;
     for_each(device, sums.stride,
              [=] FECONV_HD(Index k) { diagonal[k] = InverseDiagonal::from(sums.at(k)); });
   }
 }
 
+template <int n>
 Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, const Interface& interface,
                                          const PackList& supported,
                                          std::span<const std::uint8_t> held_components) {
-  const Buffer<NodeValues<double>> phase_buffer(device, model.materials.phase_count);
-  NodeValues<double>* of_phase = phase_buffer.data();
+  const Buffer<NodeValues<double, n>> phase_buffer(device, model.materials.phase_count);
+  NodeValues<double, n>* of_phase = phase_buffer.data();
   for_each(device, phase_buffer.size(), [=] FECONV_HD(Index phase) {
-    of_phase[phase] = model.element_diagonal({static_cast<std::uint32_t>(phase), 1});
+    of_phase[phase] = model.element_diagonal<n>({static_cast<std::uint32_t>(phase), 1});
   });
   auto buffer = Buffer<InverseDiagonal>::zeros(device, model.nodes.stride());
   InverseDiagonal* diagonal = buffer.data();
-  const FindDiagonal find{model, of_phase, diagonal};
+  const FindDiagonal<n> find{model, of_phase, diagonal};
   for_each(device, model.nodes.count(), find);
   accumulate_diagonal(device, interface, find);
 
@@ -178,7 +181,7 @@ Buffer<InverseDiagonal> inverse_diagonal(Device& device, const ModelView model, 
   const std::uint8_t* held = held_buffer.data();
   const Index* offsets = supported.items();
   for_each(device, supported.size(), [=] FECONV_HD(Index k) {
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       if (has_component(held[k], c)) diagonal[offsets[k]].hold(c);
     }
   });
@@ -210,10 +213,10 @@ ModelView measure(const Model& model, const NodeMap& nodes, double stress_unit) 
 }  // namespace
 
 ElementKind element_kind(const Model& model) {
-  const auto isotropic = [](const Phase& phase) { return lame_constants(phase.stiffness).has_value(); };
+  const auto isotropic = [&](const Phase& phase) { return is_isotropic(phase.stiffness, model.physics); };
   const bool all_isotropic = std::all_of(model.phases.begin() + 1, model.phases.end(), isotropic);
   return {all_isotropic ? Symmetry::isotropic : Symmetry::anisotropic, shape_of(model.spacing),
-          model.formulation};
+          model.formulation, model.physics};
 }
 
 Index first_solid_phase(const Model& model) {
@@ -233,7 +236,9 @@ DeviceModel::DeviceModel(Device& device, const Model& model, const Supports& sup
       pores_(device, model, supports, host_nodes(), interface_, view_.force_unit) {
   upload_phases();
   upload_voxels();
-  diagonal_ = inverse_diagonal(device, view_, interface_, support_list_, supports.held);
+  diagonal_ = with_components(model.physics, [&]<int n>() {
+    return inverse_diagonal<n>(device, view_, interface_, support_list_, supports.held);
+  });
   view_.diagonal = diagonal_.data();
 }
 

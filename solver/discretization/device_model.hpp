@@ -46,6 +46,9 @@ struct ModelView {
   double force_unit;
 
   [[nodiscard]] FECONV_INLINE const Index3& voxels() const { return materials.voxels.size(); }
+  [[nodiscard]] FECONV_INLINE double shortest_edge() const {
+    return spacing[0] * materials.factors.inverse_spacing[0];
+  }
   [[nodiscard]] FECONV_INLINE bool periodic(int axis) const { return voxels()[axis] == nodes.size()[axis]; }
 
   /// Outside the image it is the void.
@@ -62,19 +65,24 @@ struct ModelView {
 
   // The element policy, for a voxel of that material.
 
-  [[nodiscard]] FECONV_FLATTEN FECONV_INLINE Modes<double> forces(const Modes<double>& u,
-                                                                  const VoxelMaterial& of) const {
-    return with_element(materials.element, [&](auto element) {
+  template <int n>
+  [[nodiscard]] FECONV_FLATTEN FECONV_INLINE Modes<double, n> forces(const Modes<double, n>& u,
+                                                                     const VoxelMaterial& of) const {
+    return with_element<n>(materials.element, [&](auto element) {
       return element.forces(u, constants(element, of), materials.factors);
     });
   }
+
+  template <int n = dofs>
   [[nodiscard]] FECONV_FLATTEN FECONV_INLINE Vector6 stress(const Vector6& strain,
                                                             const VoxelMaterial& of) const {
-    return with_hookes_law(materials.element,
-                           [&](auto element) { return element.stress(constants(element, of), strain); });
+    return with_material_law<n>(materials.element,
+                                [&](auto element) { return element.stress(constants(element, of), strain); });
   }
-  [[nodiscard]] FECONV_INLINE NodeValues<double> element_diagonal(const VoxelMaterial& of) const {
-    return with_element(materials.element, [&](auto element) {
+
+  template <int n>
+  [[nodiscard]] FECONV_INLINE NodeValues<double, n> element_diagonal(const VoxelMaterial& of) const {
+    return with_element<n>(materials.element, [&](auto element) {
       return element.diagonal(constants(element, of), materials.factors);
     });
   }
@@ -87,10 +95,10 @@ struct ModelView {
   }
 };
 
-/// Triples that lie one after the other, by [triple, component].
+/// Triples that lie one after the other, by [triple, component]. Only the first so many components are seen.
 template <class T>
-Columns<T> triple_columns(T* first, Index count) {
-  return {first, {count, 3}, {3, 1}};
+Columns<T> triple_columns(T* first, Index count, int components) {
+  return {first, {count, components}, {3, 1}};
 }
 
 /// The simplest one that describes every phase.
@@ -125,7 +133,8 @@ class DeviceModel {
   /// The nodes of `supports()`.
   [[nodiscard]] const PackList& support_list() const { return support_list_; }
   /// That of the voxels' nodes, for a batch of so many systems.
-  [[nodiscard]] VectorSpace<dofs> space(Reduction& reduction, int systems) const {
+  template <int n>
+  [[nodiscard]] VectorSpace<n> space(Reduction& reduction, int systems) const {
     return {&reduction, systems, view_.nodes.stride(), view_.diagonal, &interface_};
   }
 

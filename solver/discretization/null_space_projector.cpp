@@ -13,22 +13,27 @@ constexpr std::size_t runs_per_group = 32;
 /// So many threads share a run, so that a GPU's accesses lie side by side.
 int lanes_on(const Device& device) { return device.is_cuda() ? 8 : 1; }
 
+template <int n>
 struct RunValues {
   const NullSpaceProjector::Run* runs;
-  NodalVector<double, dofs> vector;
+  NodalVector<double, n> vector;
   double spacing;
   int lanes;
   Vector6* resultants;
 };
 
 /// The resultant and the moment of each group of runs, with the values taken as forces.
-struct SumResultants : RunValues {
+template <int n>
+struct SumResultants {
+  RunValues<n> of;
+
   [[nodiscard]] FECONV_HD Vector6 term(int /*system*/, Index /*group*/, Index entry) const {
+    const auto& [runs, vector, spacing, lanes, resultants] = of;
     const NullSpaceProjector::Run run = runs[entry / lanes];
     Vector3 sum{};
     Vector3 along{};
     for (int i = static_cast<int>(entry % lanes); i < run.length; i += lanes) {
-      for (int c = 0; c < dofs; ++c) {
+      for (int c = 0; c < n; ++c) {
         const double value = vector(c, run.offset + i);
         sum[c] += value;
         along[c] += i * value;
@@ -38,18 +43,22 @@ struct SumResultants : RunValues {
     return {
         sum[0], sum[1], sum[2], moment[0], moment[1] - spacing * along[2], moment[2] + spacing * along[1]};
   }
-  FECONV_HD void finish(int /*system*/, Index group, const Vector6& sum) const { resultants[group] = sum; }
+  FECONV_HD void finish(int /*system*/, Index group, const Vector6& sum) const { of.resultants[group] = sum; }
 };
 
-struct SubtractMotion : RunValues {
+template <int n>
+struct SubtractMotion {
+  RunValues<n> of;
+
   FECONV_HD void operator()(Index thread) const {
+    const auto& [runs, vector, spacing, lanes, resultants] = of;
     const NullSpaceProjector::Run run = runs[thread / lanes];
     const Vector6 motion = resultants[run.group];
     const Vector3 spin{motion[3], motion[4], motion[5]};
     for (int i = static_cast<int>(thread % lanes); i < run.length; i += lanes) {
       const Vector3 turn = cross(spin, {run.position[0] + i * spacing, run.position[1], run.position[2]});
-      NodeValues<double> values = vector.at(run.offset + i);
-      for (int c = 0; c < dofs; ++c) values[c] -= motion[c] + turn[c];
+      NodeValues<double, n> values = vector.at(run.offset + i);
+      for (int c = 0; c < n; ++c) values[c] -= motion[c] + turn[c];
       vector.store(run.offset + i, values);
     }
   }
@@ -92,11 +101,13 @@ NullSpaceProjector::NullSpaceProjector(const DeviceModel& model, std::span<const
   runs_ = Buffer<Run>(model.device(), runs);
 }
 
-void NullSpaceProjector::remove_from(NodalVector<double, dofs> vector) {
+template <int n>
+void NullSpaceProjector::remove_from(NodalVector<double, n> vector) {
   if (bodies_.empty()) return;
   const ModelView& view = model_.view();
-  const RunValues runs{runs_.data(), vector, view.spacing[0], lanes_on(model_.device()), resultants_.data()};
-  sum_rows(model_.device(), 1, resultants_.size(), group_starts_.data(), SumResultants{runs});
+  const RunValues<n> runs{runs_.data(), vector, view.spacing[0], lanes_on(model_.device()),
+                          resultants_.data()};
+  sum_rows(model_.device(), 1, resultants_.size(), group_starts_.data(), SumResultants<n>{runs});
   resultants_.download(host_resultants_);
   std::vector<double> totals(6 * bodies_.size());
   for (std::size_t b = 0; b < bodies_.size(); ++b) {
@@ -117,8 +128,11 @@ void NullSpaceProjector::remove_from(NodalVector<double, dofs> vector) {
   }
   resultants_.upload(host_resultants_);
   if (shared_ > 0) model_.interface().make_additive(vector);
-  for_each(model_.device(), runs_.size() * runs.lanes, SubtractMotion{runs});
+  for_each(model_.device(), runs_.size() * runs.lanes, SubtractMotion<n>{runs});
   if (shared_ > 0) model_.interface().accumulate(vector);
 }
+
+template void NullSpaceProjector::remove_from(NodalVector<double, 1>);
+template void NullSpaceProjector::remove_from(NodalVector<double, 3>);
 
 }  // namespace feconv

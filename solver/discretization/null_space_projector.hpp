@@ -12,7 +12,8 @@ class NullSpaceProjector {
   NullSpaceProjector(const DeviceModel& model, std::span<const FreeBody> bodies);
 
   /// The orthogonal projection, which serves forces and displacements alike.
-  void remove_from(NodalVector<double, dofs> vector);
+  template <int n>
+  void remove_from(NodalVector<double, n> vector);
 
   /// A NodeRun by its offset in a vector.
   struct Run {

@@ -38,7 +38,7 @@ Interface voxel_interface(Device& device, const Model& model, const NodeMap& nod
       if (own[side][node] != 0 || theirs[side][node] != 0) sides[side].live.push_back(node);
     }
   }
-  return {device, model.ranks, model.periodic[2], nodes.count(), dofs, sides};
+  return {device, model.ranks, model.periodic[2], nodes.count(), model.components(), sides};
 }
 
 }  // namespace feconv

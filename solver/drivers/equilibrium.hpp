@@ -1,4 +1,4 @@
-// Finds the displacements of a supported model under loads, on a device for each rank.
+// Finds the displacements or temperatures of a supported model under loads, on a device for each rank.
 #pragma once
 
 #include <cstddef>
@@ -53,6 +53,9 @@ class Equilibrium {
 
  private:
   class Implementation;
+  template <int n>
+  class WithComponents;
+
   std::unique_ptr<Implementation> implementation_;
 };
 

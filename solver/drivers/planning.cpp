@@ -28,10 +28,12 @@ double pore_bytes(const Model& model) {
 double iteration_bytes(const Model& model, const SolverOptions& options, double stored_nodes,
                        const SolvePlan& plan, double real_bytes) {
   const double vectors = options.form == OperatorForm::pattern ? 5 : 4;
-  const double fine = vectors * dofs * real_bytes * plan.batch * stored_nodes;
+  const double fine = vectors * model.components() * real_bytes * plan.batch * stored_nodes;
   if (options.preconditioner != Preconditioning::multigrid) return fine;
-  const HierarchyBytes coarse =
-      hierarchy_bytes(estimate_first_level(model, {plan.brick}), stored_nodes, plan.batch, real_bytes);
+  const HierarchyBytes coarse = with_components(model.physics, [&]<int n>() {
+    return hierarchy_bytes<n>(estimate_first_level(model, {plan.brick}), stored_nodes, plan.batch,
+                              real_bytes);
+  });
   // The set-up is over before CG's vectors are made.
   return coarse.kept + std::max(fine, coarse.passing);
 }
@@ -39,7 +41,8 @@ double iteration_bytes(const Model& model, const SolverOptions& options, double 
 /// All that is made after the DeviceModel.
 double solver_bytes(Backend backend, const Model& model, double stored_nodes, const SolverOptions& options,
                     const SolvePlan& plan) {
-  const double solution_bytes = options.precision == Precision::single_precision ? 12 : 24;
+  const double solution_bytes =
+      model.components() * (options.precision == Precision::single_precision ? 4 : 8);
   const double real_bytes = options.precision == Precision::double_precision ? 8 : 4;
   // The statistics' histograms and tallies, which stop growing with the image, and a small one's samples of
   // strain.
@@ -129,10 +132,10 @@ std::size_t equilibrium_bytes(Backend backend, const Model& model, Index stored,
   const double table_bytes = 12.0 * constant_count(element_kind(model)) + sizeof(PhaseTraits);
   // Each node of the interface's two sides has an entry in a list, two products, and room for a message each
   // way.
-  const double interface_bytes =
-      model.ranks.alone()
-          ? 0
-          : 2.0 * (8 + 24 + 12 + 48) * static_cast<double>(model.nodes()[0] * model.nodes()[1]);
+  const double interface_bytes = model.ranks.alone()
+                                     ? 0
+                                     : 2.0 * (8 + (8 + 4 + 16) * model.components()) *
+                                           static_cast<double>(model.nodes()[0] * model.nodes()[1]);
   // The map has an index for each stored quad, and a group for every 32 of the box.
   const auto box = static_cast<double>(GridMap::padded(model.slab_nodes()).count());
   const double map_bytes =
@@ -158,9 +161,10 @@ void check_options(const Model& model, const SolverOptions& options) {
   const auto like_first = [&](const Phase& phase) { return phase.stiffness == first || phase.is_fluid(); };
   if (!model.modulus_of_voxel.empty() ||
       !std::all_of(model.phases.begin() + 1, model.phases.end(), like_first)) {
-    throw InputError(
+    throw InputError(fmt::format(
         "solver.operator: pattern serves images of one material and void, and this image has solids that "
-        "differ in stiffness. Use operator: factored.");
+        "differ in {}. Use operator: factored.",
+        property_of(model.physics)));
   }
 }
 

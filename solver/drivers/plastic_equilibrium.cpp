@@ -114,22 +114,15 @@ class PlasticEquilibrium::Implementation {
   [[nodiscard]] const LoadState& state() const { return reached_; }
 
   void inspect(const std::function<void(const Solution&)>& use) {
-    const SolvedState solved{matrix_.model(),
-                             matrix_.exact(),
-                             *imposed_,
-                             u_,
-                             system_.scratch(),
-                             options_.precision,
-                             host_load_.void_pressure,
-                             pore_pressures(matrix_.model(), host_load_, *imposed_, u_),
-                             std::span(host_load_.loaded_nodes).first(host_load_.applied_forces),
-                             &matrix_.plastic};
+    SolvedState solved = solved_state(
+        {matrix_.model(), matrix_.exact(), *imposed_, u_, system_.scratch(), options_.precision}, host_load_);
+    solved.plastic = &matrix_.plastic;
     use(Solution(solved));
   }
 
  private:
   void solve_elastic(const Load& load, const NodalVector<float, dofs>& solution, const Monitor& monitor) {
-    const DeviceLoad rhs(*space_.reduction, matrix_.model(), matrix_.projector(), load);
+    const DeviceLoad<dofs> rhs(*space_.reduction, matrix_.model(), matrix_.projector(), load);
     const LinearSystem<dofs>::Task task{&rhs};
     system_.solve(
         {&task, 1}, [&](int /*iteration*/, double residual) { monitor(0, residual); },
@@ -294,7 +287,7 @@ class PlasticEquilibrium::Implementation {
   OwnedVector<double, dofs> u_;
   LoadState now_;
   Load host_load_;
-  std::optional<DeviceLoad> imposed_;
+  std::optional<DeviceLoad<dofs>> imposed_;
   /// It lies in CG's scratch memory, and so must end before CG goes on.
   std::optional<LeasedVector<double, dofs>> residual_;
 

@@ -8,7 +8,7 @@
 namespace feconv {
 
 /// CG iterates with the tangent. The preconditioner and the exact operator stay the elastic ones.
-class TangentSystem final : public StiffnessSystem {
+class TangentSystem final : public StiffnessSystem<dofs> {
  public:
   TangentSystem(Device& device, const Model& on_host, const Supports& supports,
                 std::span<const FreeBody> bodies, const SolverOptions& options, const SteppedLoad& load)

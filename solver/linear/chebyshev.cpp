@@ -160,7 +160,7 @@ void ChebyshevSmoother<T, n>::postsmooth(ConstVector<T, n> rhs, Vector x, Vector
   }
 }
 
-template class ChebyshevSmoother<float, 3>;
-template class ChebyshevSmoother<double, 3>;
+FECONV_INSTANTIATE_CLASS(ChebyshevSmoother, float);
+FECONV_INSTANTIATE_CLASS(ChebyshevSmoother, double);
 
 }  // namespace feconv

@@ -262,14 +262,8 @@ std::unique_ptr<KrylovSolver<n>> conjugate_gradients(const VectorSpace<n>& space
   return std::make_unique<ConjugateGradients<T, Solved, n>>(space, std::move(matrix), solutions);
 }
 
-template std::unique_ptr<KrylovSolver<3>> conjugate_gradients(const VectorSpace<3>&,
-                                                              PreconditionedMatrix<float, 3>,
-                                                              const NodalVector<float, 3>&);
-template std::unique_ptr<KrylovSolver<3>> conjugate_gradients(const VectorSpace<3>&,
-                                                              PreconditionedMatrix<float, 3>,
-                                                              const NodalVector<double, 3>&);
-template std::unique_ptr<KrylovSolver<3>> conjugate_gradients(const VectorSpace<3>&,
-                                                              PreconditionedMatrix<double, 3>,
-                                                              const NodalVector<double, 3>&);
+FECONV_INSTANTIATE(conjugate_gradients, float, float);
+FECONV_INSTANTIATE(conjugate_gradients, float, double);
+FECONV_INSTANTIATE(conjugate_gradients, double, double);
 
 }  // namespace feconv

@@ -313,6 +313,6 @@ bool LinearSystem<n>::promote(std::deque<Case>& cases) {
   return true;
 }
 
-template class LinearSystem<3>;
+FECONV_INSTANTIATE_CLASS(LinearSystem);
 
 }  // namespace feconv

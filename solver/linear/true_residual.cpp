@@ -65,9 +65,7 @@ ResidualNorms residual_at_zero(const VectorSpace<n>& space, ConstVector<double, 
   return measure(space, u, load_magnitude, residual);
 }
 
-template ResidualNorms residual_at_zero(const VectorSpace<3>&, ConstVector<double, 3>, double,
-                                        const NodalVector<double, 3>&);
-template ResidualNorms find_true_residual(const VectorSpace<3>&, const LinearOperator<double, 3>&,
-                                          ConstVector<double, 3>, double, const NodalVector<double, 3>&);
+FECONV_INSTANTIATE(residual_at_zero);
+FECONV_INSTANTIATE(find_true_residual);
 
 }  // namespace feconv

@@ -111,22 +111,19 @@ void fill_at_random(const VectorSpace<n>& space, int seed, const NodalVector<T, 
   space.interface->accumulate(x);
 }
 
-template void copy_scaled(const Device&, double, const ConstVector<float, 3>&, const NodalVector<float, 3>&);
-template void copy_scaled(const Device&, double, const ConstVector<float, 3>&, const NodalVector<double, 3>&);
-template void copy_scaled(const Device&, double, const ConstVector<double, 3>&, const NodalVector<float, 3>&);
-template void copy_scaled(const Device&, double, const ConstVector<double, 3>&,
-                          const NodalVector<double, 3>&);
-template void add_scaled(const Device&, double, const ConstVector<float, 3>&, const NodalVector<double, 3>&);
-template void add_scaled(const Device&, double, const ConstVector<double, 3>&, const NodalVector<double, 3>&);
-template double dot(const VectorSpace<3>&, const ConstVector<float, 3>&, const ConstVector<float, 3>&);
-template double dot(const VectorSpace<3>&, const ConstVector<float, 3>&, const ConstVector<double, 3>&);
-template double dot(const VectorSpace<3>&, const ConstVector<double, 3>&, const ConstVector<double, 3>&);
-template void divide_by_diagonal(const VectorSpace<3>&, float, ConstVector<float, 3>,
-                                 const NodalVector<float, 3>&);
-template void divide_by_diagonal(const VectorSpace<3>&, double, ConstVector<double, 3>,
-                                 const NodalVector<double, 3>&);
-template void keep_free(const VectorSpace<3>&, const NodalVector<double, 3>&);
-template void fill_at_random(const VectorSpace<3>&, int, const NodalVector<float, 3>&);
-template void fill_at_random(const VectorSpace<3>&, int, const NodalVector<double, 3>&);
+FECONV_INSTANTIATE(copy_scaled, float, float);
+FECONV_INSTANTIATE(copy_scaled, float, double);
+FECONV_INSTANTIATE(copy_scaled, double, float);
+FECONV_INSTANTIATE(copy_scaled, double, double);
+FECONV_INSTANTIATE(add_scaled, float);
+FECONV_INSTANTIATE(add_scaled, double);
+FECONV_INSTANTIATE(dot, float, float);
+FECONV_INSTANTIATE(dot, float, double);
+FECONV_INSTANTIATE(dot, double, double);
+FECONV_INSTANTIATE(divide_by_diagonal, float);
+FECONV_INSTANTIATE(divide_by_diagonal, double);
+FECONV_INSTANTIATE(keep_free);
+FECONV_INSTANTIATE(fill_at_random, float);
+FECONV_INSTANTIATE(fill_at_random, double);
 
 }  // namespace feconv

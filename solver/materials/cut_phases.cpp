@@ -5,6 +5,7 @@
 #include <map>
 
 #include "kernels/runtime/host_memory.hpp"
+#include "solver/materials/moduli.hpp"
 
 namespace feconv {
 namespace {
@@ -56,12 +57,12 @@ double CutPhases::Bin::share() const {
 
 CutPhases::CutPhases(const Image& slab, const Communicator& ranks, std::span<const Material> materials,
                      const MaterialMap& map)
-    : slab_(slab), materials_(materials), map_(map), fineness_(greatest_fineness) {
+    : slab_(slab), map_(map), fineness_(greatest_fineness) {
   if (!slab.partial) return;
   for (const Material& material : materials) {
-    const Matrix6 stiffness = material.stiffness.value_or(Matrix6{});
-    mixes_.push_back(material.orientation.empty() && !Phase{.stiffness = stiffness}.is_fluid());
-    least_shear_.push_back(std::min({stiffness[3][3], stiffness[4][4], stiffness[5][5]}));
+    const Phase own = material.is_matter(map.physics()) ? unturned_phase(material, map.physics()) : Phase{};
+    mixes_.push_back(material.orientation.empty() && !own.is_fluid());
+    least_shear_.push_back(least_shear_modulus(own, map.physics()));
   }
   layered_ = is_layered(slab, ranks);
   for (fill_bins(ranks); bins_.size() > most_bins && fineness_ > 1; fill_bins(ranks)) fineness_ /= 2;
@@ -166,7 +167,7 @@ std::vector<double> CutPhases::volumes(std::span<const Index> voxel_counts) cons
       const double value = bin.key.values[part];
       const int material = map_.claim(value).first;
       // What a law leaves without stiffness belongs to no material.
-      if (!materials_[material].stiffness || !map_.kind(value).is_void())
+      if (!map_.is_matter(material) || !map_.kind(value).is_void())
         volumes[material] += part == 0 ? gained : -gained;
     }
   }
@@ -238,7 +239,7 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
         {{pure[kind.material], 1, shares[k]},
          {pure[other.material], double{other.modulus} / kind.modulus, 1 - shares[k]}}};
     const std::array<std::int32_t, 2>& values = bins_[k].key.values;
-    const Lamination layered = laminate(model.phases, laminae, normal, bond_between(values));
+    const Lamination layered = laminate(model.phases, laminae, normal, bond_between(values), model.physics);
     phase = layered.phase;
     model.laminates[laminate_numbers[k]] = layered.laminate;
     if (!model.plastic.laws.empty()) {

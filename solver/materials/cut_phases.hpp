@@ -72,7 +72,6 @@ class CutPhases {
   [[nodiscard]] std::vector<double> sharpened_shares() const;
 
   const Image& slab_;
-  std::span<const Material> materials_;
   const MaterialMap& map_;
   std::vector<bool> mixes_;
   /// For each material. That of a law is for a modulus of 1.

@@ -1,5 +1,6 @@
 // The displacement is continuous, so the laminae's strains differ only by the symmetric product of the normal
 // and some vector. That vector is the one that makes their tractions equal.
+// In conduction the vector has one component. The rows of zeros that this leaves stay zero in an LDLT solve.
 #include "solver/materials/lamination.hpp"
 
 #include <Eigen/Cholesky>
@@ -7,6 +8,7 @@
 
 #include "solver/elasticity.hpp"
 #include "solver/materials/eigen_maps.hpp"
+#include "solver/materials/moduli.hpp"
 
 namespace feconv {
 
@@ -20,11 +22,12 @@ int flat_axis(const Vector3& normal) {
 }
 
 Lamination laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
-                    const Vector3& normal, const LaminaBond& bond) {
+                    const Vector3& normal, const LaminaBond& bond, Physics physics) {
   using Voigt = Eigen::Matrix<double, 6, 1>;
   // From that vector to the strain. Its transpose takes a stress to its traction.
   Eigen::Matrix<double, 6, 3> strain_of = Eigen::Matrix<double, 6, 3>::Zero();
-  for (int k = 0; k < 9; ++k) strain_of(voigt(k / 3, k % 3), k / 3) = normal[k % 3];
+  const int n = components_of(physics);
+  for (int k = 0; k < 3 * n; ++k) strain_of(strain_index(n, k / 3, k % 3), k / 3) = normal[k % 3];
 
   const std::array<const Phase*, 2> pure{&phases[laminae[0].phase], &phases[laminae[1].phase]};
   const std::array<double, 2> shares{laminae[0].share, laminae[1].share};
@@ -59,17 +62,16 @@ Lamination laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& 
   if (!mean_thermal_stress.isZero(0))
     Voigt::Map(phase.expansion.data()) = mean.ldlt().solve(mean_thermal_stress);
   // Rounding must not cost an isotropic mixture its faster kernel.
-  if (bond.ignores_normal() && bond.tied == LaminaBond().tied && lame_constants(pure[0]->stiffness) &&
-      lame_constants(pure[1]->stiffness))
+  if (bond.ignores_normal() && bond.tied == LaminaBond().tied && physics == Physics::elasticity &&
+      lame_constants(pure[0]->stiffness) && lame_constants(pure[1]->stiffness))
     phase.stiffness = stiffness_from_bulk(voigt_bulk(phase.stiffness), voigt_shear(phase.stiffness));
   phase.density = shares[0] * pure[0]->density + shares[1] * pure[1]->density;
   Laminate layered{laminae, as_array(strain_jump)};
   Voigt::Map(layered.thermal_jump.data()) = thermal_jump;
   layered.slip = bond.slip;
   layered.grip = bond.grip;
-  layered.firm_share =
-      1 -
-      bond.grip * shares[voigt_shear(as_array(stiffness[0])) < voigt_shear(as_array(stiffness[1])) ? 0 : 1];
+  const auto shear = [&](int k) { return laminae[k].modulus * least_shear_modulus(*pure[k], physics); };
+  layered.firm_share = 1 - bond.grip * shares[shear(0) < shear(1) ? 0 : 1];
   return {phase, layered, as_array((relief + relief.transpose()) / 2)};
 }
 

@@ -32,6 +32,6 @@ struct Lamination {
 
 /// The laminae name entries of `phases`. The `normal` may have any length but 0.
 Lamination laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& laminae,
-                    const Vector3& normal, const LaminaBond& bond);
+                    const Vector3& normal, const LaminaBond& bond, Physics physics = Physics::elasticity);
 
 }  // namespace feconv

@@ -10,6 +10,7 @@
 #include "kernels/errors.hpp"
 #include "solver/elasticity.hpp"
 #include "solver/materials/image_values.hpp"
+#include "solver/materials/moduli.hpp"
 #include "solver/materials/plastic_materials.hpp"
 #include "solver/materials/voxel_tally.hpp"
 
@@ -18,7 +19,6 @@ namespace {
 
 struct Census {
   const MaterialMap* map = nullptr;
-  std::span<const Material> materials{};
   std::vector<Index> voxels{};
   Index faulty = 0;
   /// The lowest that has a faulty voxel.
@@ -30,7 +30,7 @@ struct Census {
     if (!std::isfinite(modulus)) {
       faulty += count;
       faulty_region = std::min(faulty_region, region);
-    } else if (modulus > 0 || !materials[claim.first].stiffness) {
+    } else if (modulus > 0 || !map->is_matter(claim.first)) {
       voxels[claim.first] += count;
     }
   }
@@ -131,7 +131,7 @@ constexpr std::size_t values_in_a_message = 8;
 
 Census take_census(const Image& image, const Partition& partition, std::span<const Material> materials,
                    const MaterialMap& map) {
-  const Census empty{.map = &map, .materials = materials, .voxels = std::vector<Index>(materials.size())};
+  const Census empty{.map = &map, .voxels = std::vector<Index>(materials.size())};
   if (!map.heeds_regions() || image.regions.empty()) {
     Census census = tally_values(image, partition.ranks, empty);
     if (census.faulty > 0) explain_faulty_voxels(image, partition, materials, map, {});
@@ -179,6 +179,8 @@ void check_values_named(const Material& material) {
 void check_properties(const Material& material) {
   if (material.stiffness) checked_stiffness(*material.stiffness);
   if (material.law) check_law(*material.law);
+  if (material.conductivity) checked_conductivity(*material.conductivity);
+  if (material.conductivity_law) check_law(*material.conductivity_law);
   const Plasticity plasticity = material.plasticity.value_or(Plasticity{});
   for (const PlasticParameter& parameter : plasticity.parameters) {
     if (parameter.law) check_law(*parameter.law);
@@ -200,8 +202,10 @@ std::string material_title(const Material& material) {
          (material.source.empty() ? "" : fmt::format(" ({})", material.source));
 }
 
-void check_material(const Material& material) {
+void check_material(const Material& material, Physics physics) {
   try {
+    if (physics == Physics::conduction && material.stiffness && !material.conductivity)
+      throw InputError("it has no `conductivity`; give it one, or `conductivity: 0` if it insulates");
     check_values_named(material);
     check_properties(material);
     if (material.plasticity) check_plasticity(*material.plasticity, material.stiffness);
@@ -222,13 +226,14 @@ std::vector<Index> count_voxels(const Image& image, const Partition& partition,
   if (std::ranges::any_of(values_of_parts, [&](double value) { return !map.kind(value).is_void(); }))
     return std::move(census.voxels);
   for (std::size_t index = 0; index < materials.size(); ++index) {
-    if (materials[index].stiffness && census.voxels[index] > 0) return std::move(census.voxels);
+    if (map.is_matter(static_cast<int>(index)) && census.voxels[index] > 0) return std::move(census.voxels);
   }
   const ValueListing listing = list_values(image, partition, values_in_a_message);
   if (listing.rows.empty()) throw InputError("the image is all void: the mask is 0 everywhere");
   throw InputError(
-      fmt::format("the image is all void: {}it holds only {}; check which values `materials` makes solid",
-                  image.mask.empty() ? "" : "inside the mask ", values_in_words(listing)));
+      fmt::format("the image is all void: {}it holds only {}; check which values `materials` makes {}",
+                  image.mask.empty() ? "" : "inside the mask ", values_in_words(listing),
+                  map.physics() == Physics::conduction ? "conduct" : "solid"));
 }
 
 }  // namespace feconv

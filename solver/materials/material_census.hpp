@@ -15,7 +15,7 @@ namespace feconv {
 std::string material_title(const Material& material);
 
 /// Throws InputError for a material that is wrong whatever the image holds.
-void check_material(const Material& material);
+void check_material(const Material& material, Physics physics);
 
 /// How many voxels have each material's values. Throws InputError unless every unmasked voxel has one
 /// material, with a finite modulus, and some voxel is solid. The values of the cut voxels' parts count for

@@ -74,8 +74,10 @@ std::size_t ValueClaims::interval_of(double value) const {
   return 2 * (cut - cuts_.begin()) + (cut != cuts_.end() && *cut == value ? 1 : 0);
 }
 
-MaterialMap::MaterialMap(std::span<const Material> materials, bool image_of_floats)
-    : materials_(materials), anywhere_(materials, materials_without_regions(materials), image_of_floats) {
+MaterialMap::MaterialMap(std::span<const Material> materials, Physics physics, bool image_of_floats)
+    : materials_(materials),
+      physics_(physics),
+      anywhere_(materials, materials_without_regions(materials), image_of_floats) {
   std::vector<std::pair<std::vector<int>, Claim>> named;
   const auto of_region = [&](Region region) -> auto& {
     named.resize(std::max<std::size_t>(named.size(), region - cap_region + 1));
@@ -103,8 +105,8 @@ Claim MaterialMap::claim(double value, Region region) const {
 }
 
 float MaterialMap::modulus(int material, double value) const {
-  if (!materials_[material].stiffness) return 0;
-  const auto& law = materials_[material].law;
+  if (!is_matter(material)) return 0;
+  const auto& law = materials_[material].law_in(physics_);
   if (!law) return 1;
   const auto modulus = static_cast<float>(law_modulus(*law, value));
   return modulus < std::numeric_limits<float>::min() ? 0 : modulus;

@@ -53,7 +53,10 @@ class ValueClaims {
 class MaterialMap {
  public:
   /// For an image of floats, labels and ends are rounded to float, so that 0.1 names the stored 0.1.
-  MaterialMap(std::span<const Material> materials, bool image_of_floats);
+  MaterialMap(std::span<const Material> materials, Physics physics, bool image_of_floats);
+
+  [[nodiscard]] Physics physics() const { return physics_; }
+  [[nodiscard]] bool is_matter(int material) const { return materials_[material].is_matter(physics_); }
 
   /// Whether a voxel's region can bear on its material.
   [[nodiscard]] bool heeds_regions() const { return !regions_.empty(); }
@@ -75,6 +78,7 @@ class MaterialMap {
   };
 
   std::span<const Material> materials_;
+  Physics physics_;
   ValueClaims anywhere_;
   /// From `cap_region` up to the last that a material names.
   std::vector<RegionClaims> regions_;

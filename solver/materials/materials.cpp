@@ -12,6 +12,7 @@
 #include "solver/elasticity.hpp"
 #include "solver/materials/cut_phases.hpp"
 #include "solver/materials/material_census.hpp"
+#include "solver/materials/moduli.hpp"
 #include "solver/materials/orientations.hpp"
 #include "solver/materials/plastic_materials.hpp"
 #include "solver/materials/voxel_tally.hpp"
@@ -128,15 +129,11 @@ struct PhaseBlock {
   }
 };
 
-bool is_isotropic(const Material& material) {
-  const Vector3 expansion = material.expansion.value_or(Vector3{});
-  return lame_constants(*material.stiffness) && expansion[0] == expansion[1] && expansion[0] == expansion[2];
-}
-
-std::optional<OrientationArray> orientation_array(const Image& image, const Material& material) {
-  if (material.orientation.empty() || !material.stiffness) return {};
+std::optional<OrientationArray> orientation_array(const Image& image, const Material& material,
+                                                  Physics physics) {
+  if (material.orientation.empty() || !material.is_matter(physics)) return {};
   const OrientationArray array(image, material);
-  return is_isotropic(material) ? std::nullopt : std::optional(array);
+  return is_isotropic(unturned_phase(material, physics), physics) ? std::nullopt : std::optional(array);
 }
 
 /// The distinct ones in the slab's part of the material's `voxels` voxels, ascending.
@@ -180,20 +177,17 @@ std::vector<Orientation> find_orientations(const KindReader& reader, const Model
   return all;
 }
 
-void append_phases(const Material& material, int index, const PhaseBlock& block, std::vector<Phase>& phases) {
-  const Matrix6 stiffness = checked_stiffness(*material.stiffness);
+void append_phases(const Material& material, int index, const PhaseBlock& block, Physics physics,
+                   std::vector<Phase>& phases) {
+  Phase own = unturned_phase(material, physics);
+  own.material = index;
   const Index count = block.array ? std::ssize(block.orientations) : 1;
   phases.resize(block.first + count);
 #pragma omp parallel for if (count > 1)
   for (Index phase = 0; phase < count; ++phase) {
     const Matrix3 rotation =
         block.array ? block.array->rotation(block.orientations[phase]) : bunge_rotation(material.euler);
-    phases[block.first + phase] = {
-        .stiffness = rotated_stiffness(stiffness, rotation),
-        .expansion = rotated_expansion(material.expansion.value_or(Vector3{}), rotation),
-        .density = material.density.value_or(0),
-        .young = voigt_young(stiffness),
-        .material = index};
+    phases[block.first + phase] = turned_phase(own, physics, rotation);
   }
 }
 
@@ -231,11 +225,11 @@ void fill_voxels(const KindReader& reader, std::span<const PhaseBlock> blocks, b
   });
 }
 
-void check_materials(const Image& image, std::span<const Material> materials) {
+void check_materials(const Image& image, std::span<const Material> materials, Physics physics) {
   if (!image.regions.empty() && (std::ssize(image.regions) != product(image.size) || image.partial))
     throw InputError("an image with regions needs one for each voxel, and whole voxels");
   for (const Material& material : materials) {
-    check_material(material);
+    check_material(material, physics);
     if (!material.regions.empty() && image.regions.empty()) {
       throw InputError(fmt::format("{}: it names a region, and the image has none; give `mesh.regions`",
                                    material_title(material)));
@@ -245,9 +239,10 @@ void check_materials(const Image& image, std::span<const Material> materials) {
 
 }  // namespace
 
-std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const Material> materials) {
-  check_materials(image, materials);
-  const MaterialMap map(materials, holds_floats(image));
+std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const Material> materials,
+                                            Physics physics) {
+  check_materials(image, materials, physics);
+  const MaterialMap map(materials, physics, holds_floats(image));
   std::vector<std::uint8_t> solid = large_vector<std::uint8_t>(product(image.size));
   const auto pass = [&](const auto& values) {
 #pragma omp parallel for
@@ -261,8 +256,9 @@ std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const 
   return solid;
 }
 
-std::vector<std::uint32_t> number_materials(const Image& image, std::span<const Material> materials) {
-  const MaterialMap map(materials, holds_floats(image));
+std::vector<std::uint32_t> number_materials(const Image& image, std::span<const Material> materials,
+                                            Physics physics) {
+  const MaterialMap map(materials, physics, holds_floats(image));
   std::vector<std::uint32_t> numbers = large_vector<std::uint32_t>(product(image.size));
   KindReader(image, map).for_each_row([&](Index first, std::span<const VoxelKind> kinds) {
     std::ranges::transform(kinds, numbers.begin() + first,
@@ -272,9 +268,9 @@ std::vector<std::uint32_t> number_materials(const Image& image, std::span<const 
 }
 
 Assignment assign_materials(const Image& slab, const Partition& partition,
-                            std::span<const Material> materials, const Periodic& periodic) {
-  check_materials(slab, materials);
-  const MaterialMap map(materials, holds_floats(slab));
+                            std::span<const Material> materials, const Periodic& periodic, Physics physics) {
+  check_materials(slab, materials, physics);
+  const MaterialMap map(materials, physics, holds_floats(slab));
   const KindReader reader(slab, map);
   const CutPhases cuts(slab, partition.ranks, materials, map);
   // It may throw, and GCC 12 would then destroy a nested aggregate before it twice.
@@ -286,7 +282,8 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
                                   .periodic = periodic,
                                   .phases = {Phase{}},
                                   .material_count = static_cast<int>(materials.size()),
-                                  .ranks = partition.ranks},
+                                  .ranks = partition.ranks,
+                                  .physics = physics},
                         .volumes = std::move(volumes)};
   Model& model = assignment.model;
 
@@ -296,8 +293,8 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
   for (int index = 0; index < model.material_count; ++index) {
     const Material& material = materials[index];
     PhaseBlock& block = blocks[index + 1];
-    block.array = orientation_array(slab, material);
-    if (!material.stiffness || assignment.volumes[index] == 0) continue;
+    block.array = orientation_array(slab, material, physics);
+    if (!material.is_matter(physics) || assignment.volumes[index] == 0) continue;
     block.first = pure_phases[index] = static_cast<std::uint32_t>(model.phases.size());
     if (block.array) {
       block.orientations =
@@ -305,11 +302,12 @@ Assignment assign_materials(const Image& slab, const Partition& partition,
       require_host_bytes(static_cast<double>((block.first + block.orientations.size()) * sizeof(Phase)),
                          "a stiffness for each of the voxels' orientations");
     }
-    append_phases(material, index, block, model.phases);
-    graded = graded || material.law.has_value();
+    append_phases(material, index, block, physics, model.phases);
+    graded = graded || material.law_in(physics).has_value();
   }
 
-  model.plastic = plastic_materials(slab, partition.ranks, materials, map);
+  if (physics == Physics::elasticity)
+    model.plastic = plastic_materials(slab, partition.ranks, materials, map);
   cuts.add_phases(pure_phases, voxel_counts, model);
   model.phase_of_voxel = narrowest_image(model.phases.size());
   std::visit([&](auto& phases) { fill_voxels(reader, blocks, graded, phases, model); }, model.phase_of_voxel);

@@ -20,21 +20,24 @@ struct Assignment {
 
 /// Flags the voxels that are not void, [z][y][x]. One whose material is at fault counts too, so that it stays
 /// in the image for `assign_materials` to explain.
-std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const Material> materials);
+std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const Material> materials,
+                                            Physics physics = Physics::elasticity);
 
 /// For each voxel, its material's position in the list counted from 1, or 0 in the void.
-std::vector<std::uint32_t> number_materials(const Image& image, std::span<const Material> materials);
+std::vector<std::uint32_t> number_materials(const Image& image, std::span<const Material> materials,
+                                            Physics physics = Physics::elasticity);
 
 /// MaterialMap says which material a voxel gets. Masked voxels are void whatever their value. Throws
 /// InputError for a value with no material or with two, NaN, a material that could give negative energy, or
 /// an image that is all void; ResourceError if the model would not fit in memory. All ranks call it, and each
 /// gets a phase of every solid that the whole image holds.
 Assignment assign_materials(const Image& slab, const Partition& partition,
-                            std::span<const Material> materials, const Periodic& periodic);
+                            std::span<const Material> materials, const Periodic& periodic,
+                            Physics physics = Physics::elasticity);
 
 inline Assignment assign_materials(const Image& image, std::span<const Material> materials,
-                                   const Periodic& periodic) {
-  return assign_materials(image, Partition{image.size}, materials, periodic);
+                                   const Periodic& periodic, Physics physics = Physics::elasticity) {
+  return assign_materials(image, Partition{image.size}, materials, periodic, physics);
 }
 
 }  // namespace feconv

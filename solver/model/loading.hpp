@@ -1,8 +1,10 @@
 // Supports and loads as the equations see them: on numbered nodes, in the user's units.
+// A temperature or a flow is the first component of its triple, and the others are zero.
 // Numbers are those of the whole image, and a rank lists only nodes of its slab.
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -50,6 +52,13 @@ struct Load {
   std::vector<double> pore_pressures{};
   /// The first so many of `forces` are the user's own, and the rest those of the pressures.
   std::size_t applied_forces = 0;
+  /// In conduction, the temperature at which the unknown is zero. Only differences then meet the rounding.
+  double datum = 0;
+
+  /// Those on which the user puts a force.
+  [[nodiscard]] std::span<const Index> forced_nodes() const {
+    return std::span(loaded_nodes).first(applied_forces);
+  }
 };
 
 /// Consecutive nodes along x, all in one body.

@@ -18,11 +18,13 @@ namespace feconv {
 /// What a voxel holds: a material in one orientation, in the image's axes. In a cut voxel, the stiffness, the
 /// expansion and the density are those of the voxel as a whole, and the rest those of its main solid.
 struct Phase {
+  /// In conduction it is the conductivity, in the first three rows and columns.
   Matrix6 stiffness{};
   /// Strain per degree.
   Vector6 expansion{};
   double density = 0;
   /// The modulus of the energy-equivalent strain: Young's, or its Voigt average in a crystal. 0 in a fluid.
+  /// In conduction, the mean over all directions of the conductivity.
   double young = 0;
   /// Its index in Problem::materials; -1 for the void.
   int material = -1;
@@ -106,6 +108,9 @@ struct Model {
   /// The same on all ranks.
   std::vector<Laminate> laminates{};
   PlasticMaterials plastic{};
+  Physics physics = Physics::elasticity;
+
+  [[nodiscard]] int components() const { return components_of(physics); }
 
   /// A sum over all ranks counts the shared pores on the first.
   [[nodiscard]] Index first_counted_pore() const { return ranks.first() ? 0 : pores.shared; }

@@ -104,11 +104,11 @@ Index number_blocks(Device& device, const Sparsity& sparsity, Buffer<BlockEntry>
 }
 
 /// Assembles a block from the elements that share the row's node, or adds those of a later part.
-template <class T>
+template <class T, int n>
 struct BlockAssembly {
   NodeLists nodes;
-  ElementPart elements;
-  StoredBlocks<T> blocks;
+  ElementPart<n> elements;
+  StoredBlocks<T, n> blocks;
 
   /// Calls add(element, the row's corner, the element's nodes, block) for each of the row's elements in the
   /// part.
@@ -117,33 +117,29 @@ struct BlockAssembly {
     const Index first = nodes.lists.copies[nodes.lists.starts[row]] / 8;
     const Index last = nodes.lists.copies[nodes.lists.starts[row + 1] - 1] / 8;
     if (first >= elements.end || last < elements.first) return;
-    Block block{};
+    Block<n> block{};
     if (!elements.has(first)) {
-      const std::array<T, block_entries> so_far = blocks.at(row, entry);
-      for (int k = 0; k < block_entries; ++k) block[k] = so_far[k];
+      const auto so_far = blocks.at(row, entry);
+      for (int k = 0; k < n * n; ++k) block[k] = so_far[k];
     }
     for (Index k = nodes.lists.starts[row]; k < nodes.lists.starts[row + 1]; ++k) {
       const std::int32_t copy = nodes.lists.copies[k];
       if (elements.has(copy / 8)) add(elements[copy / 8], copy % 8, nodes.nodes(k), block);
     }
-    BlockHead<T> head{};
-    FECONV_UNROLL
-    for (int k = 0; k < block_entries - 1; ++k) head.values[k] = static_cast<T>(block[k]);
-    blocks.heads[entry.block] = head;
-    blocks.tails[entry.block] = static_cast<T>(block.back());
+    blocks.store(entry, block);
   }
 };
 
 /// The blocks right of the diagonal.
-template <class T>
-struct GatherBlocks : BlockAssembly<T> {
+template <class T, int n>
+struct GatherBlocks : BlockAssembly<T, n> {
   const std::int32_t* rows;
 
   FECONV_HD void operator()(Index k) const {
     const BlockEntry entry = this->blocks.entries[k];
     if (entry.column <= rows[k]) return;
     this->assemble(rows[k], entry,
-                   [&](const CoarseElement& element, int a, const std::int32_t* corners, Block& block) {
+                   [&](const CoarseElement<n>& element, int a, const std::int32_t* corners, Block<n>& block) {
                      // The corners are found first, so that the threads of a GPU's warp all load their blocks
                      // at once.
                      unsigned matches = 0;
@@ -155,54 +151,58 @@ struct GatherBlocks : BlockAssembly<T> {
 };
 
 /// A diagonal block gets the whole row's sum, and so takes far longer than another.
-template <class T>
-struct GatherRowSums : BlockAssembly<T> {
+template <class T, int n>
+struct GatherRowSums : BlockAssembly<T, n> {
   const Index* row_starts;
   Columns<double> diagonal;
 
   FECONV_HD void operator()(Index row) const {
     const BlockEntry* entry = this->blocks.entries + row_starts[row];
     while (entry->column != row) ++entry;
-    Block own{};
-    this->assemble(row, *entry, [&](const CoarseElement& element, int a, const std::int32_t*, Block& block) {
-      for (int b = 0; b < 8; ++b) element.add_block(a, b, 1, block);
-      element.add_block(a, a, 1, own);
-    });
+    Block<n> own{};
+    this->assemble(row, *entry,
+                   [&](const CoarseElement<n>& element, int a, const std::int32_t*, Block<n>& block) {
+                     for (int b = 0; b < 8; ++b) element.add_block(a, b, 1, block);
+                     element.add_block(a, a, 1, own);
+                   });
     // Where a periodic element meets itself, the true diagonal may cancel to rounding. This one cannot.
-    for (Index c = 0; c < dofs; ++c) diagonal[{row, c}] += own[(dofs + 1) * c];
+    for (Index c = 0; c < n; ++c) diagonal[{row, c}] += own[(n + 1) * c];
   }
 };
 
 /// What `weight_diagonal` needs of a row: for each component, the sum of squares of the off-diagonal blocks
 /// over their columns' diagonal; and then the true diagonal block.
-constexpr int row_sum_count = dofs + block_entries;
-using RowSums = std::array<double, row_sum_count>;
+template <int n>
+constexpr int row_sum_count = n + n* n;
+template <int n>
+using RowSums = std::array<double, row_sum_count<n>>;
 
-template <class T>
+template <class T, int n>
 struct SumRow {
-  StoredBlocks<T> blocks;
+  StoredBlocks<T, n> blocks;
   const InverseDiagonal* plain;
   Columns<double> totals;
 
-  [[nodiscard]] FECONV_HD RowSums term(int /*system*/, Index row, Index entry) const {
-    RowSums sums{};
+  [[nodiscard]] FECONV_HD RowSums<n> term(int /*system*/, Index row, Index entry) const {
+    RowSums<n> sums{};
     const Index column = blocks.entries[entry].column;
-    const std::array<T, block_entries> values = blocks.at(row, blocks.entries[entry]);
+    const auto values = blocks.at(row, blocks.entries[entry]);
     FECONV_UNROLL
-    for (int k = 0; k < block_entries; ++k) {
+    for (int k = 0; k < n * n; ++k) {
       const double value = values[k];
-      if (column != row) sums[k / dofs] += value * value * plain[column][k % dofs];
-      sums[dofs + k] = column == row ? value : -value;
+      if (column != row) sums[k / n] += value * value * plain[column][k % n];
+      sums[n + k] = column == row ? value : -value;
     }
     return sums;
   }
-  FECONV_HD void finish(int /*system*/, Index row, const RowSums& sums) const {
+  FECONV_HD void finish(int /*system*/, Index row, const RowSums<n>& sums) const {
     FECONV_UNROLL
-    for (int k = 0; k < row_sum_count; ++k) totals[{row, k}] = sums[k];
+    for (int k = 0; k < row_sum_count<n>; ++k) totals[{row, k}] = sums[k];
   }
 };
 
-Buffer<InverseDiagonal> plain_diagonal(Device& device, const NodalVector<double, dofs> entries) {
+template <int n>
+Buffer<InverseDiagonal> plain_diagonal(Device& device, const NodalVector<double, n> entries) {
   Buffer<InverseDiagonal> buffer(device, entries.stride);
   InverseDiagonal* plain = buffer.data();
   for_each(device, buffer.size(),
@@ -213,15 +213,16 @@ Buffer<InverseDiagonal> plain_diagonal(Device& device, const NodalVector<double,
 /// The corners of a sliver have nearly the same shape function, and over the plain diagonal a few such nodes
 /// would set the largest eigenvalue for the whole level. So each entry is weighted by the sum of squares of
 /// its row in the diagonally scaled matrix, which is about the number of unknowns that act alike.
+template <int n>
 void weight_diagonal(Device& device, const Columns<double> sums, Buffer<InverseDiagonal>& buffer) {
   InverseDiagonal* inverse = buffer.data();
   for_each(device, buffer.size(), [=] FECONV_HD(Index row) {
     const InverseDiagonal own = inverse[row];
-    NodeValues<double> diagonal{};
-    for (int i = 0; i < dofs; ++i) {
+    NodeValues<double, n> diagonal{};
+    for (int i = 0; i < n; ++i) {
       double squares = sums[{row, i}];
-      for (int k = 0; k < dofs; ++k) {
-        const double entry = sums[{row, dofs + dofs * i + k}];
+      for (int k = 0; k < n; ++k) {
+        const double entry = sums[{row, n + n * i + k}];
         squares += entry * entry * own[k];
       }
       if (own.is_free(i)) diagonal[i] = fmax(squares * own[i], 1.0) / own[i];
@@ -231,88 +232,92 @@ void weight_diagonal(Device& device, const Columns<double> sums, Buffer<InverseD
 }
 
 /// A thread takes a group of so many systems, and loads each block once for them all.
-template <PassKind kind, class T, int group>
+template <PassKind kind, class T, int n, int group>
 struct MultiplyBlocks {
-  using Products = std::array<T, std::size_t{dofs} * group>;
+  using Products = std::array<T, std::size_t{n} * group>;
 
-  Pass<T, dofs> pass;
-  StoredBlocks<T> blocks;
+  Pass<T, n> pass;
+  StoredBlocks<T, n> blocks;
 
   [[nodiscard]] FECONV_INLINE Products term(int of_group, Index in_range, Index entry) const {
     const Index row = pass.rows.begin + in_range;
     const BlockEntry stored = blocks.entries[entry];
     const Index column = stored.column;
-    const std::array<T, block_entries> values = blocks.at(row, stored);
+    const auto values = blocks.at(row, stored);
     const T own_share = column == row ? 0 : 1;
     Products sums{};
     FECONV_UNROLL
-    for (int k = 0; k < group * dofs; ++k) {
-      const auto x = pass.x.system(group * of_group + k / dofs);
-      const int c = k % dofs;
+    for (int k = 0; k < group * n; ++k) {
+      const auto x = pass.x.system(group * of_group + k / n);
+      const int c = k % n;
       const T difference = x(c, column) - own_share * x(c, row);
       FECONV_UNROLL
-      for (int i = 0; i < dofs; ++i) sums[k - c + i] += values[dofs * i + c] * difference;
+      for (int i = 0; i < n; ++i) sums[k - c + i] += values[n * i + c] * difference;
     }
     return sums;
   }
   FECONV_INLINE void finish(int of_group, Index in_range, const Products& sums) const {
     FECONV_UNROLL
     for (int k = 0; k < group; ++k) {
-      finish_node<kind>(pass, group * of_group + k, pass.rows.begin + in_range,
-                        {sums[dofs * k], sums[dofs * k + 1], sums[dofs * k + 2]});
+      NodeValues<T, n> product{};
+      FECONV_UNROLL
+      for (int c = 0; c < n; ++c) product[c] = sums[n * k + c];
+      finish_node<kind>(pass, group * of_group + k, pass.rows.begin + in_range, product);
     }
   }
 };
 
-template <int group, class T>
-void multiply_in_groups(const Device& device, const StoredBlocks<T>& blocks, const Index* row_starts,
-                        const Pass<T, dofs>& pass) {
+template <int group, class T, int n>
+void multiply_in_groups(const Device& device, const StoredBlocks<T, n>& blocks, const Index* row_starts,
+                        const Pass<T, n>& pass) {
   with_kind(pass.kind, [&](auto kind) {
     constexpr PassKind known = decltype(kind)::value;
     if constexpr (writes_out(known)) {
       sum_rows(device, pass.x.systems / group, pass.rows.count(), row_starts + pass.rows.begin,
-               MultiplyBlocks<known, T, group>{pass, blocks});
+               MultiplyBlocks<known, T, n, group>{pass, blocks});
     }
   });
 }
 
 }  // namespace
 
-template <class T>
-BlockMatrix<T>::BlockMatrix(Device& device, const CoarseMesh& mesh, const ElementMatrices& elements)
+template <class T, int n>
+BlockMatrix<T, n>::BlockMatrix(Device& device, const CoarseMesh& mesh, const ElementMatrices<n>& elements)
     : device_(device) {
   Sparsity sparsity = find_sparsity(device, mesh);
   entries_ = Buffer<BlockEntry>(device, sparsity.columns.size());
-  heads_ = Buffer<BlockHead<T>>(device, number_blocks(device, sparsity, entries_));
-  tails_ = Buffer<T>(device, heads_.size());
+  tails_ = Buffer<T>(device, number_blocks(device, sparsity, entries_));
+  if (n > 1) heads_ = Buffer<BlockHead<T, n>>(device, tails_.size());
   row_starts_ = std::move(sparsity.row_starts);
-  const StoredBlocks<T> blocks{entries_.data(), heads_.data(), tails_.data()};
+  const StoredBlocks<T, n> blocks{entries_.data(), heads_.data(), tails_.data()};
   const Index rows = mesh.node_count();
   // Taken as vectors, the sums can be accumulated across ranks.
-  const OwnedVector<double, dofs> vectors(device, rows, row_sum_count / dofs);
+  const OwnedVector<double, n> vectors(device, rows, row_sum_count<n> / n);
   const Columns<double> sums = vectors.columns();
   const NodeLists nodes{mesh.node_elements()};
-  elements.for_each_part([&](const ElementPart& part) {
-    const BlockAssembly<T> assembly{nodes, part, blocks};
-    for_each(device, entries_.size(), GatherBlocks<T>{assembly, sparsity.rows.data()});
-    for_each(device, rows, GatherRowSums<T>{assembly, row_starts_.data(), sums});
+  elements.for_each_part([&](const ElementPart<n>& part) {
+    const BlockAssembly<T, n> assembly{nodes, part, blocks};
+    for_each(device, entries_.size(), GatherBlocks<T, n>{assembly, sparsity.rows.data()});
+    for_each(device, rows, GatherRowSums<T, n>{assembly, row_starts_.data(), sums});
   });
   mesh.interface.accumulate(vectors.system(0));
   diagonal_ = plain_diagonal(device, vectors.system(0));
-  sum_rows(device, 1, rows, row_starts_.data(), SumRow<T>{blocks, diagonal_.data(), sums});
+  sum_rows(device, 1, rows, row_starts_.data(), SumRow<T, n>{blocks, diagonal_.data(), sums});
   for (int k = 0; k < vectors.systems; ++k) mesh.interface.accumulate(vectors.system(k));
-  weight_diagonal(device, sums, diagonal_);
+  weight_diagonal<n>(device, sums, diagonal_);
 }
 
-template <class T>
-void BlockMatrix<T>::apply(const Pass<T, dofs>& pass) const {
+template <class T, int n>
+void BlockMatrix<T, n>::apply(const Pass<T, n>& pass) const {
   assert(pass.sums == nullptr);
-  Pass<T, dofs> within = pass;
+  Pass<T, n> within = pass;
   within.rows = pass.rows.within(diagonal_.size());
-  const StoredBlocks<T> blocks{entries_.data(), heads_.data(), tails_.data()};
+  const StoredBlocks<T, n> blocks{entries_.data(), heads_.data(), tails_.data()};
   const Index* starts = row_starts_.data();
   if constexpr (std::is_same_v<T, float>) {
-    if (!device_.is_cuda()) return cpu::multiply_blocks(blocks, starts, within);
+    if constexpr (n == dofs) {
+      if (!device_.is_cuda()) return cpu::multiply_blocks(blocks, starts, within);
+    }
     // A small level waits on latency, and would rather have more threads.
     const bool large = within.rows.count() >= 8192;
     if (large && pass.x.systems % 3 == 0) return multiply_in_groups<3>(device_, blocks, starts, within);
@@ -321,7 +326,7 @@ void BlockMatrix<T>::apply(const Pass<T, dofs>& pass) const {
   multiply_in_groups<1>(device_, blocks, starts, within);
 }
 
-template class BlockMatrix<float>;
-template class BlockMatrix<double>;
+FECONV_INSTANTIATE_CLASS(BlockMatrix, float);
+FECONV_INSTANTIATE_CLASS(BlockMatrix, double);
 
 }  // namespace feconv

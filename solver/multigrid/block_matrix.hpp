@@ -8,14 +8,14 @@ namespace feconv {
 
 /// It acts on differences from the row's own node, and keeps the row's sum in place of the diagonal block.
 /// Rounding the blocks to float then leaves a translation free, as it must for stiff grains in a soft matrix.
-template <class T>
-class BlockMatrix final : public LinearOperator<T, dofs> {
+template <class T, int n>
+class BlockMatrix final : public LinearOperator<T, n> {
  public:
   /// Assembles this rank's elements. The diagonal is that of all ranks'.
-  BlockMatrix(Device& device, const CoarseMesh& mesh, const ElementMatrices& elements);
+  BlockMatrix(Device& device, const CoarseMesh& mesh, const ElementMatrices<n>& elements);
 
   /// It takes no sums: finish_pass does, from a product.
-  void apply(const Pass<T, dofs>& pass) const override;
+  void apply(const Pass<T, n>& pass) const override;
 
   [[nodiscard]] const InverseDiagonal* diagonal() const { return diagonal_.data(); }
 
@@ -23,7 +23,7 @@ class BlockMatrix final : public LinearOperator<T, dofs> {
   Device& device_;
   Buffer<Index> row_starts_;
   Buffer<BlockEntry> entries_;
-  Buffer<BlockHead<T>> heads_;
+  Buffer<BlockHead<T, n>> heads_;
   Buffer<T> tails_;
   Buffer<InverseDiagonal> diagonal_;
 };

@@ -65,9 +65,10 @@ FECONV_INLINE T corner_weight(int corner, const Triple<T>& point) {
 
 /// An element matrix. It is symmetric, so it keeps the blocks between corners a <= b. Galerkin products stay
 /// in double down to the last level, where a rigid motion must be told from one of little energy.
+template <int n>
 struct CoarseElement {
   static constexpr int pairs = 36;
-  std::array<Block, pairs> blocks;
+  std::array<Block<n>, pairs> blocks;
 
   static constexpr int pair(int a, int b) { return b * (b + 1) / 2 + a; }
   static constexpr std::array<int, 2> corners_of_pair(int index) {
@@ -76,10 +77,10 @@ struct CoarseElement {
     return {index - pair(0, b), b};
   }
 
-  FECONV_INLINE void add_block(int a, int b, double weight, Block& to) const {
-    const Block& block = blocks[a <= b ? pair(a, b) : pair(b, a)];
+  FECONV_INLINE void add_block(int a, int b, double weight, Block<n>& to) const {
+    const Block<n>& block = blocks[a <= b ? pair(a, b) : pair(b, a)];
     FECONV_UNROLL
-    for (int k = 0; k < block_entries; ++k) to[k] += weight * block[a <= b ? k : transposed_entry(k)];
+    for (int k = 0; k < n * n; ++k) to[k] += weight * block[a <= b ? k : transposed_entry<n>(k)];
   }
 };
 

@@ -142,21 +142,22 @@ void drop_specks(Device& device, const CoarseMesh& fine, const std::int32_t* spe
 }
 
 /// Adds a part's share of the Galerkin product P^T K P, one block of a coarse element a thread.
+template <int n>
 struct ProjectElements {
   Children children;
   CopyLists agglomerates;
-  ElementPart fine;
+  ElementPart<n> fine;
   Brick* bricks;
-  CoarseElement* coarse;
+  CoarseElement<n>* coarse;
 
   FECONV_HD void operator()(Index thread) const {
-    const Index parent = thread / CoarseElement::pairs;
-    const int pair = static_cast<int>(thread % CoarseElement::pairs);
-    const auto [a, b] = CoarseElement::corners_of_pair(pair);
+    const Index parent = thread / CoarseElement<n>::pairs;
+    const int pair = static_cast<int>(thread % CoarseElement<n>::pairs);
+    const auto [a, b] = CoarseElement<n>::corners_of_pair(pair);
     const Index first_child = agglomerates.copies[agglomerates.starts[parent]];
     if (first_child >= fine.end || agglomerates.copies[agglomerates.starts[parent + 1] - 1] < fine.first)
       return;
-    Block block = fine.has(first_child) ? Block{} : coarse[parent].blocks[pair];
+    Block<n> block = fine.has(first_child) ? Block<n>{} : coarse[parent].blocks[pair];
     for (Index k = agglomerates.starts[parent]; k < agglomerates.starts[parent + 1]; ++k) {
       const Index child = agglomerates.copies[k];
       if (!fine.has(child)) continue;
@@ -168,8 +169,8 @@ struct ProjectElements {
         of_b[corner] = corner_weight(b, point);
       }
       for (int m = 0; m < 8; ++m) {
-        for (int n = 0; n < 8 && of_a[m] > 0; ++n) {
-          if (of_b[n] > 0) fine[child].add_block(m, n, of_a[m] * of_b[n], block);
+        for (int l = 0; l < 8 && of_a[m] > 0; ++l) {
+          if (of_b[l] > 0) fine[child].add_block(m, l, of_a[m] * of_b[l], block);
         }
       }
     }
@@ -194,8 +195,9 @@ Sides<Buffer<InterfaceCorners>> corners_of_interface_nodes(Device& device, const
 
 }  // namespace
 
-Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices& fine_elements,
-                        const Buffer<std::int32_t>& speck_centres) {
+template <int n>
+Coarsening<n> coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices<n>& fine_elements,
+                           const Buffer<std::int32_t>& speck_centres) {
   CoarseGrid grid = fine.grid;
   const Triple<bool> joins = axes_to_coarsen(fine);
   std::vector<AxisChild> table;
@@ -216,17 +218,19 @@ Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMat
 
   const GatherScatter members(device, agglomerates.set_of_item, agglomerates.count);
   Buffer<Brick> bricks(device, agglomerates.count);
-  Buffer<CoarseElement> elements(device, agglomerates.count);
-  fine_elements.for_each_part([&](const ElementPart& part) {
-    for_each(device, agglomerates.count * CoarseElement::pairs,
-             ProjectElements{children, members.lists(), part, bricks.data(), elements.data()});
+  Buffer<CoarseElement<n>> elements(device, agglomerates.count);
+  fine_elements.for_each_part([&](const ElementPart<n>& part) {
+    for_each(device, agglomerates.count * CoarseElement<n>::pairs,
+             ProjectElements<n>{children, members.lists(), part, bricks.data(), elements.data()});
   });
   SetNumbers nodes = corners.number_sets();
   Interface interface = merge_across_interface(
       device, fine.interface, corners_of_interface_nodes(device, fine.interface, points.data()), nodes);
   return {
       CoarseMesh::from(device, std::move(grid), std::move(bricks), std::move(nodes), std::move(interface)),
-      ElementMatrices(std::move(elements)), std::move(points)};
+      ElementMatrices<n>(std::move(elements)), std::move(points)};
 }
+
+FECONV_INSTANTIATE(coarsen_mesh);
 
 }  // namespace feconv

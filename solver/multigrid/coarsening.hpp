@@ -12,16 +12,18 @@ struct ParentPoint {
   std::int32_t element;
 };
 
+template <int n>
 struct Coarsening {
   CoarseMesh mesh;
   /// P^T K P, agglomerate by agglomerate.
-  ElementMatrices elements;
+  ElementMatrices<n> elements;
   /// Of the finer mesh's nodes.
   Buffer<ParentPoint> points;
 };
 
 /// The specks that `speck_centres` names, as find_speck_centres gives them, get no coarser elements.
-Coarsening coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices& fine_elements,
-                        const Buffer<std::int32_t>& speck_centres);
+template <int n>
+Coarsening<n> coarsen_mesh(Device& device, const CoarseMesh& fine, const ElementMatrices<n>& fine_elements,
+                           const Buffer<std::int32_t>& speck_centres);
 
 }  // namespace feconv

@@ -20,7 +20,7 @@ FECONV_INLINE Four values_at(const ConstVector<float, dofs>& x, Index node) {
 template <bool transposed>
 class SideSum {
  public:
-  FECONV_INLINE void add(const StoredBlocks<float>& blocks, std::uint32_t block, Four x) {
+  FECONV_INLINE void add(const StoredBlocks<float, dofs>& blocks, std::uint32_t block, Four x) {
     std::array<Four, 2> head{};
     std::memcpy(head.data(), &blocks.heads[block], sizeof(head));
     if constexpr (transposed) {
@@ -35,7 +35,7 @@ class SideSum {
 
   FECONV_INLINE void add_to(NodeValues<float>& sum) const {
     FECONV_UNROLL
-    for (int k = 0; k < block_entries - 1; ++k)
+    for (int k = 0; k < dofs * dofs - 1; ++k)
       sum[transposed ? k % dofs : k / dofs] += k < 4 ? front_[k % 4] : back_[k % 4];
     sum[2] += tail_[2];
   }
@@ -46,7 +46,7 @@ class SideSum {
   Four tail_{};
 };
 
-FECONV_INLINE NodeValues<float> multiply_row(const StoredBlocks<float>& blocks, const Index* row_starts,
+FECONV_INLINE NodeValues<float> multiply_row(const StoredBlocks<float, dofs>& blocks, const Index* row_starts,
                                              Index row, const ConstVector<float, dofs>& x) {
   const Four own = values_at(x, row);
   const BlockEntry* entry = blocks.entries + row_starts[row];
@@ -64,7 +64,7 @@ FECONV_INLINE NodeValues<float> multiply_row(const StoredBlocks<float>& blocks, 
 
 }  // namespace
 
-void multiply_blocks(const StoredBlocks<float>& blocks, const Index* row_starts,
+void multiply_blocks(const StoredBlocks<float, dofs>& blocks, const Index* row_starts,
                      const Pass<float, dofs>& pass) {
   run_ranges(pass.rows.count(), 128, [&](Index begin, Index end) {
     vectorised([blocks, row_starts, pass, begin, end] {

@@ -90,7 +90,7 @@ void invert_semidefinite(std::vector<double>& matrix, Index n, double least_pivo
 struct CoarseBody {
   std::vector<std::int32_t> nodes;
   std::vector<Index> elements;
-  /// By dofs * index in `nodes` + component.
+  /// By n * index in `nodes` + component.
   std::vector<double> inverse;
 };
 
@@ -119,36 +119,38 @@ std::vector<NodeInBody> find_bodies(const std::vector<std::int32_t>& node_of_cor
 }
 
 /// `index_of_corner` is [element][corner].
-void invert_body(CoarseBody& body, const std::vector<CoarseElement>& elements,
+template <int n>
+void invert_body(CoarseBody& body, const std::vector<CoarseElement<n>>& elements,
                  const std::vector<Index>& index_of_corner, double least_pivot) {
-  const Index n = dofs * std::ssize(body.nodes);
+  const Index size = n * std::ssize(body.nodes);
   std::vector<double>& matrix = body.inverse;
-  matrix.resize(n * n);
-  std::vector<double> scales(n);
+  matrix.resize(size * size);
+  std::vector<double> scales(size);
   for (const Index element : body.elements) {
     for (int pair = 0; pair < 64; ++pair) {
-      Block block{};
+      Block<n> block{};
       elements[element].add_block(pair / 8, pair % 8, 1, block);
-      const Index row = dofs * index_of_corner[8 * element + pair / 8];
-      const Index column = dofs * index_of_corner[8 * element + pair % 8];
-      for (int k = 0; k < block_entries; ++k) matrix[(row + k / dofs) * n + column + k % dofs] += block[k];
-      for (Index c = 0; c < dofs && pair / 8 == pair % 8; ++c) scales[row + c] += block[(dofs + 1) * c];
+      const Index row = n * index_of_corner[8 * element + pair / 8];
+      const Index column = n * index_of_corner[8 * element + pair % 8];
+      for (int k = 0; k < n * n; ++k) matrix[(row + k / n) * size + column + k % n] += block[k];
+      for (Index c = 0; c < n && pair / 8 == pair % 8; ++c) scales[row + c] += block[(n + 1) * c];
     }
   }
   for (double& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 0;
   const auto apply_scales = [&] {
-    for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j < n; ++j) matrix[i * n + j] *= scales[i] * scales[j];
+    for (Index i = 0; i < size; ++i) {
+      for (Index j = 0; j < size; ++j) matrix[i * size + j] *= scales[i] * scales[j];
     }
   };
   apply_scales();
-  cpu::vectorised([&] { invert_semidefinite(matrix, n, least_pivot); });
+  cpu::vectorised([&] { invert_semidefinite(matrix, size, least_pivot); });
   apply_scales();
 }
 
 }  // namespace
 
-InverseRows invert_coarsest(const HostLevel& level, double least_pivot) {
+template <int n>
+InverseRows invert_coarsest(const HostLevel<n>& level, double least_pivot) {
   const Index nodes = level.nodes;
   const std::vector<std::int32_t>& node_of_corner = level.node_of_corner;
   std::map<std::int32_t, CoarseBody> bodies;
@@ -164,16 +166,18 @@ InverseRows invert_coarsest(const HostLevel& level, double least_pivot) {
   for (const auto& [root, body] : bodies) entries += body.inverse.size();
   rows.columns.reserve(entries);
   rows.values.reserve(entries);
-  for (Index unknown = 0; unknown < dofs * nodes; ++unknown) {
+  for (Index unknown = 0; unknown < n * nodes; ++unknown) {
     const auto [body, index] = members[unknown % nodes];
-    const Index n = dofs * std::ssize(body->nodes);
-    for (Index j = 0; j < n; ++j) {
-      rows.columns.push_back(static_cast<std::int32_t>(j % dofs * nodes + body->nodes[j / dofs]));
-      rows.values.push_back(body->inverse[(dofs * index + unknown / nodes) * n + j]);
+    const Index size = n * std::ssize(body->nodes);
+    for (Index j = 0; j < size; ++j) {
+      rows.columns.push_back(static_cast<std::int32_t>(j % n * nodes + body->nodes[j / n]));
+      rows.values.push_back(body->inverse[(n * index + unknown / nodes) * size + j]);
     }
     rows.starts.push_back(std::ssize(rows.values));
   }
   return rows;
 }
+
+FECONV_INSTANTIATE(invert_coarsest);
 
 }  // namespace feconv

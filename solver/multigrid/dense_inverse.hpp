@@ -15,12 +15,13 @@ struct InverseRows {
 };
 
 /// A mesh with its matrices, on the host.
+template <int n>
 struct HostLevel {
   Index nodes;
   std::vector<std::int32_t> node_of_corner;
-  std::vector<CoarseElement> elements;
+  std::vector<CoarseElement<n>> elements;
 
-  HostLevel(const CoarseMesh& mesh, const ElementMatrices& matrices)
+  HostLevel(const CoarseMesh& mesh, const ElementMatrices<n>& matrices)
       : nodes(mesh.node_count()),
         node_of_corner(mesh.node_of_corner.download()),
         elements(matrices.download()) {}
@@ -28,6 +29,7 @@ struct HostLevel {
 
 /// Once the matrix is scaled by its diagonal, a pivot under `least_pivot` counts as a free motion, and its
 /// unknown is held at zero.
-InverseRows invert_coarsest(const HostLevel& level, double least_pivot);
+template <int n>
+InverseRows invert_coarsest(const HostLevel<n>& level, double least_pivot);
 
 }  // namespace feconv

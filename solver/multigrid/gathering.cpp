@@ -17,7 +17,8 @@ struct SlabStart {
 
 }  // namespace
 
-GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMatrices& elements) {
+template <int n>
+GatheredMesh<n> gather_mesh(Device& device, const CoarseMesh& slab, const ElementMatrices<n>& elements) {
   const Communicator& ranks = slab.interface.ranks();
   const std::vector<SlabCounts> counts =
       ranks.each(SlabCounts{slab.node_count(), slab.interface.owned(), slab.bricks()[2]});
@@ -46,15 +47,17 @@ GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMa
   std::vector<std::int32_t> unknowns;
   for (int rank = 0; rank < ranks.count(); ++rank) {
     const Index own = counts[rank].nodes;
-    lengths.push_back(dofs * own);
-    for (Index k = 0; k < dofs * own; ++k) {
+    lengths.push_back(n * own);
+    for (Index k = 0; k < n * own; ++k) {
       unknowns.push_back(static_cast<std::int32_t>(k / own * nodes + whole_number(rank, k % own)));
     }
   }
   return {CoarseMesh::from(device, std::move(grid), Buffer<Brick>(device, ranks.joined(bricks)),
                            {Buffer<std::int32_t>(device, ranks.joined(corners)), nodes}, Interface(nodes)),
-          ElementMatrices({device, ranks.joined(elements.download())}), std::move(lengths),
-          GatherScatter(device, Buffer<std::int32_t>(device, unknowns), dofs * nodes)};
+          ElementMatrices<n>({device, ranks.joined(elements.download())}), std::move(lengths),
+          GatherScatter(device, Buffer<std::int32_t>(device, unknowns), n * nodes)};
 }
+
+FECONV_INSTANTIATE(gather_mesh);
 
 }  // namespace feconv

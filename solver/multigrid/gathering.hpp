@@ -5,16 +5,18 @@
 
 namespace feconv {
 
+template <int n>
 struct GatheredMesh {
   /// The slabs of all ranks as one mesh, without an interface.
   CoarseMesh mesh;
-  ElementMatrices elements;
+  ElementMatrices<n> elements;
   /// The length of each rank's vector.
   std::vector<Index> lengths;
   /// From the ranks' vectors, one after the other, to the mesh's.
   GatherScatter copies;
 };
 
-GatheredMesh gather_mesh(Device& device, const CoarseMesh& slab, const ElementMatrices& elements);
+template <int n>
+GatheredMesh<n> gather_mesh(Device& device, const CoarseMesh& slab, const ElementMatrices<n>& elements);
 
 }  // namespace feconv

@@ -7,35 +7,36 @@
 
 namespace feconv {
 
-template <class T>
+template <class T, int n>
 class Hierarchy {
  public:
   /// `first` is what coarsen_voxels made of the coarse space. The model must outlast it.
-  Hierarchy(const DeviceModel& model, const VectorSpace<dofs>& space, const CoarseSpace& coarse_space,
-            FirstCoarsening first, const NodeSprings& springs = {})
+  Hierarchy(const DeviceModel& model, const VectorSpace<n>& space, const CoarseSpace& coarse_space,
+            FirstCoarsening first, const NodeSprings<n>& springs = {})
       : device_(model.device()),
-        level_(make_level<T>({space.reduction, space.systems, coarse_space.specks, most_visits(model.host())},
+        level_(
+            make_level<T, n>({space.reduction, space.systems, coarse_space.specks, most_visits(model.host())},
                              std::move(first.mesh),
-                             integrate_agglomerates(device_, {model.view(), coarse_space.window, springs},
-                                                    first.agglomerates, elements_at_once(space.stride)),
+                             integrate_agglomerates<n>(device_, {model.view(), coarse_space.window, springs},
+                                                       first.agglomerates, elements_at_once<n>(space.stride)),
                              0)),
-        transfer_(voxel_transfer<T>(model, std::move(first.agglomerates), level_->mesh())) {}
+        transfer_(voxel_transfer<T, n>(model, std::move(first.agglomerates), level_->mesh())) {}
 
   [[nodiscard]] const CoarseMesh& first_mesh() const { return level_->mesh(); }
 
   void prepare(const CycleEffort& effort) { level_->prepare(effort); }
 
   /// Finds the coarse correction for a residual, and adds it to x.
-  void correct(ConstVector<T, dofs> residual, NodalVector<T, dofs> x) {
+  void correct(ConstVector<T, n> residual, NodalVector<T, n> x) {
     transfer_->restrict_to(residual, level_->rhs(x.systems), level_->scratch());
     level_->solve(x.systems);
     transfer_->interpolate(level_->solution(x.systems), x);
   }
 
   /// Takes the last correction out of x again.
-  void retract(NodalVector<T, dofs> x) {
-    const NodalVector<T, dofs> correction = level_->solution(x.systems);
-    copy_scaled(device_, -1, ConstVector<T, dofs>(correction), correction);
+  void retract(NodalVector<T, n> x) {
+    const NodalVector<T, n> correction = level_->solution(x.systems);
+    copy_scaled(device_, -1, ConstVector<T, n>(correction), correction);
     transfer_->interpolate(correction, x);
   }
 
@@ -46,8 +47,8 @@ class Hierarchy {
     return static_cast<double>(std::ranges::max(model.size)) / brick_edge;
   }
   Device& device_;
-  std::unique_ptr<Level<T>> level_;
-  std::unique_ptr<Transfer<T>> transfer_;
+  std::unique_ptr<Level<T, n>> level_;
+  std::unique_ptr<Transfer<T, n>> transfer_;
 };
 
 }  // namespace feconv

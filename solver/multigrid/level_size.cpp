@@ -91,16 +91,19 @@ LevelSize estimate_first_level(const Model& model, const CoarseSpace& space, dou
   return size;
 }
 
+template <int n>
 HierarchyBytes hierarchy_bytes(const LevelSize& first, double stored_nodes, int batch, double real_bytes) {
   // The matrix, which stores each pair of blocks once; the mesh's and the transfers' lists; and the vectors.
-  const double level = 8 * first.entries + 9 * real_bytes * (first.entries + first.nodes) / 2 +
-                       70 * first.elements + (50 + 12 * real_bytes * batch) * first.nodes;
+  const double level = 8 * first.entries + n * n * real_bytes * (first.entries + first.nodes) / 2 +
+                       70 * first.elements + (50 + std::max(4 * n, 9) * real_bytes * batch) * first.nodes;
   // A part of the first level's element matrices, and all of the second's.
-  const auto at_once = static_cast<double>(elements_at_once(static_cast<Index>(stored_nodes)));
+  const auto at_once = static_cast<double>(elements_at_once<n>(static_cast<Index>(stored_nodes)));
   const double element_matrices =
       first.elements / std::max(1.0, std::ceil(first.elements / at_once)) + first.elements / 3;
   constexpr double with_further_levels = 4.0 / 3;
-  return {with_further_levels * level, sizeof(CoarseElement) * element_matrices};
+  return {with_further_levels * level, sizeof(CoarseElement<n>) * element_matrices};
 }
+
+FECONV_INSTANTIATE(hierarchy_bytes);
 
 }  // namespace feconv

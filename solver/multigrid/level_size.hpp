@@ -24,6 +24,7 @@ struct HierarchyBytes {
 };
 
 /// For a batch of so many systems, in floats of so many bytes.
+template <int n>
 HierarchyBytes hierarchy_bytes(const LevelSize& first, double stored_nodes, int batch, double real_bytes);
 
 }  // namespace feconv

@@ -34,16 +34,16 @@ struct ApplyInverse {
 };
 
 /// The last level, which is solved directly.
-template <class T>
-class DenseLevel final : public Level<T> {
+template <class T, int n>
+class DenseLevel final : public Level<T, n> {
  public:
-  DenseLevel(Device& device, CoarseMesh mesh, const ElementMatrices& elements, int systems)
-      : Level<T>(device, std::move(mesh), systems),
+  DenseLevel(Device& device, CoarseMesh mesh, const ElementMatrices<n>& elements, int systems)
+      : Level<T, n>(device, std::move(mesh), systems),
         device_(device),
 
         // The host inverts while a GPU sets the other levels up.
-        inverse_(std::async(device.is_cuda() ? std::launch::async : std::launch::deferred, invert_coarsest,
-                            HostLevel(this->mesh(), elements), least_pivot)) {}
+        inverse_(std::async(device.is_cuda() ? std::launch::async : std::launch::deferred, invert_coarsest<n>,
+                            HostLevel<n>(this->mesh(), elements), least_pivot)) {}
 
   void prepare(const CycleEffort& /*effort*/) override {
     if (!inverse_.valid()) return;
@@ -122,26 +122,26 @@ struct SecondInnerStep {
 
 /// Smoothing around a correction from the next level: a cycle. An accelerated level takes two steps of
 /// flexible CG, each preconditioned by that cycle.
-template <class T>
-class SmoothedLevel final : public Level<T> {
+template <class T, int n>
+class SmoothedLevel final : public Level<T, n> {
  public:
-  SmoothedLevel(const LevelContext& context, CoarseMesh mesh, ElementMatrices elements, int depth)
-      : Level<T>(context.reduction->device(), std::move(mesh), context.systems),
+  SmoothedLevel(const LevelContext& context, CoarseMesh mesh, ElementMatrices<n> elements, int depth)
+      : Level<T, n>(context.reduction->device(), std::move(mesh), context.systems),
 
         may_accelerate_(std::exp2(depth) <= context.most_visits),
         probes_(context.reduction->device(), Index{2} * context.systems) {
     Device& device = context.reduction->device();
     const Interface& interface = this->mesh().interface;
-    auto part = std::make_unique<BlockMatrix<T>>(device, this->mesh(), elements);
+    auto part = std::make_unique<BlockMatrix<T, n>>(device, this->mesh(), elements);
     space_ = {context.reduction, context.systems, this->mesh().node_count(), part->diagonal(), &interface};
     const Buffer<std::int32_t> speck_centres = find_speck_centres(device, this->mesh());
     if (context.specks == Specks::on_springs) specks_.emplace(this->mesh(), speck_centres, *part, space_);
-    matrix_ = across_ranks<T, dofs>(std::move(part), *context.reduction, interface);
-    Coarsening coarser = coarsen_mesh(device, this->mesh(), elements, speck_centres);
+    matrix_ = across_ranks<T, n>(std::move(part), *context.reduction, interface);
+    Coarsening<n> coarser = coarsen_mesh(device, this->mesh(), elements, speck_centres);
     elements.clear();
     this->drop_bricks();
-    next_ = make_level<T>(context, std::move(coarser.mesh), std::move(coarser.elements), depth + 1);
-    transfer_ = node_transfer<T>(device, interface, coarser.points, next_->mesh());
+    next_ = make_level<T, n>(context, std::move(coarser.mesh), std::move(coarser.elements), depth + 1);
+    transfer_ = node_transfer<T, n>(device, interface, coarser.points, next_->mesh());
     smoother_.emplace(*matrix_, space_);
   }
 
@@ -169,7 +169,7 @@ class SmoothedLevel final : public Level<T> {
   }
 
  private:
-  using Vector = NodalVector<T, dofs>;
+  using Vector = NodalVector<T, n>;
 
   /// K times the last direction. During a cycle, it is the cycle's work vector.
   [[nodiscard]] Vector product(int systems) const { return this->other(2, systems); }
@@ -185,42 +185,42 @@ class SmoothedLevel final : public Level<T> {
   }
 
   /// Preconditions the residual into a direction, and takes the sums from which CG finds its step.
-  void search(Vector direction, ConstVector<T, dofs> previous, Sums* probes) {
+  void search(Vector direction, ConstVector<T, n> previous, Sums* probes) {
     cycle(direction);
     matrix_->apply({.x = direction, .out = product(direction.systems)});
-    const Pass<T, dofs> probe{.kind = PassKind::probe,
-                              .x = direction,
-                              .rhs = this->rhs(direction.systems),
-                              .other = previous,
-                              .sums = probes,
-                              .rows = {0, space_.interface->owned()}};
+    const Pass<T, n> probe{.kind = PassKind::probe,
+                           .x = direction,
+                           .rhs = this->rhs(direction.systems),
+                           .other = previous,
+                           .sums = probes,
+                           .rows = {0, space_.interface->owned()}};
     finish_pass(*space_.reduction, probe, product(direction.systems));
   }
 
   bool may_accelerate_;
   bool accelerated_ = false;
-  std::unique_ptr<LinearOperator<T, dofs>> matrix_;
-  VectorSpace<dofs> space_{};
+  std::unique_ptr<LinearOperator<T, n>> matrix_;
+  VectorSpace<n> space_{};
   Buffer<Sums> probes_;
-  std::optional<RigidSpecks<T>> specks_;
-  std::unique_ptr<Level<T>> next_;
-  std::unique_ptr<Transfer<T>> transfer_;
-  std::optional<ChebyshevSmoother<T, dofs>> smoother_;
+  std::optional<RigidSpecks<T, n>> specks_;
+  std::unique_ptr<Level<T, n>> next_;
+  std::unique_ptr<Transfer<T, n>> transfer_;
+  std::optional<ChebyshevSmoother<T, n>> smoother_;
 };
 
 /// Every rank solves the whole level, and keeps its own part of the answer.
-template <class T>
-class GatheredLevel final : public Level<T> {
+template <class T, int n>
+class GatheredLevel final : public Level<T, n> {
  public:
-  GatheredLevel(const LevelContext& context, CoarseMesh mesh, GatheredMesh whole, int depth)
-      : Level<T>(context.reduction->device(), std::move(mesh), 1),
+  GatheredLevel(const LevelContext& context, CoarseMesh mesh, GatheredMesh<n> whole, int depth)
+      : Level<T, n>(context.reduction->device(), std::move(mesh), 1),
         device_(context.reduction->device()),
         lengths_(std::move(whole.lengths)),
         plan_(std::move(whole.copies)),
         copies_(device_, plan_.copy_count()),
         own_(this->rhs(1).size()),
-        whole_(make_level<T>({&context.reduction->on_rank(), 1, context.specks, context.most_visits},
-                             std::move(whole.mesh), std::move(whole.elements), depth)) {}
+        whole_(make_level<T, n>({&context.reduction->on_rank(), 1, context.specks, context.most_visits},
+                                std::move(whole.mesh), std::move(whole.elements), depth)) {}
 
   void prepare(const CycleEffort& effort) override {
     whole_->prepare(effort);
@@ -251,7 +251,7 @@ class GatheredLevel final : public Level<T> {
   GatherScatter plan_;
   Buffer<T> copies_;
   std::vector<T> own_;
-  std::unique_ptr<Level<T>> whole_;
+  std::unique_ptr<Level<T, n>> whole_;
   std::function<void()> solve_whole_;
 };
 
@@ -266,24 +266,24 @@ bool worth_gathering(const Device& device, const CoarseMesh& mesh, int depth) {
 
 }  // namespace
 
-template <class T>
-std::unique_ptr<Level<T>> make_level(const LevelContext& context, CoarseMesh mesh, ElementMatrices elements,
-                                     int depth) {
+template <class T, int n>
+std::unique_ptr<Level<T, n>> make_level(const LevelContext& context, CoarseMesh mesh,
+                                        ElementMatrices<n> elements, int depth) {
   Device& device = context.reduction->device();
   const bool shared = !mesh.interface.ranks().alone();
   if (shared && worth_gathering(device, mesh, depth)) {
-    GatheredMesh whole = gather_mesh(device, mesh, elements);
-    return std::make_unique<GatheredLevel<T>>(context, std::move(mesh), std::move(whole), depth);
+    GatheredMesh<n> whole = gather_mesh(device, mesh, elements);
+    return std::make_unique<GatheredLevel<T, n>>(context, std::move(mesh), std::move(whole), depth);
   }
   // Each level is visited twice as often as the one before, so a larger inverse pays the deeper it lies.
   const double max_dense_nodes = 100 * std::cbrt(std::min(std::exp2(depth), context.most_visits));
   if (!shared && (static_cast<double>(mesh.node_count()) <= max_dense_nodes || product(mesh.bricks()) == 1)) {
-    return std::make_unique<DenseLevel<T>>(device, std::move(mesh), elements, context.systems);
+    return std::make_unique<DenseLevel<T, n>>(device, std::move(mesh), elements, context.systems);
   }
-  return std::make_unique<SmoothedLevel<T>>(context, std::move(mesh), std::move(elements), depth);
+  return std::make_unique<SmoothedLevel<T, n>>(context, std::move(mesh), std::move(elements), depth);
 }
 
-template std::unique_ptr<Level<float>> make_level(const LevelContext&, CoarseMesh, ElementMatrices, int);
-template std::unique_ptr<Level<double>> make_level(const LevelContext&, CoarseMesh, ElementMatrices, int);
+FECONV_INSTANTIATE(make_level, float);
+FECONV_INSTANTIATE(make_level, double);
 
 }  // namespace feconv

@@ -18,10 +18,10 @@ struct CycleEffort {
 
 /// It is handed its right-hand side in `rhs`, additive across ranks, and leaves a consistent answer in
 /// `solution`.
-template <class T>
+template <class T, int n>
 class Level {
  public:
-  using Vector = NodalVector<T, dofs>;
+  using Vector = NodalVector<T, n>;
 
   Level(Device& device, CoarseMesh mesh, int systems)
       : mesh_(std::move(mesh)),
@@ -52,7 +52,7 @@ class Level {
 
  private:
   CoarseMesh mesh_;
-  OwnedVector<T, dofs> rhs_;
+  OwnedVector<T, n> rhs_;
   Buffer<T> others_;
   Scratch idle_;
 };
@@ -68,8 +68,8 @@ struct LevelContext {
 };
 
 /// Sets up the level of that mesh, and all below it. The first coarse level has the depth 0.
-template <class T>
-std::unique_ptr<Level<T>> make_level(const LevelContext& context, CoarseMesh mesh, ElementMatrices elements,
-                                     int depth);
+template <class T, int n>
+std::unique_ptr<Level<T, n>> make_level(const LevelContext& context, CoarseMesh mesh,
+                                        ElementMatrices<n> elements, int depth);
 
 }  // namespace feconv

@@ -58,12 +58,15 @@ bool needs_exact_levels(Reduction& reduction, const DeviceModel& model, double t
 }
 
 /// It starts as the cheapest cycle that suits most images, and grows by what CG's pace shows to be lacking.
-template <class T>
-class Multigrid final : public Preconditioner<T, dofs> {
-  using Vector = NodalVector<T, dofs>;
+template <class T, int n>
+class Multigrid final : public Preconditioner<T, n> {
+  using Vector = NodalVector<T, n>;
+  /// Whether struts bend, and grains turn on their necks and hinges. A temperature has no such soft motions,
+  /// so it starts with the light effort, and gets no subdomains.
+  static constexpr bool turns = n == dofs;
 
  public:
-  Multigrid(const DeviceModel& model, const LinearOperator<T, dofs>& matrix, const VectorSpace<dofs>& space,
+  Multigrid(const DeviceModel& model, const LinearOperator<T, n>& matrix, const VectorSpace<n>& space,
             const Index3& brick, double tolerance)
       : model_(model),
         matrix_(matrix),
@@ -71,14 +74,14 @@ class Multigrid final : public Preconditioner<T, dofs> {
         brick_(brick),
         whole_(make_hierarchy({brick}, coarsen_voxels(model, {brick}))),
         smoother_(matrix, space),
-        schwarz_(model, space),
         may_split_(least_contrast_to_split <= model.contrast() && model.contrast() <= most_contrast_to_split),
-        full_effort_(!is_bulky(whole_->first_mesh()) ||
-                     needs_exact_levels(*space.reduction, model, tolerance)) {
+        full_effort_(turns && (!is_bulky(whole_->first_mesh()) ||
+                               needs_exact_levels(*space.reduction, model, tolerance))) {
+    if constexpr (turns) schwarz_ = std::make_unique<SchwarzCorrection<T>>(model, space);
     prepare();
   }
 
-  void apply(ConstVector<T, dofs> r, Vector z, Vector work) override {
+  void apply(ConstVector<T, n> r, Vector z, Vector work) override {
     const auto find_residual = [&] {
       matrix_.apply({.kind = PassKind::residual, .x = z, .rhs = r, .out = work, .diagonal = space_.diagonal});
     };
@@ -96,14 +99,16 @@ class Multigrid final : public Preconditioner<T, dofs> {
       stiff_->correct(work, z);
     }
     smoother_.postsmooth(r, z, work);
-    schwarz_.correct(r, z);
+    if constexpr (turns) schwarz_->correct(r, z);
   }
 
-  Adaptation adapt(const Pace& pace, ConstVector<T, dofs> errors, Vector work) override {
+  Adaptation adapt(const Pace& pace, ConstVector<T, n> errors, Vector work) override {
     // A change also costs CG the momentum that it has gained since the last one.
     const bool far_to_go = pace.steps_left > std::max(steps_worth_a_set_up, pace.steps_since_change);
-    const bool searches = pace.factor > slow_pace && far_to_go && schwarz_.takes_more();
-    if (searches && schwarz_.add_subdomain(errors, work)) return Adaptation::changed;
+    const bool searches = pace.factor > slow_pace && far_to_go && turns && schwarz_->takes_more();
+    if constexpr (turns) {
+      if (searches && schwarz_->add_subdomain(errors, work)) return Adaptation::changed;
+    }
     if (pace.factor > very_slow_pace) {
       const bool splits = far_to_go && std::exchange(may_split_, false) && split_by_stiffness();
       if (!std::exchange(full_effort_, true) || splits) {
@@ -111,15 +116,17 @@ class Multigrid final : public Preconditioner<T, dofs> {
         return Adaptation::changed;
       }
     }
-    if (pace.factor > crawling_pace && pace.steps_since_change >= steps_of_trial && schwarz_.give_up())
+    if (pace.factor > crawling_pace && pace.steps_since_change >= steps_of_trial && turns &&
+        schwarz_->give_up())
       return Adaptation::changed;
     return searches ? Adaptation::failed : Adaptation::needless;
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<Hierarchy<T>> make_hierarchy(const CoarseSpace& coarse, FirstCoarsening first,
-                                                             const NodeSprings& springs = {}) const {
-    return std::make_unique<Hierarchy<T>>(model_, space_, coarse, std::move(first), springs);
+  [[nodiscard]] std::unique_ptr<Hierarchy<T, n>> make_hierarchy(const CoarseSpace& coarse,
+                                                                FirstCoarsening first,
+                                                                const NodeSprings<n>& springs = {}) const {
+    return std::make_unique<Hierarchy<T, n>>(model_, space_, coarse, std::move(first), springs);
   }
 
   void prepare() {
@@ -136,9 +143,9 @@ class Multigrid final : public Preconditioner<T, dofs> {
   [[nodiscard]] bool has_room_for(const CoarseSpace& coarse) const {
     const auto nodes = static_cast<double>(space_.stride);
     const HierarchyBytes bytes =
-        hierarchy_bytes(estimate_first_level(model_.host(), coarse, model_.view().stress_unit), nodes,
-                        space_.systems, sizeof(T));
-    const double need = bytes.kept + bytes.passing + StiffNodes::bytes_a_node * nodes;
+        hierarchy_bytes<n>(estimate_first_level(model_.host(), coarse, model_.view().stress_unit), nodes,
+                           space_.systems, sizeof(T));
+    const double need = bytes.kept + bytes.passing + StiffNodes<n>::bytes_a_node * nodes;
     return model_.ranks().all(2 * need <= static_cast<double>(model_.device().available_bytes()));
   }
 
@@ -147,10 +154,11 @@ class Multigrid final : public Preconditioner<T, dofs> {
   bool split_by_stiffness() {
     const Trace trace("multigrid set-up");
     const CoarseSpace stiff{brick_, {.least = stiff_threshold(model_)}, Specks::on_springs};
-    if (hinges_a_stiff_voxel(*space_.reduction, model_) > most_hinges_to_split || !has_room_for(stiff))
+    if ((turns && hinges_a_stiff_voxel(*space_.reduction, model_) > most_hinges_to_split) ||
+        !has_room_for(stiff))
       return false;
     has_grains_ = stiff_set_is_dispersed(model_);
-    const StiffNodes nodes(model_);
+    const StiffNodes<n> nodes(model_);
     if (has_grains_) {
       const CoarseSpace softened{
           brick_, {.most = softened_contrast * mean_soft_stiffness(*space_.reduction, model_)}};
@@ -164,15 +172,15 @@ class Multigrid final : public Preconditioner<T, dofs> {
   }
 
   const DeviceModel& model_;
-  const LinearOperator<T, dofs>& matrix_;
-  VectorSpace<dofs> space_;
+  const LinearOperator<T, n>& matrix_;
+  VectorSpace<n> space_;
   Index3 brick_;
   /// Of all voxels. If there are grains, it sees them softened, and leaves their nodes alone.
-  std::unique_ptr<Hierarchy<T>> whole_;
+  std::unique_ptr<Hierarchy<T, n>> whole_;
   /// Of the stiff set, once that is split off.
-  std::unique_ptr<Hierarchy<T>> stiff_;
-  ChebyshevSmoother<T, dofs> smoother_;
-  SchwarzCorrection<T> schwarz_;
+  std::unique_ptr<Hierarchy<T, n>> stiff_;
+  ChebyshevSmoother<T, n> smoother_;
+  std::unique_ptr<SchwarzCorrection<T>> schwarz_;
   bool may_split_;
   bool full_effort_;
   /// Whether the stiff set was split off, and is dispersed.
@@ -181,18 +189,16 @@ class Multigrid final : public Preconditioner<T, dofs> {
 
 }  // namespace
 
-template <class T>
-std::unique_ptr<Preconditioner<T, dofs>> multigrid_preconditioner(const DeviceModel& model,
-                                                                  const LinearOperator<T, dofs>& matrix,
-                                                                  const VectorSpace<dofs>& space,
-                                                                  const Index3& brick, double tolerance) {
+template <class T, int n>
+std::unique_ptr<Preconditioner<T, n>> multigrid_preconditioner(const DeviceModel& model,
+                                                               const LinearOperator<T, n>& matrix,
+                                                               const VectorSpace<n>& space,
+                                                               const Index3& brick, double tolerance) {
   const Trace trace("multigrid set-up");
-  return std::make_unique<Multigrid<T>>(model, matrix, space, brick, tolerance);
+  return std::make_unique<Multigrid<T, n>>(model, matrix, space, brick, tolerance);
 }
 
-template std::unique_ptr<Preconditioner<float, dofs>> multigrid_preconditioner(
-    const DeviceModel&, const LinearOperator<float, dofs>&, const VectorSpace<dofs>&, const Index3&, double);
-template std::unique_ptr<Preconditioner<double, dofs>> multigrid_preconditioner(
-    const DeviceModel&, const LinearOperator<double, dofs>&, const VectorSpace<dofs>&, const Index3&, double);
+FECONV_INSTANTIATE(multigrid_preconditioner, float);
+FECONV_INSTANTIATE(multigrid_preconditioner, double);
 
 }  // namespace feconv

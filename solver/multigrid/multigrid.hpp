@@ -8,10 +8,10 @@ namespace feconv {
 
 /// Sets up all levels, from bricks of so many voxels, for solves to that tolerance. The model and the matrix
 /// must outlast it.
-template <class T>
-std::unique_ptr<Preconditioner<T, dofs>> multigrid_preconditioner(const DeviceModel& model,
-                                                                  const LinearOperator<T, dofs>& matrix,
-                                                                  const VectorSpace<dofs>& space,
-                                                                  const Index3& brick, double tolerance);
+template <class T, int n>
+std::unique_ptr<Preconditioner<T, n>> multigrid_preconditioner(const DeviceModel& model,
+                                                               const LinearOperator<T, n>& matrix,
+                                                               const VectorSpace<n>& space,
+                                                               const Index3& brick, double tolerance);
 
 }  // namespace feconv

@@ -11,44 +11,44 @@ struct StoredPoint {
   std::int32_t element;
 };
 
-template <class T>
+template <class T, int n>
 struct RestrictNodes {
   const StoredPoint<T>* points;
   /// As `list_children` has them.
   const std::int32_t* entries;
-  NodalVector<const T, dofs> fine;
-  NodalVector<T, dofs> coarse;
+  NodalVector<const T, n> fine;
+  NodalVector<T, n> coarse;
 
-  [[nodiscard]] FECONV_HD NodeValues<T> term(int system, Index /*row*/, Index entry) const {
+  [[nodiscard]] FECONV_HD NodeValues<T, n> term(int system, Index /*row*/, Index entry) const {
     const Index node = entries[entry] / 8;
     const T weight = corner_weight(entries[entry] % 8, points[node].point);
-    NodeValues<T> values = fine.system(system).at(node);
+    NodeValues<T, n> values = fine.system(system).at(node);
     FECONV_UNROLL
-    for (int c = 0; c < dofs; ++c) values[c] *= weight;
+    for (int c = 0; c < n; ++c) values[c] *= weight;
     return values;
   }
-  FECONV_HD void finish(int system, Index row, const NodeValues<T>& sum) const {
+  FECONV_HD void finish(int system, Index row, const NodeValues<T, n>& sum) const {
     coarse.system(system).store(row, sum);
   }
 };
 
-template <class T>
+template <class T, int n>
 struct InterpolateNodes {
   const StoredPoint<T>* points;
   const std::int32_t* node_of_corner;
-  NodalVector<const T, dofs> coarse;
-  NodalVector<T, dofs> fine;
+  NodalVector<const T, n> coarse;
+  NodalVector<T, n> fine;
 
   FECONV_HD void operator()(int system, Index node) const {
     const StoredPoint<T> in_parent = points[node];
     if (in_parent.element < 0) return;
-    NodeValues<T> sum = fine.system(system).at(node);
+    NodeValues<T, n> sum = fine.system(system).at(node);
     FECONV_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
       const T weight = corner_weight(corner, in_parent.point);
-      const NodeValues<T> values =
+      const NodeValues<T, n> values =
           coarse.system(system).at(node_of_corner[8 * Index{in_parent.element} + corner]);
-      for (int c = 0; c < dofs; ++c) sum[c] += weight * values[c];
+      for (int c = 0; c < n; ++c) sum[c] += weight * values[c];
     }
     fine.system(system).store(node, sum);
   }
@@ -84,8 +84,8 @@ Buffer<StoredPoint<T>> store_points(Device& device, const Buffer<ParentPoint>& p
   return buffer;
 }
 
-template <class T>
-class NodeTransfer final : public Transfer<T> {
+template <class T, int n>
+class NodeTransfer final : public Transfer<T, n> {
  public:
   NodeTransfer(Device& device, const Interface& fine, const Buffer<ParentPoint>& points,
                const CoarseMesh& coarse)
@@ -94,16 +94,15 @@ class NodeTransfer final : public Transfer<T> {
         children_(list_children(device, fine.owned(), points, coarse)),
         points_(store_points<T>(device, points)) {}
 
-  void restrict_to(ConstVector<T, dofs> fine, NodalVector<T, dofs> coarse,
-                   Scratch& /*scratch*/) const override {
+  void restrict_to(ConstVector<T, n> fine, NodalVector<T, n> coarse, Scratch& /*scratch*/) const override {
     const CopyLists lists = children_.lists();
     sum_rows(device_, coarse.systems, coarse.stride, lists.starts,
-             RestrictNodes<T>{points_.data(), lists.copies, fine, coarse});
+             RestrictNodes<T, n>{points_.data(), lists.copies, fine, coarse});
   }
 
-  void interpolate(ConstVector<T, dofs> coarse, NodalVector<T, dofs> fine) const override {
+  void interpolate(ConstVector<T, n> coarse, NodalVector<T, n> fine) const override {
     for_each_in_batch<Simd::no>(device_, fine.systems, fine.stride,
-                                InterpolateNodes<T>{points_.data(), node_of_corner_, coarse, fine});
+                                InterpolateNodes<T, n>{points_.data(), node_of_corner_, coarse, fine});
   }
 
  private:
@@ -115,15 +114,13 @@ class NodeTransfer final : public Transfer<T> {
 
 }  // namespace
 
-template <class T>
-std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Interface& fine,
-                                           const Buffer<ParentPoint>& points, const CoarseMesh& coarse) {
-  return std::make_unique<NodeTransfer<T>>(device, fine, points, coarse);
+template <class T, int n>
+std::unique_ptr<Transfer<T, n>> node_transfer(Device& device, const Interface& fine,
+                                              const Buffer<ParentPoint>& points, const CoarseMesh& coarse) {
+  return std::make_unique<NodeTransfer<T, n>>(device, fine, points, coarse);
 }
 
-template std::unique_ptr<Transfer<float>> node_transfer(Device&, const Interface&, const Buffer<ParentPoint>&,
-                                                        const CoarseMesh&);
-template std::unique_ptr<Transfer<double>> node_transfer(Device&, const Interface&,
-                                                         const Buffer<ParentPoint>&, const CoarseMesh&);
+FECONV_INSTANTIATE(node_transfer, float);
+FECONV_INSTANTIATE(node_transfer, double);
 
 }  // namespace feconv

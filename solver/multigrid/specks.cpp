@@ -100,56 +100,58 @@ Buffer<Triple<T>> find_arms(Device& device, const CoarseMesh& mesh, const Buffer
 }
 
 /// The specks, as a kernel sees them.
-template <class T>
+template <class T, int n>
 struct SpeckBodies {
   CopyLists nodes;
   const Triple<T>* arms;
   const InverseDiagonal* diagonal;
-  RigidAmounts* compliances;
+  RigidAmounts<n>* compliances;
 
   /// How far an unknown moves in each rigid motion.
-  [[nodiscard]] FECONV_INLINE RigidAmounts motions(Index node, int c) const {
-    RigidAmounts row{};
+  [[nodiscard]] FECONV_INLINE RigidAmounts<n> motions(Index node, int c) const {
+    RigidAmounts<n> row{};
     if (!diagonal[node].is_free(c)) return row;
     row[c] = 1;
-    row[3 + (c + 1) % 3] = arms[node][(c + 2) % 3];
-    row[3 + (c + 2) % 3] = -arms[node][(c + 1) % 3];
+    if constexpr (n == dofs) {
+      row[3 + (c + 1) % 3] = arms[node][(c + 2) % 3];
+      row[3 + (c + 2) % 3] = -arms[node][(c + 1) % 3];
+    }
     return row;
   }
 
   /// The force and the moment on a speck.
-  [[nodiscard]] FECONV_INLINE RigidAmounts resultant(Index speck, ConstVector<T, dofs> forces) const {
-    RigidAmounts sum{};
+  [[nodiscard]] FECONV_INLINE RigidAmounts<n> resultant(Index speck, ConstVector<T, n> forces) const {
+    RigidAmounts<n> sum{};
     for (Index k = nodes.starts[speck]; k < nodes.starts[speck + 1]; ++k) {
       FECONV_UNROLL
-      for (int c = 0; c < dofs; ++c) {
-        const RigidAmounts row = motions(nodes.copies[k], c);
-        for (int m = 0; m < rigid_motion_count; ++m) sum[m] += row[m] * forces(c, nodes.copies[k]);
+      for (int c = 0; c < n; ++c) {
+        const RigidAmounts<n> row = motions(nodes.copies[k], c);
+        for (int m = 0; m < rigid_motion_count<n>; ++m) sum[m] += row[m] * forces(c, nodes.copies[k]);
       }
     }
     return sum;
   }
 
-  FECONV_INLINE void move(Index speck, const RigidAmounts& amounts, const NodalVector<T, dofs>& x) const {
+  FECONV_INLINE void move(Index speck, const RigidAmounts<n>& amounts, const NodalVector<T, n>& x) const {
     for (Index k = nodes.starts[speck]; k < nodes.starts[speck + 1]; ++k) {
       FECONV_UNROLL
-      for (int c = 0; c < dofs; ++c) {
-        const RigidAmounts row = motions(nodes.copies[k], c);
+      for (int c = 0; c < n; ++c) {
+        const RigidAmounts<n> row = motions(nodes.copies[k], c);
         double step = 0;
-        for (int m = 0; m < rigid_motion_count; ++m) step += row[m] * amounts[m];
+        for (int m = 0; m < rigid_motion_count<n>; ++m) step += row[m] * amounts[m];
         x(c, nodes.copies[k]) += static_cast<T>(step);
       }
     }
   }
 };
 
-template <class T>
-struct MoveSpecks : SpeckBodies<T> {
+template <class T, int n>
+struct MoveSpecks : SpeckBodies<T, n> {
   int motion;
-  NodalVector<T, dofs> x;
+  NodalVector<T, n> x;
 
   FECONV_HD void operator()(Index speck) const {
-    RigidAmounts amounts{};
+    RigidAmounts<n> amounts{};
     amounts[motion] = 1;
     this->move(speck, amounts, x);
   }
@@ -157,57 +159,58 @@ struct MoveSpecks : SpeckBodies<T> {
 
 /// Takes one row of each speck's stiffness from the forces of a rigid motion x. A spring of the size of the
 /// matrix's rounding is added, so that a speck which nothing holds does not move without bound.
-template <class T>
-struct TakeStiffnessRow : SpeckBodies<T> {
+template <class T, int n>
+struct TakeStiffnessRow : SpeckBodies<T, n> {
   int motion;
-  NodalVector<const T, dofs> x;
-  NodalVector<const T, dofs> forces;
+  NodalVector<const T, n> x;
+  NodalVector<const T, n> forces;
 
   FECONV_HD void operator()(Index speck) const {
-    RigidAmounts row = this->resultant(speck, forces);
+    RigidAmounts<n> row = this->resultant(speck, forces);
     for (Index k = this->nodes.starts[speck]; k < this->nodes.starts[speck + 1]; ++k) {
       const Index node = this->nodes.copies[k];
-      for (int c = 0; c < dofs; ++c) {
+      for (int c = 0; c < n; ++c) {
         if (this->diagonal[node].is_free(c))
           row[motion] +=
               std::numeric_limits<T>::epsilon() * x(c, node) * x(c, node) / this->diagonal[node][c];
       }
     }
-    this->compliances[rigid_motion_count * speck + motion] = row;
+    this->compliances[rigid_motion_count<n> * speck + motion] = row;
   }
 };
 
 /// In place, by Gauss-Jordan elimination. A motion without a positive pivot gets zeros.
+template <int n>
 struct InvertStiffness {
-  RigidAmounts* matrices;
+  RigidAmounts<n>* matrices;
 
   FECONV_HD void operator()(Index speck) const {
-    RigidAmounts* rows = matrices + rigid_motion_count * speck;
-    for (int k = 0; k < rigid_motion_count; ++k) {
+    RigidAmounts<n>* rows = matrices + rigid_motion_count<n> * speck;
+    for (int k = 0; k < rigid_motion_count<n>; ++k) {
       const double inverse = rows[k][k] > 0 ? 1 / rows[k][k] : 0;
       rows[k][k] = 1;
       for (double& entry : rows[k]) entry *= inverse;
-      for (int i = 0; i < rigid_motion_count; ++i) {
+      for (int i = 0; i < rigid_motion_count<n>; ++i) {
         if (i == k) continue;
         const double factor = rows[i][k];
         rows[i][k] = 0;
-        for (int j = 0; j < rigid_motion_count; ++j) rows[i][j] -= factor * rows[k][j];
+        for (int j = 0; j < rigid_motion_count<n>; ++j) rows[i][j] -= factor * rows[k][j];
       }
     }
   }
 };
 
-template <class T>
-struct BalanceSpecks : SpeckBodies<T> {
-  NodalVector<const T, dofs> residual;
-  NodalVector<T, dofs> x;
+template <class T, int n>
+struct BalanceSpecks : SpeckBodies<T, n> {
+  NodalVector<const T, n> residual;
+  NodalVector<T, n> x;
 
   FECONV_HD void operator()(int system, Index speck) const {
-    const RigidAmounts load = this->resultant(speck, residual.system(system));
-    RigidAmounts amounts{};
-    for (int i = 0; i < rigid_motion_count; ++i) {
-      for (int j = 0; j < rigid_motion_count; ++j)
-        amounts[i] += this->compliances[rigid_motion_count * speck + i][j] * load[j];
+    const RigidAmounts<n> load = this->resultant(speck, residual.system(system));
+    RigidAmounts<n> amounts{};
+    for (int i = 0; i < rigid_motion_count<n>; ++i) {
+      for (int j = 0; j < rigid_motion_count<n>; ++j)
+        amounts[i] += this->compliances[rigid_motion_count<n> * speck + i][j] * load[j];
     }
     this->move(speck, amounts, x.system(system));
   }
@@ -234,36 +237,36 @@ Buffer<std::int32_t> find_speck_centres(Device& device, const CoarseMesh& mesh) 
   return centre_buffer;
 }
 
-template <class T>
-RigidSpecks<T>::RigidSpecks(const CoarseMesh& mesh, const Buffer<std::int32_t>& centres,
-                            const LinearOperator<T, dofs>& matrix, const VectorSpace<dofs>& space)
+template <class T, int n>
+RigidSpecks<T, n>::RigidSpecks(const CoarseMesh& mesh, const Buffer<std::int32_t>& centres,
+                               const LinearOperator<T, n>& matrix, const VectorSpace<n>& space)
     : device_(space.device()),
       diagonal_(space.diagonal),
       nodes_(list_speck_nodes(device_, centres)),
       arms_(find_arms<T>(device_, mesh, centres)),
-      compliances_(device_, rigid_motion_count * nodes_.unknown_count()) {
-  const SpeckBodies<T> bodies{nodes_.lists(), arms_.data(), diagonal_, compliances_.data()};
+      compliances_(device_, rigid_motion_count<n> * nodes_.unknown_count()) {
+  const SpeckBodies<T, n> bodies{nodes_.lists(), arms_.data(), diagonal_, compliances_.data()};
   const Index count = nodes_.unknown_count();
-  const OwnedVector<T, dofs> x(device_, space.stride);
-  const OwnedVector<T, dofs> forces(device_, space.stride);
+  const OwnedVector<T, n> x(device_, space.stride);
+  const OwnedVector<T, n> forces(device_, space.stride);
   // No two specks share a node, so one product serves them all.
-  for (int motion = 0; motion < rigid_motion_count; ++motion) {
+  for (int motion = 0; motion < rigid_motion_count<n>; ++motion) {
     x.zero(device_);
-    for_each(device_, count, MoveSpecks<T>{bodies, motion, x});
+    for_each(device_, count, MoveSpecks<T, n>{bodies, motion, x});
     matrix.apply({.x = x, .out = forces});
-    for_each(device_, count, TakeStiffnessRow<T>{bodies, motion, x, forces});
+    for_each(device_, count, TakeStiffnessRow<T, n>{bodies, motion, x, forces});
   }
-  for_each(device_, count, InvertStiffness{compliances_.data()});
+  for_each(device_, count, InvertStiffness<n>{compliances_.data()});
 }
 
-template <class T>
-void RigidSpecks<T>::correct(ConstVector<T, dofs> residual, NodalVector<T, dofs> x) const {
+template <class T, int n>
+void RigidSpecks<T, n>::correct(ConstVector<T, n> residual, NodalVector<T, n> x) const {
   for_each_in_batch<Simd::no>(
       device_, x.systems, nodes_.unknown_count(),
-      BalanceSpecks<T>{{nodes_.lists(), arms_.data(), diagonal_, compliances_.data()}, residual, x});
+      BalanceSpecks<T, n>{{nodes_.lists(), arms_.data(), diagonal_, compliances_.data()}, residual, x});
 }
 
-template class RigidSpecks<float>;
-template class RigidSpecks<double>;
+FECONV_INSTANTIATE_CLASS(RigidSpecks, float);
+FECONV_INSTANTIATE_CLASS(RigidSpecks, double);
 
 }  // namespace feconv

@@ -10,20 +10,22 @@ namespace feconv {
 /// reaches another rank is no speck.
 Buffer<std::int32_t> find_speck_centres(Device& device, const CoarseMesh& mesh);
 
-/// Translations along the axes, and then turns about them.
-inline constexpr int rigid_motion_count = 6;
-using RigidAmounts = std::array<double, rigid_motion_count>;
+/// Translations along the axes, and then turns about them. A temperature can only rise as a whole.
+template <int n>
+inline constexpr int rigid_motion_count = n*(n + 1) / 2;
+template <int n>
+using RigidAmounts = std::array<double, rigid_motion_count<n>>;
 
 /// A stiff speck on soft springs moves as a whole, which a smoother cannot find. This solves for that motion.
-template <class T>
+template <class T, int n>
 class RigidSpecks {
  public:
   /// The mesh must still have its bricks.
-  RigidSpecks(const CoarseMesh& mesh, const Buffer<std::int32_t>& centres,
-              const LinearOperator<T, dofs>& matrix, const VectorSpace<dofs>& space);
+  RigidSpecks(const CoarseMesh& mesh, const Buffer<std::int32_t>& centres, const LinearOperator<T, n>& matrix,
+              const VectorSpace<n>& space);
 
   /// Adds to x the rigid motions that balance the residual on each speck.
-  void correct(ConstVector<T, dofs> residual, NodalVector<T, dofs> x) const;
+  void correct(ConstVector<T, n> residual, NodalVector<T, n> x) const;
 
  private:
   Device& device_;
@@ -33,7 +35,7 @@ class RigidSpecks {
   /// From its speck's centre to each node, in units of a brick's mean edge.
   Buffer<Triple<T>> arms_;
   /// [speck][row]: the inverse of the speck's stiffness against rigid motions.
-  Buffer<RigidAmounts> compliances_;
+  Buffer<RigidAmounts<n>> compliances_;
 };
 
 }  // namespace feconv

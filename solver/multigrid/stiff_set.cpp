@@ -34,34 +34,35 @@ struct MarkStiffNodes : SplitVoxels {
 
 /// A spring is the force that the soft voxels put on its unknown when all stiff nodes move by one along that
 /// axis.
+template <int n>
 struct FindSprings : SplitVoxels {
   /// A soft voxel between two grains resists no motion of both, but it does resist that of one. So a spring
   /// has at least this share of the soft voxels' diagonal.
   static constexpr double least_share = 0.1;
 
   const std::uint8_t* stiff_nodes;
-  NodalVector<float, dofs> springs;
+  NodalVector<float, n> springs;
 
   FECONV_HD void operator()(Index offset) const {
     if (stiff_nodes[offset] == 0) return;
     const Index3 node = model.nodes.point(offset);
-    NodeValues<double> forces{};
-    NodeValues<double> diagonal{};
+    NodeValues<double, n> forces{};
+    NodeValues<double, n> diagonal{};
     FECONV_ROLLED
     for (int corner = 0; corner < 8; ++corner) {
       const Index3 voxel = model.nodes.voxel_at(node, corner);
       const VoxelMaterial material = model.material(voxel);
       if (!is_soft(material)) continue;
-      const NodeValues<double> own = model.element_diagonal(material);
+      const NodeValues<double, n> own = model.element_diagonal<n>(material);
       FECONV_ROLLED
-      for (int c = 0; c < dofs; ++c) {
-        Corners<double> motion{};
+      for (int c = 0; c < n; ++c) {
+        Corners<double, n> motion{};
         for (int k = 0; k < 8; ++k) motion[k][c] = stiff_nodes[model.nodes.corner_offset(voxel, k)];
         forces[c] += corners_of(model.forces(modes_of(motion), material))[corner][c];
         diagonal[c] += own[c];
       }
     }
-    for (int c = 0; c < dofs; ++c)
+    for (int c = 0; c < n; ++c)
       springs(c, offset) = static_cast<float>(fmax(forces[c], least_share * diagonal[c]));
   }
 };
@@ -97,7 +98,8 @@ struct CountHinges : SplitVoxels {
 
 SplitVoxels split_voxels(const DeviceModel& model) { return {model.view(), stiff_threshold(model)}; }
 
-Buffer<std::uint8_t> mark_stiff_nodes(const DeviceModel& model, const NodalVector<float, dofs>& zeros) {
+template <int n>
+Buffer<std::uint8_t> mark_stiff_nodes(const DeviceModel& model, const NodalVector<float, n>& zeros) {
   Device& device = model.device();
   const float* marks = zeros.data;
   for_each(device, model.view().nodes.count(), MarkStiffNodes{split_voxels(model), zeros.data});
@@ -144,16 +146,18 @@ bool stiff_set_is_dispersed(const DeviceModel& on_device) {
   return 2 * model.ranks.max(largest) < model.ranks.sum(total);
 }
 
-StiffNodes::StiffNodes(const DeviceModel& model)
+template <int n>
+StiffNodes<n>::StiffNodes(const DeviceModel& model)
     : model_(model),
       springs_(model.device(), model.view().nodes.stride()),
       is_stiff_(mark_stiff_nodes(model, springs_)) {
   for_each(model.device(), model.view().nodes.count(),
-           FindSprings{split_voxels(model), is_stiff_.data(), springs_});
+           FindSprings<n>{split_voxels(model), is_stiff_.data(), springs_});
   model.interface().accumulate(springs_);
 }
 
-void StiffNodes::disown(Buffer<Agglomerate>& agglomerates) const {
+template <int n>
+void StiffNodes<n>::disown(Buffer<Agglomerate>& agglomerates) const {
   for_each(model_.device(), agglomerates.size(),
            DisownNodes{model_.view().nodes, is_stiff_.data(), agglomerates.data()});
 }
@@ -167,5 +171,7 @@ double mean_soft_stiffness(Reduction& reduction, const DeviceModel& model) {
   const Sums sums = total_of(reduction, model.view().nodes.count(), SumSoftVoxels{split_voxels(model)});
   return sums[SumSoftVoxels::stiffness] / std::max(1.0, sums[SumSoftVoxels::count]);
 }
+
+FECONV_INSTANTIATE_CLASS(StiffNodes);
 
 }  // namespace feconv

@@ -14,21 +14,22 @@ inline double stiff_threshold(const DeviceModel& model) { return 1 / std::sqrt(m
 bool stiff_set_is_dispersed(const DeviceModel& on_device);
 
 /// The nodes that touch a stiff voxel, and what the soft voxels do to them. All ranks call its members.
+template <int n>
 class StiffNodes {
  public:
-  static constexpr double bytes_a_node = dofs * sizeof(float) + 1;
+  static constexpr double bytes_a_node = n * sizeof(float) + 1;
 
   explicit StiffNodes(const DeviceModel& model);
 
   /// How the soft voxels resist a translation of the stiff nodes, if their own nodes stay in place.
-  [[nodiscard]] NodeSprings springs() const { return springs_; }
+  [[nodiscard]] NodeSprings<n> springs() const { return springs_; }
 
   /// Takes the stiff nodes from the agglomerates that own them, so that no correction reaches them.
   void disown(Buffer<Agglomerate>& agglomerates) const;
 
  private:
   const DeviceModel& model_;
-  OwnedVector<float, dofs> springs_;
+  OwnedVector<float, n> springs_;
   /// By the nodes' offsets.
   Buffer<std::uint8_t> is_stiff_;
 };

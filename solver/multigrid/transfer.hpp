@@ -9,7 +9,7 @@
 namespace feconv {
 
 /// P interpolates trilinearly from an agglomerate's corners to the nodes in it.
-template <class T>
+template <class T, int n>
 class Transfer {
  public:
   Transfer() = default;
@@ -20,20 +20,19 @@ class Transfer {
   /// coarse = P^T fine, which is additive across ranks where all other vectors are consistent. `fine` must be
   /// zero where it is held. `scratch` needs room for a value for each system and each corner of the coarse
   /// elements.
-  virtual void restrict_to(ConstVector<T, dofs> fine, NodalVector<T, dofs> coarse,
-                           Scratch& scratch) const = 0;
+  virtual void restrict_to(ConstVector<T, n> fine, NodalVector<T, n> coarse, Scratch& scratch) const = 0;
   /// fine += P coarse.
-  virtual void interpolate(ConstVector<T, dofs> coarse, NodalVector<T, dofs> fine) const = 0;
+  virtual void interpolate(ConstVector<T, n> coarse, NodalVector<T, n> fine) const = 0;
 };
 
 /// From the voxels' nodes. The model and `coarse` must outlast it.
-template <class T>
-std::unique_ptr<Transfer<T>> voxel_transfer(const DeviceModel& model, Buffer<Agglomerate> agglomerates,
-                                            const CoarseMesh& coarse);
+template <class T, int n>
+std::unique_ptr<Transfer<T, n>> voxel_transfer(const DeviceModel& model, Buffer<Agglomerate> agglomerates,
+                                               const CoarseMesh& coarse);
 
 /// Between two coarse levels. `coarse` must outlast it.
-template <class T>
-std::unique_ptr<Transfer<T>> node_transfer(Device& device, const Interface& fine,
-                                           const Buffer<ParentPoint>& points, const CoarseMesh& coarse);
+template <class T, int n>
+std::unique_ptr<Transfer<T, n>> node_transfer(Device& device, const Interface& fine,
+                                              const Buffer<ParentPoint>& points, const CoarseMesh& coarse);
 
 }  // namespace feconv

@@ -22,6 +22,7 @@ FECONV_INLINE Vector3 bernstein_integrals(int voxel, int size) {
 }
 
 /// Those of an agglomerate's voxels that have a held unknown.
+template <int n>
 FECONV_HD std::uint64_t supported_voxels(const ModelView& model, const Agglomerate& agglomerate) {
   std::uint64_t supported = 0;
   for (int z = 0; z <= agglomerate.size[2]; ++z) {
@@ -29,7 +30,7 @@ FECONV_HD std::uint64_t supported_voxels(const ModelView& model, const Agglomera
       for (int x = 0; x <= agglomerate.size[0]; ++x) {
         const Index3 at = agglomerate.at(x, y, z);
         const InverseDiagonal node = model.diagonal[model.nodes.offset(model.nodes.wrapped(at))];
-        if (node.all_free(dofs)) continue;
+        if (node.all_free(n)) continue;
         supported |= voxels_around({x, y, z});
       }
     }
@@ -37,14 +38,15 @@ FECONV_HD std::uint64_t supported_voxels(const ModelView& model, const Agglomera
   return supported & agglomerate.voxels;
 }
 
-struct AgglomerateChunk : FineMatrix {
+struct AgglomerateChunk {
+  ModelView model;
+  StiffnessWindow window;
   const Agglomerate* agglomerates;
   const std::uint64_t* supported;
   /// How many a coarse element takes.
   int constants;
   /// [agglomerate][constant].
   Moments* moments;
-  CoarseElement* elements;
 };
 
 /// A thread finds the moments of one constant over one agglomerate, an axis at a time.
@@ -91,18 +93,21 @@ FECONV_INLINE double product_integral(const Moments& moments, int a, int b, int 
 }
 
 /// A thread finds one block of an element matrix.
+template <int n>
 struct CombineMoments : AgglomerateChunk {
+  CoarseElement<n>* elements;
+
   FECONV_HD void operator()(Index thread) const {
-    const Index element = thread / CoarseElement::pairs;
-    const int pair = static_cast<int>(thread % CoarseElement::pairs);
-    const int a = CoarseElement::corners_of_pair(pair)[0];
-    const int b = CoarseElement::corners_of_pair(pair)[1];
+    const Index element = thread / CoarseElement<n>::pairs;
+    const int pair = static_cast<int>(thread % CoarseElement<n>::pairs);
+    const int a = CoarseElement<n>::corners_of_pair(pair)[0];
+    const int b = CoarseElement<n>::corners_of_pair(pair)[1];
     const Moments* own = moments + element * constants;
     Vector3 scale{};
     for (int axis = 0; axis < 3; ++axis)
       scale[axis] = model.materials.factors.inverse_spacing[axis] / agglomerates[element].size[axis];
-    Block block{};
-    with_hookes_law(model.materials.element, [&](auto policy) {
+    Block<n> block{};
+    with_material_law<n>(model.materials.element, [&](auto policy) {
       FECONV_UNROLL
       for (int jl = 0; jl < 9; ++jl) {
         const int j = jl / 3;
@@ -116,28 +121,31 @@ struct CombineMoments : AgglomerateChunk {
   }
 };
 
-constexpr int element_dofs = 8 * dofs;
-
 /// Adds the voxels that have a held unknown. A thread finds one column of an agglomerate's matrix.
+template <int n>
 struct AddSupportedVoxels : AgglomerateChunk {
+  static constexpr int element_dofs = 8 * n;
+
+  CoarseElement<n>* elements;
+
   FECONV_HD void operator()(Index thread) const {
     const Index element = thread / element_dofs;
     if (supported[element] == 0) return;
-    const int b = static_cast<int>(thread % element_dofs / dofs);
-    const int component = static_cast<int>(thread % dofs);
-    Corners<double> column{};
+    const int b = static_cast<int>(thread % element_dofs / n);
+    const int component = static_cast<int>(thread % n);
+    Corners<double, n> column{};
     for (int bit = 0; bit < 64; ++bit) {
       if ((supported[element] >> bit & 1) != 0)
         add_voxel(agglomerates[element], {bit % 4, bit / 4 % 4, bit / 16}, b, component, column);
     }
     for (int a = 0; a <= b; ++a) {
-      for (int c = 0; c < dofs; ++c)
-        elements[element].blocks[CoarseElement::pair(a, b)][dofs * c + component] += column[a][c];
+      for (int c = 0; c < n; ++c)
+        elements[element].blocks[CoarseElement<n>::pair(a, b)][n * c + component] += column[a][c];
     }
   }
 
   FECONV_HD void add_voxel(const Agglomerate& agglomerate, const Triple<int>& local, int b, int component,
-                           Corners<double>& column) const {
+                           Corners<double, n>& column) const {
     const Index3 voxel = agglomerate.at(local[0], local[1], local[2]);
     const auto point = [&](int corner) {
       Vector3 at{};
@@ -145,30 +153,35 @@ struct AddSupportedVoxels : AgglomerateChunk {
         at[axis] = 1.0 * (local[axis] + corner_side(corner, axis)) / agglomerate.size[axis];
       return at;
     };
-    Corners<double> motion{};
+    Corners<double, n> motion{};
     for (int corner = 0; corner < 8; ++corner) {
       if (model.diagonal[model.nodes.corner_offset(voxel, corner)].is_free(component)) {
         motion[corner][component] = corner_weight(b, point(corner));
       }
     }
-    const Corners<double> forces = corners_of(model.forces(modes_of(motion), window.material(model, voxel)));
+    const Corners<double, n> forces =
+        corners_of(model.forces(modes_of(motion), window.material(model, voxel)));
     for (int corner = 0; corner < 8; ++corner) {
       const InverseDiagonal node = model.diagonal[model.nodes.corner_offset(voxel, corner)];
       if (node.bits == 0) continue;
       const Vector3 at = point(corner);
       for (int a = 0; a <= b; ++a) {
         const double weight = corner_weight(a, at);
-        for (int c = 0; c < dofs; ++c) column[a][c] += node.is_free(c) ? weight * forces[corner][c] : 0;
+        for (int c = 0; c < n; ++c) column[a][c] += node.is_free(c) ? weight * forces[corner][c] : 0;
       }
     }
   }
 };
 
 /// Adds the springs at the nodes that an agglomerate owns. A thread takes one component.
+template <int n>
 struct AddSprings : AgglomerateChunk {
+  NodeSprings<n> springs;
+  CoarseElement<n>* elements;
+
   FECONV_HD void operator()(Index thread) const {
-    const Agglomerate& agglomerate = agglomerates[thread / dofs];
-    const int c = static_cast<int>(thread % dofs);
+    const Agglomerate& agglomerate = agglomerates[thread / n];
+    const int c = static_cast<int>(thread % n);
     // Along an axis, the product of two corners' weights is (1 - t)^2, t (1 - t) or t^2.
     Moments sums{};
     agglomerate.for_each_node([&](int x, int y, int z) {
@@ -184,51 +197,56 @@ struct AddSprings : AgglomerateChunk {
       for (int k = 0; k < 27; ++k)
         sums[k] += springs(c, offset) * products[0][k % 3] * products[1][k / 3 % 3] * products[2][k / 9];
     });
-    for (int pair = 0; pair < CoarseElement::pairs; ++pair) {
-      const auto [a, b] = CoarseElement::corners_of_pair(pair);
+    for (int pair = 0; pair < CoarseElement<n>::pairs; ++pair) {
+      const auto [a, b] = CoarseElement<n>::corners_of_pair(pair);
       int k = 0;
       for (int axis = 2; axis >= 0; --axis) k = 3 * k + corner_side(a, axis) + corner_side(b, axis);
-      elements[thread / dofs].blocks[pair][std::size_t{dofs + 1} * c] += sums[k];
+      elements[thread / n].blocks[pair][std::size_t{n + 1} * c] += sums[k];
     }
   }
 };
 
-void integrate(Device& device, const FineMatrix& matrix, const Agglomerate* all, Index size,
-               CoarseElement* elements) {
+template <int n>
+void integrate(Device& device, const FineMatrix<n>& matrix, const Agglomerate* all, Index size,
+               CoarseElement<n>* elements) {
   const ModelView model = matrix.model;
   const Buffer<std::uint64_t> supported_buffer(device, size);
   std::uint64_t* supported = supported_buffer.data();
   for_each(device, size, [=] FECONV_HD(Index agglomerate) {
-    supported[agglomerate] = supported_voxels(model, all[agglomerate]);
+    supported[agglomerate] = supported_voxels<n>(model, all[agglomerate]);
   });
 
   // Moments are made a chunk at a time, which stays in the cache.
   const int constants =
-      with_hookes_law(model.materials.element, [](auto policy) { return policy.coarse_constant_count; });
+      with_material_law<n>(model.materials.element, [](auto policy) { return policy.coarse_constant_count; });
 
   const Index chunk = std::min(size, (Index{1} << 17) / constants);
   const Buffer<Moments> moments(device, chunk * constants);
 
   for (Index first = 0; first < size; first += chunk) {
     const Index count = std::min(chunk, size - first);
-    const AgglomerateChunk part{matrix,    all + first,    supported + first,
-                                constants, moments.data(), elements + first};
+    const AgglomerateChunk part{model,     matrix.window, all + first, supported + first,
+                                constants, moments.data()};
     for_each(device, count * constants, TakeMoments{part});
-    for_each(device, count * CoarseElement::pairs, CombineMoments{part});
+    for_each(device, count * CoarseElement<n>::pairs, CombineMoments<n>{part, elements + first});
   }
-  const AgglomerateChunk whole{matrix, all, supported, constants, nullptr, elements};
-  for_each(device, size * element_dofs, AddSupportedVoxels{whole});
-  if (matrix.springs.data != nullptr) for_each(device, size * dofs, AddSprings{whole});
+  const AgglomerateChunk whole{model, matrix.window, all, supported, constants, nullptr};
+  for_each(device, size * 8 * n, AddSupportedVoxels<n>{whole, elements});
+  if (matrix.springs.data != nullptr)
+    for_each(device, size * n, AddSprings<n>{whole, matrix.springs, elements});
 }
 
 }  // namespace
 
-ElementMatrices integrate_agglomerates(Device& device, const FineMatrix& matrix,
-                                       const Buffer<Agglomerate>& agglomerates, Index most_at_once) {
+template <int n>
+ElementMatrices<n> integrate_agglomerates(Device& device, const FineMatrix<n>& matrix,
+                                          const Buffer<Agglomerate>& agglomerates, Index most_at_once) {
   return {device, agglomerates.size(), most_at_once,
-          [&device, matrix, all = agglomerates.data()](const ElementPart& part) {
+          [&device, matrix, all = agglomerates.data()](const ElementPart<n>& part) {
             integrate(device, matrix, all + part.first, part.end - part.first, part.matrices);
           }};
 }
+
+FECONV_INSTANTIATE(integrate_agglomerates);
 
 }  // namespace feconv

@@ -7,22 +7,26 @@
 namespace feconv {
 
 /// How many fit in the memory that four float vectors of so many nodes take later, or in a few megabytes.
+template <int n>
 constexpr Index elements_at_once(Index nodes) {
-  return std::max<Index>(1024, nodes * 4 * dofs * Index{sizeof(float)} / Index{sizeof(CoarseElement)});
+  return std::max<Index>(1024, nodes * 4 * n * Index{sizeof(float)} / Index{sizeof(CoarseElement<n>)});
 }
 
 /// For each of the voxels' unknowns, a spring to the ground. It may be empty.
-using NodeSprings = NodalVector<const float, dofs>;
+template <int n>
+using NodeSprings = NodalVector<const float, n>;
 
 /// The K of the product: that of the voxels as the window shows them, and the springs.
+template <int n>
 struct FineMatrix {
   ModelView model;
   StiffnessWindow window{};
-  NodeSprings springs{};
+  NodeSprings<n> springs{};
 };
 
 /// The agglomerates and the springs must outlast the matrices.
-ElementMatrices integrate_agglomerates(Device& device, const FineMatrix& matrix,
-                                       const Buffer<Agglomerate>& agglomerates, Index most_at_once);
+template <int n>
+ElementMatrices<n> integrate_agglomerates(Device& device, const FineMatrix<n>& matrix,
+                                          const Buffer<Agglomerate>& agglomerates, Index most_at_once);
 
 }  // namespace feconv

@@ -43,14 +43,15 @@ template <class T>
 struct RestrictToAgglomerate {
   NodeMap nodes;
   const Agglomerate* agglomerates;
-  NodalVector<const T, dofs> fine;
-  int component;
+  /// The component in the first system, and the step to the next system.
+  const T* fine;
+  Index system_step;
   /// [corner of an agglomerate, system].
   Columns<T> corners;
 
   FECONV_HD void operator()(int system, Index element) const {
     const BrickNodes<T> brick(nodes, agglomerates[element]);
-    const T* values = &fine.system(system)(component, 0);
+    const T* values = fine + system * system_step;
     std::array<T, 8> sums{};
     FECONV_ROLLED
     for (int z = 0; z <= brick_edge; ++z) {
@@ -98,14 +99,14 @@ struct RestrictToAgglomerate {
 
 /// Four threads share an agglomerate, each with a plane of constant x, so that their accesses lie side by
 /// side.
-template <class T>
+template <class T, int n>
 struct InterpolateInAgglomerate {
   NodeMap nodes;
   const InverseDiagonal* diagonal;
   const Agglomerate* agglomerates;
   const std::int32_t* node_of_corner;
-  NodalVector<const T, dofs> coarse;
-  NodalVector<T, dofs> fine;
+  NodalVector<const T, n> coarse;
+  NodalVector<T, n> fine;
 
   /// In an entry of Agglomerate::nodes, the bits of the nodes with x = 0.
   static constexpr std::uint32_t line_along_y = 0x108421;
@@ -121,9 +122,9 @@ struct InterpolateInAgglomerate {
     for (int x = static_cast<int>(thread % brick_edge); x <= brick_edge; x += brick_edge) {
       if ((any >> x & line_along_y) == 0) continue;
       // The values at this x on the brick's four edges along x.
-      std::array<NodeValues<T>, 4> edges{};
+      std::array<NodeValues<T, n>, 4> edges{};
       FECONV_UNROLL
-      for (int k = 0; k < 4 * dofs; ++k) {
+      for (int k = 0; k < 4 * n; ++k) {
         const std::int32_t* ends = node_of_corner + 8 * element + Index{2} * (k % 4);
         const auto values = coarse.system(system);
         edges[k % 4][k / 4] = between(values(k / 4, ends[0]), values(k / 4, ends[1]), x * brick.step[0]);
@@ -137,10 +138,10 @@ struct InterpolateInAgglomerate {
   }
 
   /// All loads of a line come before its stores, which could alias them and would make each wait.
-  FECONV_INLINE void add_line(const NodalVector<T, dofs>& vector, const BrickNodes<T>& brick, int x, int z,
-                              std::uint32_t owned, const std::array<NodeValues<T>, 4>& edges) const {
+  FECONV_INLINE void add_line(const NodalVector<T, n>& vector, const BrickNodes<T>& brick, int x, int z,
+                              std::uint32_t owned, const std::array<NodeValues<T, n>, 4>& edges) const {
     const Index plane = brick.plane_index(z);
-    std::array<NodeValues<T>, brick_edge + 1> values{};
+    std::array<NodeValues<T, n>, brick_edge + 1> values{};
     std::array<InverseDiagonal, brick_edge + 1> freedoms{};
     std::array<std::uint32_t, brick_edge + 1> offsets{};
     FECONV_UNROLL
@@ -151,7 +152,7 @@ struct InterpolateInAgglomerate {
       values[y] = vector.at(offsets[y]);
     }
     FECONV_UNROLL
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       const T near = between(edges[0][c], edges[2][c], z * brick.step[2]);
       const T far = between(edges[1][c], edges[3][c], z * brick.step[2]);
       FECONV_UNROLL
@@ -163,19 +164,20 @@ struct InterpolateInAgglomerate {
   }
 };
 
-template <class T>
-class VoxelTransfer final : public Transfer<T> {
+template <class T, int n>
+class VoxelTransfer final : public Transfer<T, n> {
  public:
   VoxelTransfer(const DeviceModel& model, Buffer<Agglomerate> agglomerates, const CoarseMesh& coarse)
       : model_(model), mesh_(coarse), agglomerates_(std::move(agglomerates)) {}
 
   /// A component at a time, so that the corners' copies of only one need memory.
-  void restrict_to(ConstVector<T, dofs> fine, NodalVector<T, dofs> coarse, Scratch& scratch) const override {
+  void restrict_to(ConstVector<T, n> fine, NodalVector<T, n> coarse, Scratch& scratch) const override {
     const Lease<T> lease(scratch, mesh_.corners.copy_count() * coarse.systems);
     const auto copies = Columns<T>::dense(lease.data(), {mesh_.corners.copy_count(), coarse.systems});
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       for_each_in_batch(model_.device(), coarse.systems, agglomerates_.size(),
-                        RestrictToAgglomerate<T>{model_.view().nodes, agglomerates_.data(), fine, c, copies});
+                        RestrictToAgglomerate<T>{model_.view().nodes, agglomerates_.data(), &fine(c, 0),
+                                                 fine.length(), copies});
       mesh_.corners.gather(
           Combine::add, copies.read_only(),
           Columns<T>{coarse.data + c * coarse.stride, {coarse.stride, coarse.systems}, {1, coarse.length()}});
@@ -183,12 +185,12 @@ class VoxelTransfer final : public Transfer<T> {
   }
 
   /// A shared node's owner may be on either rank, so the correction is added to an additive vector.
-  void interpolate(ConstVector<T, dofs> coarse, NodalVector<T, dofs> fine) const override {
+  void interpolate(ConstVector<T, n> coarse, NodalVector<T, n> fine) const override {
     const ModelView& view = model_.view();
     model_.interface().make_additive(fine);
     for_each_in_batch(model_.device(), fine.systems, brick_edge * agglomerates_.size(),
-                      InterpolateInAgglomerate<T>{view.nodes, view.diagonal, agglomerates_.data(),
-                                                  mesh_.node_of_corner.data(), coarse, fine});
+                      InterpolateInAgglomerate<T, n>{view.nodes, view.diagonal, agglomerates_.data(),
+                                                     mesh_.node_of_corner.data(), coarse, fine});
     model_.interface().accumulate(fine);
   }
 
@@ -200,15 +202,13 @@ class VoxelTransfer final : public Transfer<T> {
 
 }  // namespace
 
-template <class T>
-std::unique_ptr<Transfer<T>> voxel_transfer(const DeviceModel& model, Buffer<Agglomerate> agglomerates,
-                                            const CoarseMesh& coarse) {
-  return std::make_unique<VoxelTransfer<T>>(model, std::move(agglomerates), coarse);
+template <class T, int n>
+std::unique_ptr<Transfer<T, n>> voxel_transfer(const DeviceModel& model, Buffer<Agglomerate> agglomerates,
+                                               const CoarseMesh& coarse) {
+  return std::make_unique<VoxelTransfer<T, n>>(model, std::move(agglomerates), coarse);
 }
 
-template std::unique_ptr<Transfer<float>> voxel_transfer(const DeviceModel&, Buffer<Agglomerate>,
-                                                         const CoarseMesh&);
-template std::unique_ptr<Transfer<double>> voxel_transfer(const DeviceModel&, Buffer<Agglomerate>,
-                                                          const CoarseMesh&);
+FECONV_INSTANTIATE(voxel_transfer, float);
+FECONV_INSTANTIATE(voxel_transfer, double);
 
 }  // namespace feconv

@@ -2,22 +2,15 @@
 #pragma once
 
 #include "solver/postprocess/error_terms.hpp"
-#include "solver/postprocess/solved_state.hpp"
+#include "solver/postprocess/solved_system.hpp"
 
 namespace feconv {
 
-/// What each term counts for. These were fitted to the limits of smooth shapes.
-namespace cut_weights {
-/// The factor on the jumps at a face of a solid that the void cuts.
-inline constexpr double face = 0.3;
-inline constexpr double bridging = 7.5;
-inline constexpr double kink = 0.45;
-inline constexpr double shift = 1.2;
-}  // namespace cut_weights
-
 /// A laminate whose laminae grip counts as its stiffer one beside a void.
+template <int n>
 struct CutVoxelError {
-  const SolutionView& solution;
+  const SystemView<n>& solution;
+  const ErrorWeights& weights;
   Index3 voxel;
   VoxelMaterial material;
   /// Each is the stiffness of the next voxel less that of the one before, over the shortest edge.
@@ -30,38 +23,34 @@ struct CutVoxelError {
   /// No traction should cross the surface, but one does where cut voxels fill a wedge.
   FECONV_INLINE void add_bridging(const std::array<FaceSide, 3>& own, SquareSum& sum) const {
     const Vector3 normal = outward();
-    for (int c = 0; c < 3; ++c) {
+    for (int c = 0; c < n; ++c) {
       double traction = 0;
-      for (int axis = 0; axis < 3; ++axis) traction += own[axis].traction[(c + 3 - axis) % 3] * normal[axis];
-      sum.add(cut_weights::bridging * (1 - share) / own[c].constrained_modulus, traction);
+      for (int axis = 0; axis < 3; ++axis) traction += own[axis].traction[(c + 3 - axis) % n] * normal[axis];
+      sum.add(weights.bridging * (1 - share) / own[c].constrained_modulus, traction);
     }
   }
 
   /// The displacement has a kink between two laminae. Its neighbours follow that only if it lies along the
   /// grid.
-  FECONV_INLINE void add_kink(double shortest_edge, SquareSum& sum) const {
+  FECONV_INLINE void add_kink(SquareSum& sum) const {
     if (laminate == nullptr || (traits.flat_axis >= 0 && laminate->slip == 0)) return;
     const ModelView& model = solution.model;
-    Vector6 strain = solution.imposed.uniform;
-    Elasticity::add_mean_strain(model.nodes.modes<double>(solution.displacement, voxel),
-                                solution.quarter_over_spacing, strain);
+    const Vector6 strain = solution.mean_strain(voxel);
     const Vector6 beyond = laminate->strain_beyond(strain, solution.imposed.temperature_change, 0);
     double compliance = 0;
     FECONV_ROLLED
     for (const Lamina& lamina : laminate->laminae) {
-      const Vector6 shear =
-          model.stress({0, 0, 0, 1, 1, 1}, {lamina.phase, material.modulus * lamina.modulus});
-      compliance += 3 / (shear[3] + shear[4] + shear[5]);
+      compliance += 1 / mean_shear_modulus({lamina.phase, material.modulus * lamina.modulus});
     }
-    const double weight =
-        cut_weights::kink * laminate->laminae[0].share / laminate->laminae[1].share / compliance;
-    for (int i = 0; i < 6; ++i) sum.add((i < 3 ? 2 : 1) * weight, beyond[i] * shortest_edge);
+    const double weight = weights.kink * laminate->laminae[0].share / laminate->laminae[1].share / compliance;
+    for (int i = 0; i < Kinematics<n>::strain_components; ++i)
+      sum.add((i < 3 ? 2 : 1) * weight, beyond[i] * model.shortest_edge());
   }
 
   /// The solid is spread over its whole voxel. It lies too far out then, and is too deep, so it bends too
   /// little.
-  [[nodiscard]] FECONV_INLINE double smeared_energy(const Modes<double>& modes,
-                                                    const Modes<double>& forces) const {
+  [[nodiscard]] FECONV_INLINE double smeared_energy(const Modes<double, n>& modes,
+                                                    const Modes<double, n>& forces) const {
     const Vector3 normal = outward();
     const double square = normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2];
     double energy = 0;
@@ -72,7 +61,7 @@ struct CutVoxelError {
       for (int k = 1; k < 3; ++k) {
         const int along = (across + k) % 3;
         const int third = 3 - across - along;
-        for (int c = 0; c < 3; ++c) {
+        for (int c = 0; c < n; ++c) {
           energy += modes.across(third)[c] * (2 * (1 - share) * normal[across] * forces.along(along)[c] +
                                               (1 - share * share) * depth * forces.across(third)[c]);
         }
@@ -82,6 +71,17 @@ struct CutVoxelError {
   }
 
  private:
+  /// In conduction, the mean conductivity.
+  [[nodiscard]] FECONV_INLINE double mean_shear_modulus(const VoxelMaterial& of) const {
+    const ModelView& model = solution.model;
+    if constexpr (n == 1) {
+      return of.modulus * model.traits[of.phase].young / model.stress_unit;
+    } else {
+      const Vector6 shear = model.stress({0, 0, 0, 1, 1, 1}, of);
+      return (shear[3] + shear[4] + shear[5]) / 3;
+    }
+  }
+
   /// The surface's normal. It is shorter than 1 where the neighbours hardly tell it, as in a thin wall.
   [[nodiscard]] FECONV_INLINE Vector3 outward() const {
     Vector3 normal{};
@@ -99,14 +99,14 @@ struct CutVoxelError {
 
 /// Laminae that grip move the surface about half a voxel into the softer solid, and those that slip into the
 /// stiffer one. This adds the energy that the `whole` voxel beside the `cut` one has there.
-FECONV_INLINE void add_shift(const ModelView& model, const FaceSide& cut, const FaceSide& whole,
-                             SquareSum& sum) {
+FECONV_INLINE void add_shift(const ModelView& model, const ErrorWeights& weights, const FaceSide& cut,
+                             const FaceSide& whole, SquareSum& sum) {
   const Laminate& laminate = model.laminates[cut.laminate];
   const bool softer = whole.shear_modulus < cut.shear_modulus;
   const double degree = softer ? laminate.grip : laminate.slip;
   // Laminae that slip still pass on a pressure as they should.
   for (int k = softer ? 0 : 1; k < 3; ++k)
-    sum.add(cut_weights::shift * degree / (k == 0 ? whole.constrained_modulus : whole.shear_modulus),
+    sum.add(weights.shift * degree / (k == 0 ? whole.constrained_modulus : whole.shear_modulus),
             whole.traction[k]);
 }
 

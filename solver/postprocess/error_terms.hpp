@@ -9,8 +9,31 @@
 
 namespace feconv {
 
+/// What each term counts for. These were fitted to refinement, for each element, and to the limits of smooth
+/// shapes.
+struct ErrorWeights {
+  // The jumps at a face, over the sum of a modulus on its two sides.
+
+  /// The mean traction along the face, over the shear modulus.
+  double tangential = 0;
+  /// That across it, over the shear modulus and over the constrained one. They differ much only in rubber.
+  double normal_by_shear = 0;
+  double normal_by_constrained = 0;
+  /// The linear part of that across it, which bends a voxel.
+  double bending = 0;
+
+  // The terms of cut voxels.
+
+  /// The factor on the jumps at a face of a solid that the void cuts.
+  double cut_face = 0.3;
+  double bridging = 7.5;
+  double kink = 0.45;
+  double shift = 1.2;
+};
+
 /// What a voxel, or what lies in its place, shows to its two faces across one axis. Stresses are in the
-/// model's unit times the shortest edge, and beyond the pressure in the voids.
+/// model's unit times the shortest edge, and beyond the pressure in the voids. A flux has only the part
+/// across the face, and both moduli are then the conductivity across it.
 struct FaceSide {
   /// Across the face, and then along the next two axes.
   Vector3 traction{};

@@ -11,6 +11,7 @@
 #include "kernels/runtime/cpu/pages.hpp"
 #include "kernels/runtime/for_each.hpp"
 #include "kernels/runtime/trace.hpp"
+#include "solver/postprocess/solved_conduction.hpp"
 #include "solver/postprocess/solved_state.hpp"
 
 namespace feconv {
@@ -27,9 +28,10 @@ void* allocate_values(const Field& field, std::shared_ptr<T[]>& values) {
   return values.get();
 }
 
-template <class T>
-struct TotalDisplacement {
-  SolutionView solution;
+template <class T, int n>
+struct TotalUnknowns {
+  SystemView<n> solution;
+  double datum;
   ContiguousIndex<3> points;
   Index first_layer;
   Index first;
@@ -39,14 +41,14 @@ struct TotalDisplacement {
     const ModelView& model = solution.model;
     const Index3 point = points(first + k);
     const Index node = model.nodes.offset(model.nodes.wrapped(point));
-    for (int c = 0; c < dofs; ++c) {
-      double value = solution.displacement(c, node);
+    for (int c = 0; c < n; ++c) {
+      double value = datum + solution.displacement(c, node);
       for (int axis = 0; axis < 3; ++axis) {
         const double position =
             static_cast<double>(point[axis] + (axis == 2 ? first_layer : 0)) * model.spacing[axis];
-        value += (axis == c ? 1 : 0.5) * solution.imposed.uniform[voigt(c, axis)] * position;
+        value += Kinematics<n>::slope(solution.imposed.uniform, c, axis) * position;
       }
-      packed[dofs * k + c] = static_cast<T>(value);
+      packed[n * k + c] = static_cast<T>(value);
     }
   }
 };
@@ -72,10 +74,36 @@ FECONV_INLINE Vector3 principal_values(const Vector6& tensor, double shear) {
   return {mean + largest, mean + fmin(largest, fmax(least, -largest - least)), mean + least};
 }
 
-/// In the order of `field_kinds`.
+// Each writes the chosen fields of a voxel, in the order of `field_kinds`.
+
 template <class T>
+FECONV_INLINE void pack_state(const FluxState& state, const FieldChoice& choice, T* to) {
+  if (choice.share) *to++ = static_cast<T>(state.share);
+  for (int i = 0; i < 3 && choice.flux; ++i) *to++ = static_cast<T>(state.flux[i]);
+  for (int i = 0; i < 3 && choice.gradient; ++i) *to++ = static_cast<T>(state.gradient[i]);
+}
+
+template <class T>
+FECONV_INLINE void pack_state(const VoxelState& state, const FieldChoice& choice, T* to) {
+  for (int i = 0; i < 6 && choice.strain; ++i) *to++ = static_cast<T>(state.strain[i]);
+  for (int i = 0; i < 6 && choice.stress; ++i) *to++ = static_cast<T>(state.stress[i]);
+  if (choice.von_mises) *to++ = static_cast<T>(state.von_mises);
+  if (choice.energy_density) *to++ = static_cast<T>(state.energy_density);
+  if (choice.share) *to++ = static_cast<T>(state.share);
+  if (choice.equivalent_strain) *to++ = static_cast<T>(state.equivalent_strain);
+  if (choice.principal_strain) {
+    for (const double value : principal_values(state.strain, 0.5)) *to++ = static_cast<T>(value);
+  }
+  if (choice.principal_stress) {
+    for (const double value : principal_values(state.stress, 1)) *to++ = static_cast<T>(value);
+  }
+  if (choice.young) *to++ = static_cast<T>(state.young);
+  if (choice.plastic_strain) *to = static_cast<T>(state.plastic_strain);
+}
+
+template <class T, class View>
 struct PackVoxelStates {
-  SolutionView solution;
+  View solution;
   ContiguousIndex<3> points;
   FieldChoice choice;
   Index first;
@@ -83,48 +111,34 @@ struct PackVoxelStates {
   T* packed;
 
   FECONV_HD void operator()(Index k) const {
-    const VoxelState state = solution.at(points(first + k));
-    T* to = packed + k * width;
-    for (int i = 0; i < 6 && choice.strain; ++i) *to++ = static_cast<T>(state.strain[i]);
-    for (int i = 0; i < 6 && choice.stress; ++i) *to++ = static_cast<T>(state.stress[i]);
-    if (choice.von_mises) *to++ = static_cast<T>(state.von_mises);
-    if (choice.energy_density) *to++ = static_cast<T>(state.energy_density);
-    if (choice.share) *to++ = static_cast<T>(state.share);
-    if (choice.equivalent_strain) *to++ = static_cast<T>(state.equivalent_strain);
-    if (choice.principal_strain) {
-      for (const double value : principal_values(state.strain, 0.5)) *to++ = static_cast<T>(value);
-    }
-    if (choice.principal_stress) {
-      for (const double value : principal_values(state.stress, 1)) *to++ = static_cast<T>(value);
-    }
-    if (choice.young) *to++ = static_cast<T>(state.young);
-    if (choice.plastic_strain) *to = static_cast<T>(state.plastic_strain);
+    pack_state(solution.at(points(first + k)), choice, packed + k * width);
   }
 };
 
-template <class T>
-void copy_displacement(const SolvedState& state, const Field& field, Index first, Index count, T* to) {
-  const Index part = state.scratch.room<T>() / dofs;
-  const Lease<T> lease(state.scratch, dofs * std::min(part, count));
+template <class T, int n>
+void copy_unknowns(const SolvedSystem<n>& state, double datum, const Field& field, Index first, Index count,
+                   T* to) {
+  const Index part = state.scratch.template room<T>() / n;
+  const Lease<T> lease(state.scratch, n * std::min(part, count));
   for (Index done = 0; done < count; done += part) {
     const Index length = std::min(part, count - done);
     for_each(state.model.device(), length,
-             TotalDisplacement<T>{state.view(), ContiguousIndex<3>(field.size),
-                                  state.model.host().slab().begin, first + done, lease.data()});
-    state.model.device().copy(to + dofs * done, lease.data(), dofs * length * sizeof(T));
+             TotalUnknowns<T, n>{SystemView<n>::of(state), datum, ContiguousIndex<3>(field.size),
+                                 state.model.host().slab().begin, first + done, lease.data()});
+    state.model.device().copy(to + n * done, lease.data(), n * length * sizeof(T));
   }
 }
 
 /// One kernel packs all the fields of a voxel, and split separates them.
-template <class T>
-void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, Index first, Index count,
+template <class T, class State>
+void copy_voxel_fields(const State& state, std::span<const Field> fields, Index first, Index count,
                        std::span<void* const> targets) {
   FieldChoice choice;
   for (const FieldKind& kind : field_kinds)
     choice.*kind.chosen = std::ranges::count(fields, kind.name, &Field::name) > 0;
   Index width = 0;
   for (const Field& field : fields) width += field.components;
-  const Index part = std::min(count, state.scratch.room<T>() / (2 * width));
+  const Index part = std::min(count, state.scratch.template room<T>() / (2 * width));
   const Lease<T> interleaved(state.scratch, part * width);
   const Lease<T> separated(state.scratch, part * width);
   std::vector<SplitOutput> outputs;
@@ -137,7 +151,8 @@ void copy_voxel_fields(const SolvedState& state, std::span<const Field> fields, 
   for (Index done = 0; done < count; done += part) {
     const Index length = std::min(part, count - done);
     for_each(device, length,
-             PackVoxelStates<T>{state.view(), points, choice, first + done, width, interleaved.data()});
+             PackVoxelStates<T, decltype(state.view())>{state.view(), points, choice, first + done, width,
+                                                        interleaved.data()});
     if (fields.size() > 1) split(device, interleaved.data(), length, 1, sizeof(T), outputs);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       device.copy(static_cast<T*>(targets[k]) + done * outputs[k].width, outputs[k].data,
@@ -158,16 +173,16 @@ void* PartMemory::room_for(std::size_t bytes, const Device& device) {
   return pinned_ ? pinned_->pinned() : plain_.data();
 }
 
-FieldReader::FieldReader(const Solution& solution, const FieldChoice& choice) : state_(solution.state()) {
-  const Index3 voxels = state_.model.view().voxels();
+FieldReader::FieldReader(const Solution& solution, const FieldChoice& choice) : solution_(solution) {
+  const Index3 voxels = solution_.model().view().voxels();
+  const Precision precision = solution.with_state([](const auto& state) { return state.precision; });
   for (const FieldKind& kind : field_kinds) {
     if (!(choice.*kind.chosen)) continue;
     outlines_.push_back(
         {std::string(kind.name), kind.nodal, kind.nodal ? node_counts(voxels, {}) : voxels, kind.components});
-    if (state_.precision == Precision::double_precision)
-      outlines_.back().values = std::shared_ptr<double[]>();
+    if (precision == Precision::double_precision) outlines_.back().values = std::shared_ptr<double[]>();
   }
-  if (choice.reaction) reactions_ = state_.reactions();
+  if (choice.reaction) reactions_ = solution.consistent_reactions();
 }
 
 std::vector<Field> FieldReader::whole() const {
@@ -188,7 +203,8 @@ std::vector<Field> FieldReader::whole() const {
 const void* FieldReader::read(PartMemory& memory, const Field& field, Index first, Index count) const {
   if (first < 0 || count < 1 || first + count > product(field.size))
     throw std::out_of_range("those points are not all in the field");
-  void* const target = memory.room_for(count * field.components * field.value_bytes(), state_.model.device());
+  void* const target =
+      memory.room_for(count * field.components * field.value_bytes(), solution_.model().device());
   copy({&field, 1}, first, count, {&target, 1});
   return target;
 }
@@ -198,9 +214,13 @@ void FieldReader::copy(std::span<const Field> fields, Index first, Index count,
   const Trace trace("fields");
   const auto copy_as = [&]<class T>(const std::shared_ptr<T[]>& /*type*/) {
     T* const to = static_cast<T*>(targets[0]);
-    if (!fields[0].nodal) return copy_voxel_fields<T>(state_, fields, first, count, targets);
+    if (!fields[0].nodal)
+      return solution_.with_state(
+          [&](const auto& state) { copy_voxel_fields<T>(state, fields, first, count, targets); });
     if (fields[0].name == "reaction") return copy_reactions(fields[0], first, count, to);
-    copy_displacement(state_, fields[0], first, count, to);
+    if (fields[0].name == "displacement")
+      return copy_unknowns(solution_.state(), 0, fields[0], first, count, to);
+    copy_unknowns(solution_.conduction(), solution_.conduction().datum, fields[0], first, count, to);
   };
   std::visit(copy_as, fields[0].values);
 }
@@ -209,10 +229,10 @@ void FieldReader::copy(std::span<const Field> fields, Index first, Index count,
 template <class T>
 void FieldReader::copy_reactions(const Field& field, Index first, Index count, T* to) const {
   cpu::fill_pages(to, 0, dofs * count * sizeof(T));
-  const Model& model = state_.model.host();
+  const Model& model = solution_.model().host();
   const SlabNodes points(model);
   for (std::size_t k = 0; k < reactions_.size(); ++k) {
-    const Index3 point = points(state_.model.supports().nodes[k]);
+    const Index3 point = points(solution_.model().supports().nodes[k]);
     const Index in_part = flat_index(point, field.size) - first;
     if (in_part < 0 || in_part >= count || model.slab().begin + point[2] == model.nodes()[2]) continue;
     std::copy_n(reactions_[k].begin(), dofs, to + dofs * in_part);

@@ -23,7 +23,7 @@ class PartMemory {
   std::vector<std::byte> plain_;
 };
 
-/// The displacement among the fields is the total.
+/// The displacement or temperature among the fields is the total.
 class FieldReader {
  public:
   /// All ranks make one, but each may read by itself. The solution must outlast it.
@@ -43,7 +43,7 @@ class FieldReader {
   template <class T>
   void copy_reactions(const Field& field, Index first, Index count, T* to) const;
 
-  const SolvedState& state_;
+  const Solution& solution_;
   std::vector<Field> outlines_;
   std::vector<Vector3> reactions_;
 };

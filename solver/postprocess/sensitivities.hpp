@@ -1,4 +1,4 @@
-// A periodic cell's stiffness as the energy of its six solutions, and its derivatives.
+// A periodic cell's stiffness or conductivity as the energy of its solutions, and its derivatives.
 //
 // With w_i the total displacement under the unit strain i, C_ij = w_i . K w_j / volume. The solutions make
 // this stationary. So its error is the square of theirs, and its derivative with respect to a voxel's modulus
@@ -10,8 +10,6 @@
 #include "solver/postprocess/solution.hpp"
 
 namespace feconv {
-
-class DeviceModel;
 
 /// An array of floats or of doubles, as `bytes` says.
 template <class Void>
@@ -36,18 +34,19 @@ struct Reals {
 };
 
 /// For one rank. The solutions stay on the device, and the Equilibrium that found them must outlast this.
+template <int n>
 class UnitStrainSolutions {
  public:
-  /// Copies the solution under the unit strain with that Voigt index.
+  /// Copies the solution under the unit strain with that index in a six-vector.
   void keep(int strain, const Solution& solution);
 
-  /// Once all six are kept. `moduli`, as [z][y][x] on the device, stand in for the model's, and must be
+  /// Once all are kept. `moduli`, as [z][y][x] on the device, stand in for the model's, and must be
   /// proportional to them. Also writes the derivatives by them, [entry][z][y][x], unless their data is null.
   [[nodiscard]] Matrix6 stiffness(Reals<const void> moduli, Reals<void> derivatives) const;
 
  private:
   const DeviceModel* model_ = nullptr;
-  OwnedVector<double, dofs> solutions_;
+  OwnedVector<double, n> solutions_;
 };
 
 }  // namespace feconv

@@ -1,9 +1,10 @@
-// One load case's displacement on the device, and what follows from it. All is in the user's units.
-// All ranks must ask the same questions. Unknowns, reactions and fields cover the slab, and the rest the
-// whole.
+// One load case's displacement or temperature on the device, and what follows from it. All is in the user's
+// units. All ranks must ask the same questions. Unknowns, reactions and fields cover the slab, and the rest
+// the whole.
 #pragma once
 
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "solver/fields.hpp"
@@ -12,6 +13,8 @@
 
 namespace feconv {
 
+class DeviceModel;
+struct SolvedConduction;
 struct SolvedState;
 
 /// Where strains are taken: at the voxels' centres, or at points spread evenly through them.
@@ -47,7 +50,8 @@ struct YieldMeasures {
 
 class Solution {
  public:
-  explicit Solution(const SolvedState& state) : state_(state) {}
+  explicit Solution(const SolvedState& state) : state_(&state) {}
+  explicit Solution(const SolvedConduction& state) : state_(&state) {}
 
   /// [node][component] over Model::slab_nodes, without the load's uniform strain and without free rigid
   /// motions.
@@ -62,6 +66,24 @@ class Solution {
   /// The force that the supports put on each of Supports::nodes; zero in a component that is not held,
   /// and in a plane that this rank does not own.
   [[nodiscard]] std::vector<Vector3> reactions() const;
+
+  /// The same on both copies of a node that ranks share.
+  [[nodiscard]] std::vector<Vector3> consistent_reactions() const;
+
+  /// What the voxels' size costs in an elastic solution. `matter_voxels`, of the whole image, sets how many
+  /// are sampled.
+  [[nodiscard]] ErrorEstimate resolution_error(Index matter_voxels) const;
+
+  /// Twice the strain energy.
+  [[nodiscard]] double twice_energy() const;
+  [[nodiscard]] std::array<Slice, 3> slices() const;
+
+  // In conduction alone.
+
+  /// One entry for each material.
+  [[nodiscard]] std::vector<FluxStatistics> flux_statistics() const;
+
+  // In elasticity alone.
 
   /// For each material, the work of its voxels' nodal forces when each of `nodes` moves by its `motion`.
   /// They are listed as Supports::nodes are.
@@ -83,22 +105,25 @@ class Solution {
   [[nodiscard]] YieldMeasures yield_measures() const;
   /// Along x, y and z: where the solid has a plastic strain.
   [[nodiscard]] std::array<FailureProjection, 3> yield_projections() const;
-  /// What the voxels' size costs in an elastic solution. `matter_voxels`, of the whole image, sets how many
-  /// are sampled.
-  [[nodiscard]] ErrorEstimate resolution_error(Index matter_voxels) const;
-
-  /// Twice the strain energy.
-  [[nodiscard]] double twice_energy() const;
   /// As the load gave it.
   [[nodiscard]] double void_pressure() const;
 
-  [[nodiscard]] std::array<Slice, 3> slices() const;
+  // For the other files of this layer.
 
-  /// For the other files of this layer.
-  [[nodiscard]] const SolvedState& state() const { return state_; }
+  [[nodiscard]] const DeviceModel& model() const;
+  [[nodiscard]] const SolvedState& state() const { return *std::get<const SolvedState*>(state_); }
+  [[nodiscard]] const SolvedConduction& conduction() const {
+    return *std::get<const SolvedConduction*>(state_);
+  }
+
+  /// Returns work(state), with whichever of those it has.
+  template <class Work>
+  auto with_state(const Work& work) const {
+    return std::visit([&](const auto* state) { return work(*state); }, state_);
+  }
 
  private:
-  const SolvedState& state_;
+  std::variant<const SolvedState*, const SolvedConduction*> state_;
 };
 
 }  // namespace feconv

@@ -21,10 +21,12 @@ constexpr Index least_round = 16 * sketch_length;
 /// body has moved or grown freely.
 constexpr double unstrained_energy = 1e-9;
 
-JumpWeights jump_weights(Formulation formulation) {
-  if (formulation == Formulation::full) return {0.21, 0.034, 0.245, 0.36};
-  return formulation == Formulation::hybrid ? JumpWeights{0.195, 0.038, 0.42, 0.097}
-                                            : JumpWeights{0.22, 0.041, 0.31, 0.17};
+ErrorWeights error_weights(const Model& model) {
+  if (model.physics == Physics::conduction)
+    return {.normal_by_shear = 0.185, .bending = 0.77, .bridging = 3, .kink = 0.28, .shift = 0};
+  if (model.formulation == Formulation::full) return {0.21, 0.034, 0.245, 0.36};
+  return model.formulation == Formulation::hybrid ? ErrorWeights{0.195, 0.038, 0.42, 0.097}
+                                                  : ErrorWeights{0.22, 0.041, 0.31, 0.17};
 }
 
 /// The finalizer of SplitMix64.
@@ -38,8 +40,9 @@ enum ErrorSum { error_energy, held_energy, possible_energy };
 
 /// The sample k is a random one of the whole image's voxels from k * stride on, so the ranks do not change
 /// it.
+template <int n>
 struct SampleErrors {
-  VoxelError estimator;
+  VoxelError<n> estimator;
   ContiguousIndex<3> voxels;
   /// The slab's first voxel and its first sample, in the whole image.
   Index first_voxel;
@@ -50,7 +53,7 @@ struct SampleErrors {
   float* signed_roots;
 
   FECONV_HD Sums operator()(int /*system*/, Index k) const {
-    const SolutionView& solution = estimator.solution;
+    const SystemView<n>& solution = estimator.solution;
     const std::uint64_t bits = scrambled(first_sample + k + 1);
     const Index number =
         (first_sample + k) * stride + static_cast<Index>((bits >> 48) * stride >> 16) - first_voxel;
@@ -58,8 +61,8 @@ struct SampleErrors {
     if (number < 0 || number >= voxels.count()) return {};
     const Index3 voxel = voxels(number);
     const VoxelMaterial material = solution.model.material(voxel);
-    const double edge = estimator.shortest_edge();
-    if (material.phase == 0) return {0, estimator.scaled(2 * solution.in_fluid(voxel).energy_density) * edge};
+    const double edge = solution.model.shortest_edge();
+    if (material.phase == 0) return {0, estimator.fluid_energy(voxel)};
 
     SquareSum jumps(bits);
     const auto [held, excess] = estimator.add_voxel(voxel, material, jumps);
@@ -74,7 +77,8 @@ struct SampleErrors {
 };
 
 /// Sends the sides of the slab's outermost layers to the ranks beside it, and returns theirs.
-Sides<Buffer<FaceSide>> exchange_sides(const DeviceModel& model, const VoxelError estimator) {
+template <int n>
+Sides<Buffer<FaceSide>> exchange_sides(const DeviceModel& model, const VoxelError<n> estimator) {
   if (model.ranks().alone()) return {};
   const Index3 size = model.view().voxels();
   Sides<std::vector<FaceSide>> own;
@@ -110,19 +114,17 @@ void fold(Device& device, const float* values, Index first, Index count, double*
   });
 }
 
-}  // namespace
-
-ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
+template <int n>
+ErrorEstimate estimate_error(const SolvedSystem<n>& system, VoxelError<n> estimator,
+                             std::span<const Index> forced_nodes, Index matter_voxels) {
   const Trace trace("resolution error");
-  const DeviceModel& on_device = state_.model;
+  const DeviceModel& on_device = system.model;
   const Model& model = on_device.host();
-  const std::vector<Index> forced =
-      with_interface_nodes(model, {state_.forced_nodes.begin(), state_.forced_nodes.end()});
+  const std::vector<Index> forced = with_interface_nodes(model, {forced_nodes.begin(), forced_nodes.end()});
   const bool has_forces = !forced.empty();
-  const Lease<std::uint8_t> loaded(state_.scratch, has_forces ? on_device.view().nodes.count() : 0);
+  const Lease<std::uint8_t> loaded(system.scratch, has_forces ? on_device.view().nodes.count() : 0);
   if (has_forces) flag_nodes(on_device, forced, loaded.data());
-  VoxelError estimator{state_.view(), jump_weights(model.formulation), state_.void_pressure,
-                       has_forces ? loaded.data() : nullptr};
+  estimator.loaded = has_forces ? loaded.data() : nullptr;
   const Sides<Buffer<FaceSide>> beside = exchange_sides(on_device, estimator);
   for (int upper = 0; upper < 2; ++upper)
     estimator.neighbours[upper] = beside[upper].size() > 0 ? beside[upper].data() : nullptr;
@@ -135,9 +137,9 @@ ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
   double extent = 0;
   for (int axis = 0; axis < 3; ++axis)
     extent = std::max(extent, static_cast<double>(model.size[axis]) * model.spacing[axis]);
-  const Index round = std::min(count, std::max(least_round, state_.scratch.room<float>()));
-  const bool fits = round <= state_.scratch.room<float>();
-  const Lease<float> leased(state_.scratch, fits ? round : 0);
+  const Index round = std::min(count, std::max(least_round, system.scratch.template room<float>()));
+  const bool fits = round <= system.scratch.template room<float>();
+  const Lease<float> leased(system.scratch, fits ? round : 0);
   const Buffer<float> allocated(on_device.device(), fits ? 0 : round);
   float* signed_roots = fits ? leased.data() : allocated.data();
 
@@ -146,8 +148,9 @@ ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
   Sums sums{};
   for (Index from = first; from < first + count; from += round) {
     const Index samples = std::min(round, first + count - from);
-    const Sums part = total_of(
-        reduction, samples, SampleErrors{estimator, voxels, first_voxel, from, stride, extent, signed_roots});
+    const Sums part =
+        total_of(reduction, samples,
+                 SampleErrors<n>{estimator, voxels, first_voxel, from, stride, extent, signed_roots});
     std::ranges::transform(sums, part, sums.begin(), std::plus{});
     fold(on_device.device(), signed_roots, from, samples, folded.data());
   }
@@ -156,6 +159,17 @@ ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
   model.ranks.add_up(sums);
   const bool strained = sums[held_energy] > unstrained_energy * sums[possible_energy] / on_device.contrast();
   return {strained ? std::min(1.0, std::abs(sums[error_energy]) / sums[held_energy]) : 0, sketch};
+}
+
+}  // namespace
+
+ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
+  const ErrorWeights weights = error_weights(model().host());
+  if (model().host().physics == Physics::conduction)
+    return estimate_error<1>(conduction(), {conduction().view(), weights}, conduction().forced_nodes,
+                             matter_voxels);
+  return estimate_error<dofs>(state(), {state().view(), weights, void_pressure()}, state().forced_nodes,
+                              matter_voxels);
 }
 
 }  // namespace feconv

@@ -156,41 +156,42 @@ struct SamplePlasticStrains : SampleStrains {
 }  // namespace
 
 std::array<FailureProjection, 3> Solution::yield_projections() const {
-  const Index count = state_.model.view().nodes.count();
-  const Lease<std::int32_t> groups(state_.scratch, count);
-  const Lease<float> strains(state_.scratch, count);
-  const SampleStrains samples{state_.view(), {}, 0, nullptr, StrainSampling::centres, 1, groups.data(),
+  const Index count = state().model.view().nodes.count();
+  const Lease<std::int32_t> groups(state().scratch, count);
+  const Lease<float> strains(state().scratch, count);
+  const SampleStrains samples{state().view(), {}, 0, nullptr, StrainSampling::centres, 1, groups.data(),
                               strains.data()};
-  for_each(state_.model.device(), count, SamplePlasticStrains{samples});
-  return {project(state_, samples, 0, 0), project(state_, samples, 0, 1), project(state_, samples, 0, 2)};
+  for_each(state().model.device(), count, SamplePlasticStrains{samples});
+  return {project(state(), samples, 0, 0), project(state(), samples, 0, 1), project(state(), samples, 0, 2)};
 }
 
 StrainQuantile Solution::equivalent_strain_quantile(std::span<const double> left_out_up_to,
                                                     StrainSampling sampling, double fraction) const {
-  Device& device = state_.model.device();
-  const Model& model = state_.model.host();
-  const ContiguousIndex<3> voxels(state_.model.view().voxels());
+  Device& device = state().model.device();
+  const Model& model = state().model.host();
+  const ContiguousIndex<3> voxels(state().model.view().voxels());
   const Index per_voxel =
       sampling == StrainSampling::centres ? 1 : divide_up(least_strain_samples, product(model.size));
-  const Index count = per_voxel > 1 ? voxels.count() : state_.model.view().nodes.count();
+  const Index count = per_voxel > 1 ? voxels.count() : state().model.view().nodes.count();
   const Index samples = count * per_voxel;
   // The idle vector has room for one sample a stored voxel.
   const Buffer<std::int32_t> more_room(device, per_voxel > 1 ? 2 * samples : 0);
   Scratch own(device, more_room.data(), more_room.size() * sizeof(std::int32_t));
-  Scratch& scratch = per_voxel > 1 ? own : state_.scratch;
+  Scratch& scratch = per_voxel > 1 ? own : state().scratch;
   const Lease<std::int32_t> groups(scratch, samples);
   const Lease<float> strains(scratch, samples);
 
   const Buffer<double> limits(device, left_out_up_to);
   Reduction reduction(device, 1, model.ranks);
-  const SampleStrains sample{state_.view(), voxels,        model.slab().begin * model.size[0] * model.size[1],
-                             limits.data(), sampling,      per_voxel,
-                             groups.data(), strains.data()};
+  const SampleStrains sample{
+      state().view(), voxels,        model.slab().begin * model.size[0] * model.size[1],
+      limits.data(),  sampling,      per_voxel,
+      groups.data(),  strains.data()};
   const double size = total_of(reduction, count, sample).front();
   if (size == 0) return {};
   StrainQuantile found{
-      quantiles(state_.model, {strains.data(), groups.data(), samples, 1}, {&size, 1}, {&fraction, 1})[0]};
-  for (int axis = 0; axis < 3; ++axis) found.projections[axis] = project(state_, sample, found.strain, axis);
+      quantiles(state().model, {strains.data(), groups.data(), samples, 1}, {&size, 1}, {&fraction, 1})[0]};
+  for (int axis = 0; axis < 3; ++axis) found.projections[axis] = project(state(), sample, found.strain, axis);
   return found;
 }
 

@@ -252,8 +252,8 @@ LaminaStatistics measure_lamina(const SolvedState& state, int lamina) {
 std::vector<MaterialStatistics> Solution::statistics() const {
   const Trace trace("statistics");
   std::vector<LaminaStatistics> laminae;
-  laminae.push_back(measure_lamina(state_, 0));
-  if (!state_.model.host().laminates.empty()) laminae.push_back(measure_lamina(state_, 1));
+  laminae.push_back(measure_lamina(state(), 0));
+  if (!state().model.host().laminates.empty()) laminae.push_back(measure_lamina(state(), 1));
 
   std::vector<MaterialStatistics> all(laminae.front().tallies.size());
   for (std::size_t material = 0; material < all.size(); ++material) {

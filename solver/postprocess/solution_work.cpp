@@ -50,7 +50,7 @@ FECONV_INLINE double work_of_eigenstress(const SolutionView& solution, const His
           solution.plastic.bond(model, material).mix(eigenstress, histories[1].at(point).eigenstress);
     work += plasticity::work(eigenstress, tensor_at(strains, point));
   }
-  return traits.share * model.spacing[0] * model.materials.factors.inverse_spacing[0] * work / 8;
+  return traits.share * model.shortest_edge() * work / 8;
 }
 
 FECONV_INLINE WorkByMaterial work_of_voxel(const SolutionView& solution, const Index3& voxel,
@@ -134,9 +134,9 @@ struct TallyLayers {
 
 std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
                                                std::span<const Vector3> motion) const {
-  Device& device = state_.model.device();
-  const SolutionView solution = state_.view();
-  const SlabNodes points(state_.model.host());
+  Device& device = state().model.device();
+  const SolutionView solution = state().view();
+  const SlabNodes points(state().model.host());
   const Buffer<Index> node_buffer(device, nodes);
   const Buffer<Vector3> motion_buffer(device, motion);
   const Buffer<WorkByMaterial> work_buffer(device, 8 * node_buffer.size());
@@ -149,21 +149,21 @@ std::vector<double> Solution::work_by_material(std::span<const Index> nodes,
     moved[corner] = motions[k / 8];
     works[k] = work_of_voxel(solution, solution.model.nodes.voxel_at(points(numbers[k / 8]), corner), moved);
   });
-  std::vector<double> totals(state_.model.host().material_count);
+  std::vector<double> totals(state().model.host().material_count);
   for (const WorkByMaterial& voxel : work_buffer.download()) {
     for (const MaterialWork& part : voxel) {
       if (part.material >= 0) totals[part.material] += part.work;
     }
   }
-  state_.model.ranks().add_up(totals);
+  state().model.ranks().add_up(totals);
   return totals;
 }
 
 std::vector<LayerLoad> Solution::layer_loads(int axis, const Vector3& translation,
                                              const Vector3& rotation) const {
   const Trace trace("layers");
-  Device& device = state_.model.device();
-  const Model& model = state_.model.host();
+  Device& device = state().model.device();
+  const Model& model = state().model.host();
   const Index3 size = model.slab_size();
   const Index materials = model.material_count;
   const Index layers = size[axis];
@@ -173,7 +173,7 @@ std::vector<LayerLoad> Solution::layer_loads(int axis, const Vector3& translatio
   const Buffer<LayerLoad> buffer(device, layers * lanes * materials);
   device.fill_bytes(buffer.data(), 0, buffer.size() * sizeof(LayerLoad));
   for_each(device, layers * lanes,
-           TallyLayers{state_.view(), axis, translation, rotation, model.slab().begin, lanes, materials,
+           TallyLayers{state().view(), axis, translation, rotation, model.slab().begin, lanes, materials,
                        device.is_cuda(), buffer.data()});
 
   std::vector<double> sums(2 * model.size[axis] * materials);

@@ -56,10 +56,10 @@ struct MeasureRotation {
 }  // namespace
 
 YieldMeasures Solution::yield_measures() const {
-  Reduction reduction(state_.model.device(), 1, state_.model.ranks());
-  const Index stored = state_.model.view().nodes.count();
-  const Sums yield = total_of(reduction, stored, MeasureYield{state_.view()});
-  const Sums rotation = total_of(reduction, stored, MeasureRotation{state_.view()});
+  Reduction reduction(state().model.device(), 1, state().model.ranks());
+  const Index stored = state().model.view().nodes.count();
+  const Sums yield = total_of(reduction, stored, MeasureYield{state().view()});
+  const Sums rotation = total_of(reduction, stored, MeasureRotation{state().view()});
   const double volume = yield[MeasureYield::volume];
   const double work = rotation[MeasureRotation::first_order];
   if (volume == 0) return {};

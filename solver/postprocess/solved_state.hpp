@@ -1,9 +1,10 @@
-// What stands behind a Solution.
+// What stands behind a Solution in elasticity.
 #pragma once
 
 #include <cmath>
 
 #include "solver/discretization/plastic_voxels.hpp"
+#include "solver/postprocess/solved_system.hpp"
 
 namespace feconv {
 
@@ -26,10 +27,7 @@ struct VoxelState {
 };
 
 /// A solution as a kernel sees it.
-struct SolutionView {
-  ModelView model;
-  ImposedStrain imposed;
-  NodalVector<const double, dofs> displacement;
+struct SolutionView : SystemView<dofs> {
   FluidView fluid;
   /// In each pore.
   const double* pressures;
@@ -107,35 +105,23 @@ struct SolutionView {
     state.share = 1;
     return state;
   }
-
-  Vector3 quarter_over_spacing{0.25 / model.spacing[0], 0.25 / model.spacing[1], 0.25 / model.spacing[2]};
 };
 
-struct SolvedState {
-  const DeviceModel& model;
-  const LinearOperator<double, dofs>& stiffness;
-  const DeviceLoad& load;
-  NodalVector<const double, dofs> displacement;
-  /// Room for one vector of doubles.
-  Scratch& scratch;
-  Precision precision;
-  double void_pressure;
-  Buffer<double> pressures;
-  /// Those on which the user puts a force.
+struct SolvedState : SolvedSystem<dofs> {
   std::span<const Index> forced_nodes;
+  double void_pressure;
+  /// In each pore.
+  Buffer<double> pressures;
   /// Null in an elastic solution. Its history must be that of the displacement.
   PlasticVoxels* plastic = nullptr;
 
   [[nodiscard]] SolutionView view() const {
-    return {model.view(),          load.strain(),    displacement,
-            model.pores().fluid(), pressures.data(), plastic != nullptr ? plastic->view() : PlasticView{}};
+    return {SystemView<dofs>::of(*this), model.pores().fluid(), pressures.data(),
+            plastic != nullptr ? plastic->view() : PlasticView{}};
   }
-  /// As Solution::reactions, but on both copies of a shared node.
-  [[nodiscard]] std::vector<Vector3> reactions() const;
 };
 
-/// The pressure in each pore under the displacement `u`.
-Buffer<double> pore_pressures(const DeviceModel& model, const Load& load, const DeviceLoad& on_device,
-                              ConstVector<double, dofs> u);
+/// The load must outlast it.
+SolvedState solved_state(const SolvedSystem<dofs>& system, const Load& load);
 
 }  // namespace feconv

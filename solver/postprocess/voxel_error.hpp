@@ -1,33 +1,26 @@
 // The energy that one voxel's size costs a solution: a residual error estimator. docs/method.md explains it.
 //
-// The exact traction is the same on both sides of a face, so what it jumps by measures the error. An element
-// that locks holds some energy besides, which the hybrid element would not. A cut voxel adds what it gets
-// wrong about the smooth surface within it.
+// The exact traction, or flux, is the same on both sides of a face, so what it jumps by measures the error.
+// An element that locks holds some energy besides, which the hybrid element would not. A cut voxel adds what
+// it gets wrong about the smooth surface within it.
 #pragma once
 
 #include "solver/postprocess/cut_voxel_error.hpp"
+#include "solver/postprocess/solved_conduction.hpp"
+#include "solver/postprocess/solved_state.hpp"
 
 namespace feconv {
 
-/// What each squared jump counts for, over the sum of a modulus on the face's two sides. These were fitted to
-/// refinement, for each element.
-struct JumpWeights {
-  /// The mean traction along the face, over the shear modulus.
-  double tangential;
-  /// That across it, over the shear modulus and over the constrained one. They differ much only in rubber.
-  double normal_by_shear;
-  double normal_by_constrained;
-  /// The linear part of that across it, which bends a voxel.
-  double bending;
-};
-
 /// Energies are twice the strain energy, in the model's `force_unit`.
+template <int n>
 struct VoxelError {
-  SolutionView solution;
-  JumpWeights weights;
-  double void_pressure;
+  static constexpr std::uint8_t all_free = (1 << n) - 1;
+
+  std::conditional_t<n == dofs, SolutionView, FluxView> solution;
+  ErrorWeights weights;
+  double void_pressure = 0;
   /// A flag for each node on which the user puts a force. Null if there is none.
-  const std::uint8_t* loaded;
+  const std::uint8_t* loaded = nullptr;
   /// The sides that the slabs below and above show to this one, [y][x]. Null where there is no such slab.
   Sides<const FaceSide*> neighbours{};
 
@@ -42,14 +35,14 @@ struct VoxelError {
   [[nodiscard]] FECONV_INLINE Energies add_voxel(const Index3& voxel, const VoxelMaterial& material,
                                                  SquareSum& sum) const {
     const ModelView& model = solution.model;
-    const Modes<double> modes =
+    const Modes<double, n> modes =
         solution.imposed.elastic_modes(model, solution.displacement, voxel, material.phase);
-    const Modes<double> forces = model.forces(modes, material);
+    const Modes<double, n> forces = model.forces(modes, material);
     Vector3 differences{};
     std::array<FaceSide, 3> own{};
     FECONV_ROLLED
     for (int axis = 0; axis < 3; ++axis) {
-      own[axis] = side_of_solid(forces, material, axis);
+      own[axis] = side_of_solid(modes, forces, material, axis);
       FECONV_ROLLED
       for (int upper = 0; upper < 2; ++upper) {
         const FaceSide other = side_beyond(voxel, axis, upper, own[axis]);
@@ -59,10 +52,12 @@ struct VoxelError {
       }
     }
     Energies energies{modal_work(forces, modes)};
-    if (model.materials.element.formulation != Formulation::hybrid)
-      energies.excess = energies.held - hybrid_energy(modes, material);
-    const CutVoxelError cut{solution, voxel, material, differences};
-    cut.add_kink(shortest_edge(), sum);
+    if constexpr (n == dofs) {
+      if (model.materials.element.formulation != Formulation::hybrid)
+        energies.excess = energies.held - hybrid_energy(modes, material);
+    }
+    const CutVoxelError<n> cut{solution, weights, voxel, material, differences};
+    cut.add_kink(sum);
     if (cut.share == 1) return energies;
     if (is_left_alone(voxel)) cut.add_bridging(own, sum);
     energies.excess += cut.smeared_energy(modes, forces);
@@ -74,44 +69,55 @@ struct VoxelError {
     const ModelView& model = solution.model;
     const VoxelMaterial material = model.material(voxel);
     if (material.phase == 0) {
-      const VoxelState fluid = solution.in_fluid(voxel);
-      return {.traction = {scaled(fluid.share * (fluid.stress[0] + void_pressure))}};
+      FaceSide side;
+      if constexpr (n == dofs) {
+        const VoxelState fluid = solution.in_fluid(voxel);
+        side.traction[0] = scaled(fluid.share * (fluid.stress[0] + void_pressure));
+      }
+      return side;
     }
     if (!stressed) return {.shear_modulus = 1, .stiffness = model.stiffness(material)};
-    const Modes<double> modes =
+    const Modes<double, n> modes =
         solution.imposed.elastic_modes(model, solution.displacement, voxel, material.phase);
-    return side_of_solid(model.forces(modes, material), material, axis);
+    return side_of_solid(modes, model.forces(modes, material), material, axis);
   }
 
-  [[nodiscard]] FECONV_INLINE double shortest_edge() const {
-    return solution.model.spacing[0] * solution.model.materials.factors.inverse_spacing[0];
+  /// Twice that of a voxel without an element.
+  [[nodiscard]] FECONV_INLINE double fluid_energy([[maybe_unused]] const Index3& voxel) const {
+    double energy = 0;
+    if constexpr (n == dofs)
+      energy = scaled(2 * solution.in_fluid(voxel).energy_density) * solution.model.shortest_edge();
+    return energy;
   }
+
   [[nodiscard]] FECONV_INLINE double scaled(double stress) const {
-    return stress / solution.model.stress_unit * shortest_edge();
+    return stress / solution.model.stress_unit * solution.model.shortest_edge();
   }
 
  private:
   [[nodiscard]] FECONV_INLINE Vector6 stiffness_column(const VoxelMaterial& material, int column) const {
     Vector6 strain{};
     strain[column] = 1;
-    return solution.model.stress(strain, material);
+    return solution.model.template stress<n>(strain, material);
   }
 
-  [[nodiscard]] FECONV_INLINE FaceSide side_of_solid(const Modes<double>& forces,
+  [[nodiscard]] FECONV_INLINE FaceSide side_of_solid(const Modes<double, n>& modes,
+                                                     const Modes<double, n>& forces,
                                                      const VoxelMaterial& material, int axis) const {
     const ModelView& model = solution.model;
     const double to_stress = 4 / model.materials.factors.inverse_spacing[axis];
     const PhaseTraits& traits = model.traits[material.phase];
     FaceSide side{.share = traits.share, .stiffness = model.stiffness(material), .laminate = traits.laminate};
-    for (int k = 0; k < 3; ++k) {
+    for (int k = 0; k < n; ++k) side.traction[k] = to_stress * forces.along(axis)[(axis + k) % n];
+    side.constrained_modulus = stiffness_column(material, axis)[axis];
+    for (int k = 1; k < 3; ++k) {
       const int other = (axis + k) % 3;
-      side.traction[k] = to_stress * forces.along(axis)[other];
-      const double modulus = stiffness_column(material, voigt(axis, other))[voigt(axis, other)];
-      if (k == 0) {
-        side.constrained_modulus = modulus;
-      } else {
-        side.shear_modulus += modulus / 2;
+      if constexpr (n == dofs) {
+        side.shear_modulus += stiffness_column(material, voigt(axis, other))[voigt(axis, other)] / 2;
         side.bending[k - 1] = 3 * to_stress * forces.across(3 - axis - other)[axis];
+      } else {
+        side.shear_modulus = side.constrained_modulus;
+        side.bending[k - 1] = side.constrained_modulus / to_stress * modes.across(3 - axis - other)[0];
       }
     }
     side.traction[0] += side.share * scaled(void_pressure);
@@ -145,7 +151,7 @@ struct VoxelError {
     const InverseDiagonal diagonal =
         solution.model.diagonal[solution.model.nodes.corner_offset(voxel, corner)];
     std::uint8_t free = 0;
-    for (int c = 0; c < dofs; ++c) free |= diagonal.is_free(c) ? component_bit(c) : 0;
+    for (int c = 0; c < n; ++c) free |= diagonal.is_free(c) ? component_bit(c) : 0;
     return free;
   }
 
@@ -160,7 +166,7 @@ struct VoxelError {
       if (corner_side(corner, axis) != upper) continue;
       all_loaded = all_loaded && (loads >> corner & 1) != 0;
       free |= free_components(voxel, corner);
-      if (free == all_components && !all_loaded) break;
+      if (free == all_free && !all_loaded) break;
     }
     return all_loaded ? 0 : free;
   }
@@ -169,7 +175,7 @@ struct VoxelError {
   [[nodiscard]] FECONV_INLINE bool is_left_alone(const Index3& voxel) const {
     FECONV_ROLLED
     for (int corner = 0; corner < 8; ++corner) {
-      if (free_components(voxel, corner) != all_components) return false;
+      if (free_components(voxel, corner) != all_free) return false;
     }
     return loaded_corners(voxel) == 0;
   }
@@ -180,8 +186,8 @@ struct VoxelError {
                               const FaceSide& other, SquareSum& sum) const {
     const ModelView& model = solution.model;
     if (other.shear_modulus > 0 && (own.laminate >= 0 || other.laminate >= 0)) {
-      if (own.laminate < 0) add_shift(model, other, own, sum);
-      if (other.laminate < 0) add_shift(model, own, other, sum);
+      if (own.laminate < 0) add_shift(model, weights, other, own, sum);
+      if (other.laminate < 0) add_shift(model, weights, own, other, sum);
       return;
     }
     const Vector3& edges = model.spacing;
@@ -191,13 +197,13 @@ struct VoxelError {
     if (thinned && other.share == 0) return;
     const double own_part = thinned ? fmin(1.0, other.share / own.share) : 1;
     const double other_part = thinned ? fmin(1.0, own.share / other.share) : 1;
-    const double factor = thinned ? cut_weights::face * reach : reach;
+    const double factor = thinned ? weights.cut_face * reach : reach;
     const double by_shear = factor / (own_part * own.shear_modulus + other_part * other.shear_modulus);
     const double by_constrained =
         factor / (own_part * own.constrained_modulus + other_part * other.constrained_modulus);
     const std::uint8_t balanced = balanced_components(voxel, axis, upper);
     const auto jump = [&](int k, double own_value, double other_value) {
-      return has_component(balanced, (axis + k) % 3) ? own_part * own_value - other_part * other_value : 0;
+      return has_component(balanced, (axis + k) % n) ? own_part * own_value - other_part * other_value : 0;
     };
     sum.add(weights.normal_by_shear * by_shear + weights.normal_by_constrained * by_constrained,
             jump(0, own.traction[0], other.traction[0]));
@@ -217,7 +223,7 @@ struct VoxelError {
     FECONV_ROLLED
     for (int column = 0; column < 6; ++column) stiffness[column] = stiffness_column(material, column);
     const ElementFactors<double> factors{model.materials.factors.inverse_spacing, 0};
-    return with_element(
+    return with_element<dofs>(
         {model.materials.element.symmetry, VoxelShape::box, Formulation::hybrid}, [&](auto element) {
           return modal_work(element.forces(modes, element.constants(stiffness, Formulation::hybrid), factors),
                             modes);

@@ -36,7 +36,8 @@ class PhaseCache {
     auto& [phase, value] = slots_[(element.phase - model_.phases.data()) % slots_.size()];
     if (phase != element.phase) {
       phase = element.phase;
-      value = std::make_unique<Value>(make_({phase->stiffness, model_.spacing, model_.formulation}));
+      value = std::make_unique<Value>(
+          make_({phase->stiffness, model_.spacing, model_.formulation, model_.components()}));
     }
     return *value;
   }
@@ -53,38 +54,39 @@ PhaseCache<GaussElement> gauss_elements(const Model& model) {
 
 }  // namespace
 
-ElementVector corner_displacements(const std::array<Index, 8>& nodes, const Eigen::VectorXd& unknowns) {
-  ElementVector displacements;
-  for (int k = 0; k < 24; ++k)
-    displacements[k] = unknowns[3 * nodes[k / 3] + k % 3] - unknowns[3 * nodes[0] + k % 3];
+ElementVector corner_displacements(const std::array<Index, 8>& nodes, const Eigen::VectorXd& unknowns,
+                                   int n) {
+  ElementVector displacements = ElementVector::Zero();
+  for (int k = 0; k < 8 * n; ++k)
+    displacements[k] = unknowns[n * nodes[k / n] + k % n] - unknowns[n * nodes[0] + k % n];
   return displacements;
 }
 
-StiffnessMatrix block_pattern(const NodeGraph& graph) {
-  StiffnessMatrix matrix(3 * graph.rows(), 3 * graph.rows());
-  matrix.reserve(9 * graph.nonZeros());
+StiffnessMatrix block_pattern(const NodeGraph& graph, int n) {
+  StiffnessMatrix matrix(n * graph.rows(), n * graph.rows());
+  matrix.reserve(Index{n} * n * graph.nonZeros());
   for (Index row = 0; row < matrix.rows(); ++row) {
     matrix.startVec(row);
-    for (NodeGraph::InnerIterator neighbour(graph, row / 3); neighbour; ++neighbour) {
-      for (int j = 0; j < 3; ++j) matrix.insertBack(row, 3 * neighbour.row() + j) = 0;
+    for (NodeGraph::InnerIterator neighbour(graph, row / n); neighbour; ++neighbour) {
+      for (int j = 0; j < n; ++j) matrix.insertBack(row, n * neighbour.row() + j) = 0;
     }
   }
   matrix.finalize();
   return matrix;
 }
 
-void add_element(const std::array<Index, 8>& nodes, double factor, const ElementMatrix& unit,
+void add_element(const std::array<Index, 8>& nodes, double factor, const ElementMatrix& unit, int n,
                  StiffnessMatrix& matrix) {
   const int* const starts = matrix.outerIndexPtr();
   for (int a = 0; a < 8; ++a) {
-    const Index row = 3 * nodes[a];
+    const Index row = n * nodes[a];
     const int* const columns = matrix.innerIndexPtr() + starts[row];
     const int length = starts[row + 1] - starts[row];
     for (int b = 0; b < 8; ++b) {
-      const Index offset = std::lower_bound(columns, columns + length, 3 * nodes[b]) - columns;
-      for (int i = 0; i < 3; ++i) {
+      const Index offset = std::lower_bound(columns, columns + length, n * nodes[b]) - columns;
+      for (int i = 0; i < n; ++i) {
         double* const entries = matrix.valuePtr() + starts[row + i] + offset;
-        for (int j = 0; j < 3; ++j) entries[j] += factor * unit(3 * a + i, 3 * b + j);
+        for (int j = 0; j < n; ++j) entries[j] += factor * unit(n * a + i, n * b + j);
       }
     }
   }
@@ -126,51 +128,54 @@ NodeGraph node_graph(const Model& model) {
 }
 
 StiffnessMatrix assemble_stiffness(const Model& model) {
-  StiffnessMatrix matrix = block_pattern(node_graph(model));
+  StiffnessMatrix matrix = block_pattern(node_graph(model), model.components());
   PhaseCache<ElementMatrix> matrices(model, [](const GaussElement& element) { return element.matrix(); });
   for_each_element(model, [&](const SolidElement& element) {
-    add_element(element.nodes, element.modulus, matrices.of(element), matrix);
+    add_element(element.nodes, element.modulus, matrices.of(element), model.components(), matrix);
   });
   return matrix;
 }
 
 Eigen::VectorXd assemble_forces(const Model& model, const Load& load) {
-  return unbalanced_forces(model, load, Eigen::VectorXd::Zero(3 * product(model.nodes())));
+  return unbalanced_forces(model, load, Eigen::VectorXd::Zero(model.components() * product(model.nodes())));
 }
 
 Eigen::VectorXd unbalanced_forces(const Model& model, const Load& load, const Eigen::VectorXd& unknowns) {
   PhaseCache<GaussElement> elements = gauss_elements(model);
+  const int n = model.components();
   const double corner_volume = model.spacing[0] * model.spacing[1] * model.spacing[2] / 8;
   Eigen::VectorXd forces = Eigen::VectorXd::Zero(unknowns.size());
   for_each_element(model, [&](const SolidElement& element) {
     const Phase& phase = *element.phase;
     Vector6 uniform{};
     for (int i = 0; i < 6; ++i) uniform[i] = load.strain[i] - load.temperature_change * phase.expansion[i];
-    const ElementVector held =
-        elements.of(element).forces(corner_displacements(element.nodes, unknowns), uniform);
-    for (int i = 0; i < 3; ++i) {
+    const ElementVector held = elements.of(element).forces(
+        corner_displacements(element.nodes, unknowns, model.components()), uniform);
+    for (int i = 0; i < n; ++i) {
       const double body =
           corner_volume * (phase.share * load.body_force[i] + phase.density * load.gravity[i]);
       for (int corner = 0; corner < 8; ++corner) {
-        forces[3 * element.nodes[corner] + i] += body - element.modulus * held[3 * corner + i];
+        forces[n * element.nodes[corner] + i] += body - element.modulus * held[n * corner + i];
       }
     }
   });
   for (std::size_t entry = 0; entry < load.loaded_nodes.size(); ++entry) {
-    for (int i = 0; i < 3; ++i) forces[3 * load.loaded_nodes[entry] + i] += load.forces[entry][i];
+    for (int i = 0; i < n; ++i) forces[n * load.loaded_nodes[entry] + i] += load.forces[entry][i];
   }
   return forces;
 }
 
 Eigen::VectorXd stiffness_scales(const Model& model) {
   const Vector3& h = model.spacing;
-  Eigen::VectorXd scales = Eigen::VectorXd::Zero(3 * product(model.nodes()));
+  const int n = model.components();
+  Eigen::VectorXd scales = Eigen::VectorXd::Zero(n * product(model.nodes()));
   for_each_element(model, [&](const SolidElement& element) {
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < n; ++i) {
       double sum = 0;
-      for (int j = 0; j < 3; ++j) sum += element.phase->stiffness[voigt(i, j)][voigt(i, j)] / (h[j] * h[j]);
+      for (int j = 0; j < 3; ++j)
+        sum += element.phase->stiffness[strain_index(n, i, j)][strain_index(n, i, j)] / (h[j] * h[j]);
       for (const Index node : element.nodes)
-        scales[3 * node + i] += element.modulus * sum * h[0] * h[1] * h[2] / 9;
+        scales[n * node + i] += element.modulus * sum * h[0] * h[1] * h[2] / 9;
     }
   });
   return scales;
@@ -191,8 +196,8 @@ double twice_strain_energy(const Model& model, const Vector6& strain, const Eige
   PhaseCache<GaussElement> elements = gauss_elements(model);
   double sum = 0;
   for_each_element(model, [&](const SolidElement& element) {
-    sum += element.modulus *
-           elements.of(element).twice_energy(corner_displacements(element.nodes, unknowns), strain);
+    sum += element.modulus * elements.of(element).twice_energy(
+                                 corner_displacements(element.nodes, unknowns, model.components()), strain);
   });
   return sum;
 }

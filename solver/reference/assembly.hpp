@@ -1,5 +1,5 @@
 // The solid's conventionally assembled equations, as the reference for the matrix-free ones. Unknowns are
-// numbered 3 * node + component. sealed_pores.hpp adds the fluids.
+// numbered n * node + component, where the model has n components. sealed_pores.hpp adds the fluids.
 #pragma once
 
 #include <Eigen/Core>
@@ -22,12 +22,12 @@ using NodeGraph = Eigen::SparseMatrix<float>;
 NodeGraph node_graph(const Model& model);
 
 /// Relative to the first corner, so that a translation cancels before anything is rounded.
-ElementVector corner_displacements(const std::array<Index, 8>& nodes, const Eigen::VectorXd& unknowns);
+ElementVector corner_displacements(const std::array<Index, 8>& nodes, const Eigen::VectorXd& unknowns, int n);
 
-/// A matrix of zeros with a 3 x 3 block for each entry of the graph.
-StiffnessMatrix block_pattern(const NodeGraph& graph);
+/// A matrix of zeros with an n x n block for each entry of the graph.
+StiffnessMatrix block_pattern(const NodeGraph& graph, int n);
 /// Adds `factor` times `unit` to such a matrix.
-void add_element(const std::array<Index, 8>& nodes, double factor, const ElementMatrix& unit,
+void add_element(const std::array<Index, 8>& nodes, double factor, const ElementMatrix& unit, int n,
                  StiffnessMatrix& matrix);
 
 /// K, without supports: compressed, with both triangles. A node that touches no solid has empty rows.

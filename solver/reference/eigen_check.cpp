@@ -55,10 +55,11 @@ double eigen_check_bytes(const Model& model) {
   const auto solid = static_cast<double>(count_solid_voxels(model));
   const auto nodes = static_cast<double>(product(model.nodes()));
   // A node has at most 27 neighbours, and a voxel joins at most 64 pairs of nodes.
-  const double entries = 9 * std::min(27 * nodes, 64 * solid);
-  const double equations = 3 * std::min(nodes, 8 * solid);
+  const int n = model.components();
+  const double entries = n * n * std::min(27 * nodes, 64 * solid);
+  const double equations = n * std::min(nodes, 8 * solid);
   // K and its scaled copy; CG's vectors; and the vectors over all nodes.
-  return 2 * 12 * entries + 10 * 8 * equations + 6 * 8 * 3 * nodes;
+  return 2 * 12 * entries + 10 * 8 * equations + 6.0 * 8 * n * nodes;
 }
 
 void require_eigen_check_fits(const Model& model) {
@@ -125,9 +126,10 @@ class EigenCheck::Implementation {
   }
 
   [[nodiscard]] Eigen::VectorXd held_values(const Load& load) const {
-    Eigen::VectorXd values = Eigen::VectorXd::Zero(3 * product(model_.nodes()));
+    const int n = model_.components();
+    Eigen::VectorXd values = Eigen::VectorXd::Zero(n * product(model_.nodes()));
     for (std::size_t support = 0; support < load.displacements.size(); ++support) {
-      for (int i = 0; i < 3; ++i) values[3 * supports_.nodes[support] + i] = load.displacements[support][i];
+      for (int i = 0; i < n; ++i) values[n * supports_.nodes[support] + i] = load.displacements[support][i];
     }
     return values;
   }
@@ -162,7 +164,7 @@ double EigenCheck::relative_error(const Load& load, std::span<const double> unkn
 EigenComparison EigenCheck::compare(const Load& load, std::span<const double> unknowns) const {
   EigenAnswer answer = implementation_->answer(load);
   if (std::ssize(unknowns) != answer.unknowns.size()) {
-    throw std::invalid_argument("the Eigen check needs three unknowns for each node");
+    throw std::invalid_argument("the Eigen check needs the unknowns of every node");
   }
   answer.unknowns -= Eigen::Map<const Eigen::VectorXd>(unknowns.data(), std::ssize(unknowns));
   return {implementation_->relative_size(answer.unknowns, answer.scale), answer.uncertainty};

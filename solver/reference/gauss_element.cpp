@@ -28,7 +28,8 @@ Eigen::MatrixXd enhanced_strains(int point) {
 
 }  // namespace
 
-GaussElement::GaussElement(const Matrix6& stiffness, const Vector3& spacing, Formulation formulation)
+GaussElement::GaussElement(const Matrix6& stiffness, const Vector3& spacing, Formulation formulation,
+                           int components)
     : stiffness_(to_eigen(stiffness)), weight_(spacing[0] * spacing[1] * spacing[2] / 8) {
   for (int point = 0; point < 8; ++point) {
     strains_[point].setZero();
@@ -37,7 +38,8 @@ GaussElement::GaussElement(const Matrix6& stiffness, const Vector3& spacing, For
       for (int axis = 0; axis < 3; ++axis) {
         const double slope =
             side_of(corner, axis) / spacing[axis] * shape((axis + 1) % 3) * shape((axis + 2) % 3);
-        for (int c = 0; c < 3; ++c) strains_[point](voigt(c, axis), 3 * corner + c) = slope;
+        for (int c = 0; c < components; ++c)
+          strains_[point](strain_index(components, c, axis), components * corner + c) = slope;
       }
     }
   }

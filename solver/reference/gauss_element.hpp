@@ -1,5 +1,6 @@
 // One voxel as a textbook would code it: a matrix B at each of 2 x 2 x 2 Gauss points. Its unknowns are
-// numbered 3 * corner + component, and the corner at (x, y, z) in {0, 1}^3 is x + 2 y + 4 z.
+// numbered components * corner + component, with zeros in the places that are left, and the corner at (x, y,
+// z) in {0, 1}^3 is x + 2 y + 4 z.
 #pragma once
 
 #include <Eigen/Core>
@@ -20,7 +21,7 @@ inline Eigen::Matrix<double, 6, 6> to_eigen(const Matrix6& matrix) {
 
 class GaussElement {
  public:
-  GaussElement(const Matrix6& stiffness, const Vector3& spacing, Formulation formulation);
+  GaussElement(const Matrix6& stiffness, const Vector3& spacing, Formulation formulation, int components = 3);
 
   /// The integral of B^T C (B u + uniform).
   [[nodiscard]] ElementVector forces(const ElementVector& u, const Vector6& uniform) const;

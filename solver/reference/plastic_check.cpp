@@ -201,7 +201,7 @@ class PlasticCheck::Implementation {
     Responses responses(before.size());
 #pragma omp parallel for schedule(dynamic, 16)
     for (std::size_t v = 0; v < voxels_.size(); ++v) {
-      const ElementVector corners = corner_displacements(voxels_[v].nodes, unknowns);
+      const ElementVector corners = corner_displacements(voxels_[v].nodes, unknowns, 3);
       for (int point = 0; point < 8; ++point) {
         const Voigt6 strain = element_.strains(point).lazyProduct(corners) + Voigt6(load.strain.data());
         responses[8 * v + point] =
@@ -228,7 +228,7 @@ class PlasticCheck::Implementation {
   }
 
   [[nodiscard]] StiffnessMatrix tangent(const Responses& responses) const {
-    StiffnessMatrix matrix = block_pattern(node_graph(model_));
+    StiffnessMatrix matrix = block_pattern(node_graph(model_), 3);
     for (std::size_t v = 0; v < voxels_.size(); ++v) {
       ElementMatrix entries = ElementMatrix::Zero();
       for (int point = 0; point < 8; ++point) {
@@ -236,7 +236,7 @@ class PlasticCheck::Implementation {
             responses[8 * v + point].tangent.lazyProduct(element_.strains(point));
         entries += element_.strains(point).transpose().lazyProduct(stresses);
       }
-      add_element(voxels_[v].nodes, element_.weight(), entries, matrix);
+      add_element(voxels_[v].nodes, element_.weight(), entries, 3, matrix);
     }
     return matrix;
   }

@@ -65,7 +65,7 @@ SealedPores::SealedPores(const Model& model, const Supports& supports) {
   const double volume = model.spacing[0] * model.spacing[1] * model.spacing[2];
   const ElementVector gradient = GaussElement({}, model.spacing, Formulation::full).volume_gradient();
   const double rounding = 1e-9 * gradient.cwiseAbs().minCoeff();
-  gradients_.resize(3 * product(model.nodes()), std::ssize(pores));
+  gradients_.resize(model.components() * product(model.nodes()), std::ssize(pores));
   compliances_ = volumes_ = expansions_ = Eigen::VectorXd::Zero(std::ssize(pores));
   for (Index pore = 0; pore < std::ssize(pores); ++pore) {
     std::map<Index, double> column;

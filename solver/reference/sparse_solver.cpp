@@ -20,7 +20,7 @@ constexpr double bytes_an_entry = sizeof(double) + sizeof(int);
 /// Whether the Cholesky factor, with the nodes eliminated in this order, stays within both limits. A symbolic
 /// factorisation counts each row's fill by climbing the elimination tree. Unlike Eigen's own analysis, it
 /// stops at a limit and does not allocate the factor.
-bool factor_is_affordable(const NodeGraph& graph, const std::vector<int>& order, double most_work,
+bool factor_is_affordable(const NodeGraph& graph, const std::vector<int>& order, double n, double most_work,
                           double most_entries) {
   const int count = static_cast<int>(order.size());
   std::vector<int> position(count);
@@ -36,8 +36,8 @@ bool factor_is_affordable(const NodeGraph& graph, const std::vector<int>& order,
            column = parent[column]) {
         if (parent[column] < 0) parent[column] = row;
         last_row[column] = row;
-        entries += 9;
-        work += 27.0 * ++blocks_in_column[column];
+        entries += n * n;
+        work += n * n * n * ++blocks_in_column[column];
       }
     }
     if (work > most_work || entries > most_entries) return false;
@@ -92,8 +92,9 @@ std::optional<std::vector<int>> elimination_order(const Model& model, const Seal
   // Half of what is spare, since the solve that is being checked needs memory too.
   const double most_entries =
       std::min<double>(spare_bytes / 2 / bytes_an_entry, std::numeric_limits<int>::max() / 2.0);
-  const double most_work = options.direct_products * 9 * static_cast<double>(graph.nonZeros());
-  if (!factor_is_affordable(graph, order, most_work, most_entries)) return std::nullopt;
+  const int n = model.components();
+  const double most_work = options.direct_products * n * n * static_cast<double>(graph.nonZeros());
+  if (!factor_is_affordable(graph, order, n, most_work, most_entries)) return std::nullopt;
   return order;
 }
 
@@ -142,17 +143,18 @@ struct ShiftedSolver::Factor
 ShiftedSolver::ShiftedSolver(const Model& model, const Supports& supports, const SealedPores& pores,
                              const EigenCheckOptions& options, const StiffnessMatrix* tangent)
     : options_(options), indefinite_(pores.count() > 0) {
+  const int n = model.components();
   Eigen::VectorXd diagonal = stiffness_scales(model);
   for (std::size_t support = 0; support < supports.nodes.size(); ++support) {
-    for (int i = 0; i < 3; ++i) {
-      if (((supports.held[support] >> i) & 1) != 0) diagonal[3 * supports.nodes[support] + i] = 0;
+    for (int i = 0; i < n; ++i) {
+      if (((supports.held[support] >> i) & 1) != 0) diagonal[n * supports.nodes[support] + i] = 0;
     }
   }
   const Index displacements = diagonal.size();
   add_pore_scales(diagonal, pores);
   const auto order = elimination_order(model, pores, options);
   for (Index position = 0; position < diagonal.size(); ++position) {
-    const Index unknown = order ? 3 * Index{(*order)[position / 3]} + position % 3 : position;
+    const Index unknown = order ? n * Index{(*order)[position / n]} + position % n : position;
     if (diagonal[unknown] <= 0) continue;
     unknowns_.push_back(unknown);
     scales_.push_back(1 / std::sqrt(diagonal[unknown]));

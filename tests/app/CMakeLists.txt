@@ -4,7 +4,7 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 find_package(VTK REQUIRED QUIET COMPONENTS CommonCore CommonDataModel IOXML)
 
 feconv_test(app
-  program.cpp read_back.cpp accuracy_test.cpp jobs_test.cpp reference_test.cpp cli/program_test.cpp
+  program.cpp read_back.cpp accuracy_test.cpp conduction_test.cpp jobs_test.cpp reference_test.cpp cli/program_test.cpp
   config/config_test.cpp config/mesh_block_test.cpp mpi/ranks_test.cpp
   output/changeover_test.cpp output/earlier_test.cpp output/files_test.cpp output/folder_test.cpp
   output/json_writer_test.cpp load_steps_test.cpp summary_test.cpp sweep/sweep_test.cpp

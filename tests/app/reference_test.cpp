@@ -106,6 +106,26 @@ output: {fields: []})",
 }
 
 // From FANS 0.6.2.
+TEST_P(ReferenceScan, ConductingSphere) {
+  const Json json = result_of(R"(mesh: {file: formats/sphere32.h5}
+materials: [{labels: 0, conductivity: 1}, {labels: 1, conductivity: 10}]
+analysis: {type: conduction})",
+                              5);
+  for (int axis = 0; axis < 3; ++axis)
+    EXPECT_NEAR(json.at("conductivity").get<Matrix3>()[axis][axis] / 1.8014548, 1, 1e-6);
+}
+
+// From chfem.
+TEST_P(ReferenceScan, ConductingCastIron) {
+  const Json json = result_of(R"(mesh: {file: scans/ggg40_100.raw, size: [100, 100, 100], dtype: uint8}
+materials: [{labels: 87, conductivity: 129}, {labels: 182, conductivity: 80.4}]
+analysis: {type: conduction, cases: x}
+output: {fields: []})",
+                              5);
+  EXPECT_NEAR(json.at("conductivity").at(0).at(0).get<double>() / 85.24927, 1, 1e-6);
+}
+
+// From FANS 0.6.2.
 TEST_P(ReferenceScan, SphereInAPlasticMatrix) {
   const Json json = result_of(R"(mesh: {file: formats/sphere32.h5}
 materials:

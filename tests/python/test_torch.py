@@ -16,7 +16,7 @@ import torch
 import torch_operator
 
 import feconv
-from feconv.torch import apply, homogenize
+from feconv.torch import apply, conductivity, homogenize
 
 gpu_only = pytest.mark.parametrize("device", ["cuda"], indirect=True)
 
@@ -133,3 +133,28 @@ def test_the_designed_cell_comes_near_the_bound(device: str) -> None:
     cell = design_cell.design(12, 0.5, 8, device)
     assert float(cell.mean()) == pytest.approx(0.5, abs=0.03)
     assert 0.9 < float(design_cell.bulk_modulus(cell)) / design_cell.hashin_shtrikman(float(cell.mean())) < 1
+
+
+def test_conductivity_of_layers_and_its_gradient_are_the_closed_forms(device: str) -> None:
+    layers = random(device, 2, 5, 1, 1)
+    found = conductivity(layers.expand(2, 5, 3, 4), tolerance=1e-10)
+    along, across = layers.mean((1, 2, 3)), 1 / (1 / layers).mean((1, 2, 3))
+    exact = torch.diag_embed(torch.stack([along, along, across], 1))
+    weights = random(device, 2, 3, 3).detach()
+    torch.testing.assert_close(
+        *[(k, *torch.autograd.grad((weights * k).sum(), layers)) for k in (found, exact)]
+    )
+
+
+def test_conductivity_has_true_gradients(device: str) -> None:
+    exact = partial(conductivity, tolerance=1e-12)
+    assert torch.autograd.gradcheck(exact, random(device, 1, 2, 3, 3), atol=1e-6, check_forward_ad=True)
+
+
+def test_conductivity_maps_and_leaves_out_islands(device: str) -> None:
+    cells = torch.zeros(2, 1, 4, 4, 4, device=device)
+    cells[:, :, :, 0, 0] = 8
+    cells[1, 0, 2, 2, 2] = 1
+    torch.testing.assert_close(torch.vmap(conductivity)(cells)[:, 0, 2, 2], cells.new_tensor([0.5, 0.5]))
+    with pytest.raises(feconv.InputError, match="conductivity must be finite and not negative"):
+        conductivity(-cells[0])

@@ -12,5 +12,5 @@ feconv_test(solver
   analyses/ranks_test.cpp analyses/run_test.cpp analyses/static_test.cpp analyses/survey_test.cpp
   analyses/defaults_test.cpp analyses/elements_test.cpp analyses/fluids_test.cpp analyses/loose_pieces_test.cpp
   analyses/cut_voxels_test.cpp analyses/places_test.cpp analyses/plasticity_test.cpp analyses/resolution_test.cpp
-  analyses/memory_test.cpp analyses/statistics_test.cpp analyses/nullspace/null_space_test.cpp
+  analyses/conduction_test.cpp analyses/memory_test.cpp analyses/statistics_test.cpp analyses/nullspace/null_space_test.cpp
   LINK feconv::solver feconv::connectivity feconv::meshes feconv::reference)

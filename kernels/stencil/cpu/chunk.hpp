@@ -45,26 +45,26 @@ struct FaceNodes {
 };
 
 /// Sums (s) and differences (d) over a face, along z and then x: [ss, sd, ds, dd][component].
-template <class T, std::size_t width>
-using FaceModes = std::array<NodeValues<Lanes<T, width>>, 4>;
+template <class T, int n, std::size_t width>
+using FaceModes = std::array<NodeValues<Lanes<T, width>, n>, 4>;
 /// The same over an edge along x: [s, d][component].
-template <class T, std::size_t width>
-using EdgeModes = std::array<NodeValues<Lanes<T, width>>, 2>;
+template <class T, int n, std::size_t width>
+using EdgeModes = std::array<NodeValues<Lanes<T, width>, n>, 2>;
 
 /// What a chunk leaves for the one in the next row.
-template <class T, std::size_t width>
+template <class T, int n, std::size_t width>
 struct FarFace {
-  FaceModes<T, width> displacements;
-  FaceModes<T, width> forces;
+  FaceModes<T, n, width> displacements;
+  FaceModes<T, n, width> forces;
 };
 
 /// Where a chunk finds the forces of the row before and of the layer below, and where it leaves its own.
-template <class T, std::size_t width>
+template <class T, int n, std::size_t width>
 struct ChunkLinks {
-  const FaceModes<T, width>* before;
-  const EdgeModes<T, width>* below;
-  FarFace<T, width>* far;
-  EdgeModes<T, width>* above;
+  const FaceModes<T, n, width>* before;
+  const EdgeModes<T, n, width>* below;
+  FarFace<T, n, width>* far;
+  EdgeModes<T, n, width>* above;
   /// The whole force on each voxel's left node and on its right one, in rows: [side][component][tile_width].
   T* sides;
 };
@@ -80,9 +80,9 @@ FECONV_FLAT std::array<T, 4> face_modes(const FaceNodes<T>& face, int c, int k) 
   return {right_s + left_s, right_s - left_s, right_d + left_d, right_d - left_d};
 }
 
-template <class T, std::size_t width>
-FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T, width>& to) {
-  for (int c = 0; c < dofs; ++c) {
+template <int n, class T, std::size_t width>
+FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T, n, width>& to) {
+  for (int c = 0; c < n; ++c) {
     FECONV_VECTOR_LOOP
     for (int k = 0; k < int{width}; ++k) {
       const std::array<T, 4> modes = face_modes(face, c, k);
@@ -93,11 +93,11 @@ FECONV_FLAT void read_face(const FaceNodes<T> face, FaceModes<T, width>& to) {
 }
 
 /// A voxel's modes, from those of its near face, which the far one then replaces.
-template <class T, std::size_t width>
-FECONV_FLAT Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T, width>& near, int k) {
-  Modes<T> u;
+template <int n, class T, std::size_t width>
+FECONV_FLAT Modes<T, n> step_to(const FaceNodes<T>& far, FaceModes<T, n, width>& near, int k) {
+  Modes<T, n> u;
   FECONV_UNROLL
-  for (int c = 0; c < dofs; ++c) {
+  for (int c = 0; c < n; ++c) {
     const auto [ss, sd, ds, dd] = face_modes(far, c, k);
     u.y[c] = ss - near[0][c][k];
     u.x[c] = sd + near[1][c][k];
@@ -115,13 +115,13 @@ FECONV_FLAT Modes<T> step_to(const FaceNodes<T>& far, FaceModes<T, width>& near,
 }
 
 /// From a voxel's modes back to its nodes, which completes those of its lower, near edge.
-template <class T, std::size_t width>
-FECONV_FLAT void spread(const Modes<T>& f, const ChunkLinks<T, width>& links, int k) {
-  const FaceModes<T, width>& before = *links.before;
-  const EdgeModes<T, width>& below = *links.below;
-  FaceModes<T, width>& far = links.far->forces;
+template <class T, int n, std::size_t width>
+FECONV_FLAT void spread(const Modes<T, n>& f, const ChunkLinks<T, n, width>& links, int k) {
+  const FaceModes<T, n, width>& before = *links.before;
+  const EdgeModes<T, n, width>& below = *links.below;
+  FaceModes<T, n, width>& far = links.far->forces;
   FECONV_UNROLL
-  for (int c = 0; c < dofs; ++c) {
+  for (int c = 0; c < n; ++c) {
     const T ss = before[0][c][k] - f.y[c];
     const T sd = before[1][c][k] + (f.x[c] - f.xy[c]);
     const T ds = before[2][c][k] + (f.z[c] - f.yz[c]);
@@ -135,28 +135,28 @@ FECONV_FLAT void spread(const Modes<T>& f, const ChunkLinks<T, width>& links, in
     (*links.above)[0][c][k] = ss + ds;
     (*links.above)[1][c][k] = sd + dd;
     links.sides[c * tile_width + k] = sum - difference;
-    links.sides[(dofs + c) * tile_width + k] = sum + difference;
+    links.sides[(n + c) * tile_width + k] = sum + difference;
   }
 }
 
-template <class Element, class T, std::size_t width>
+template <class Element, class T, int n, std::size_t width>
 FECONV_FLAT void cross_solid(const FaceNodes<T> far, const Lanes<T, width>* constants,
-                             const ElementFactors<T> factors, const ChunkLinks<T, width> links) {
+                             const ElementFactors<T> factors, const ChunkLinks<T, n, width> links) {
   FECONV_VECTOR_LOOP
   for (int k = 0; k < int{width}; ++k) {
     constexpr int count = Element::constant_count;
     typename Element::template Constants<T> own;
     FECONV_UNROLL
     for (int i = 0; i < count; ++i) own[i] = constants[i][k];
-    spread(Element::forces(step_to(far, links.far->displacements, k), own, factors), links, k);
+    spread(Element::forces(step_to<n>(far, links.far->displacements, k), own, factors), links, k);
   }
 }
 
 /// A void chunk only passes on the forces of its neighbours.
-template <class T, std::size_t width>
-FECONV_FLAT void cross_void(const ChunkLinks<T, width> links) {
+template <class T, int n, std::size_t width>
+FECONV_FLAT void cross_void(const ChunkLinks<T, n, width> links) {
   FECONV_VECTOR_LOOP
-  for (int k = 0; k < int{width}; ++k) spread(Modes<T>{}, links, k);
+  for (int k = 0; k < int{width}; ++k) spread(Modes<T, n>{}, links, k);
 }
 
 }  // namespace feconv::cpu

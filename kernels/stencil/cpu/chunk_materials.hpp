@@ -22,13 +22,13 @@ FECONV_FLAT Lanes<std::int32_t, width> widened(const std::uint8_t* from) {
   return lanes;
 }
 
-template <class T, int width>
+template <class T, int n, int width>
 class ChunkMaterials {
   /// The first of the tile itself.
   static constexpr int own_chunk = widest_chunk / width;
 
  public:
-  ChunkMaterials(const Traversal<T>& traversal, const Tile& tile)
+  ChunkMaterials(const Traversal<T, n>& traversal, const Tile& tile)
       : materials_(traversal.materials),
         spreader_(tile, materials_.voxels, RowSpreader::Points::voxels,
                   materials_.voxels.size()[0] == traversal.nodes.size()[0]),
@@ -125,7 +125,7 @@ class ChunkMaterials {
     for (int k = 0; k < width; ++k) {
       const T* entry = materials_.table + phases[k] * count;
       // Every element has so many, and most have no more.
-      constexpr int least = IsotropicTerms::constant_count;
+      constexpr int least = IsotropicElement<n, VoxelShape::cube>::constant_count;
       FECONV_UNROLL
       for (int i = 0; i < least; ++i) to[i][k] = entry[i];
       FECONV_UNROLL
@@ -154,7 +154,7 @@ class ChunkMaterials {
   /// The chunks whose phases are not all zero.
   ChunkSet solid_ = 0;
   /// [constant][phase].
-  std::array<std::array<T, 4>, most_constants> choices_{};
+  std::array<std::array<T, 4>, most_constants<n>> choices_{};
 };
 
 }  // namespace feconv::cpu

@@ -91,16 +91,16 @@ struct RowChunks {
 
 /// Rows are too short and too many for the hardware to see what comes next. Requests are made a chunk at a
 /// time between the arithmetic, because a burst of them stalls the core.
-template <class T>
+template <class T, int n>
 class Prefetcher {
  public:
-  Prefetcher(const Traversal<T>& traversal, const Tile& tile)
+  Prefetcher(const Traversal<T, n>& traversal, const Tile& tile)
       : nodes_(traversal.nodes),
         tile_(tile),
         x_(traversal.pass.x.system(tile.system).data),
         diagonal_(traversal.pass.diagonal) {
-    const Pass<T, dofs>& pass = traversal.pass;
-    const auto add = [&](ConstVector<T, dofs> vector) {
+    const Pass<T, n>& pass = traversal.pass;
+    const auto add = [&](ConstVector<T, n> vector) {
       if (vector.data != nullptr) operands_[count_++] = vector.system(tile.system).data;
     };
     add(pass.rhs);
@@ -142,7 +142,7 @@ class Prefetcher {
     return nodes_.stored_among(nodes_.index({tile_.begin[0], y, z}), tile_.width());
   }
   FECONV_INLINE void fetch_nodes(const T* values) const {
-    for (int c = 0; c < dofs; ++c) __builtin_prefetch(values + c * nodes_.stride(), 0, 2);
+    for (int c = 0; c < n; ++c) __builtin_prefetch(values + c * nodes_.stride(), 0, 2);
   }
 
   NodeMap nodes_;

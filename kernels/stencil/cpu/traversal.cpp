@@ -18,32 +18,32 @@ namespace feconv::cpu {
 namespace {
 
 /// A thread's own. Only as many of its pages are touched as the tiles need.
-template <class T, int width>
+template <class T, int n, int width>
 struct alignas(64) TileScratch {
   static constexpr std::size_t tile_chunks = tile_width / width;
 
-  std::array<T, std::size_t{2} * dofs * tile_width> sides;
+  std::array<T, std::size_t{2} * n * tile_width> sides;
   std::array<std::array<T, tile_width>, sum_slots> terms{};
   const std::array<T, tile_width> zeros{};
-  const FaceModes<T, width> bare_face{};
-  const EdgeModes<T, width> bare_edge{};
+  const FaceModes<T, n, width> bare_face{};
+  const EdgeModes<T, n, width> bare_edge{};
   /// x on two faces of a row of voxels: [side along y][plane][component]. Entries that are not stored keep
   /// older values, which only void voxels meet.
-  std::array<std::array<FullRow<T>, std::size_t{2} * dofs>, 2> nodes;
+  std::array<std::array<FullRow<T>, std::size_t{2} * n>, 2> nodes;
   /// K x on the row's stored nodes.
-  std::array<FullRow<T>, dofs> product;
-  std::array<Lanes<T, width>, most_constants> constants;
-  std::array<FarFace<T, width>, tile_chunks> faces;
+  std::array<FullRow<T>, n> product;
+  std::array<Lanes<T, width>, most_constants<n>> constants;
+  std::array<FarFace<T, n, width>, tile_chunks> faces;
   /// [row][chunk].
-  std::array<EdgeModes<T, width>, (tile_rows + 1) * tile_chunks> edges;
+  std::array<EdgeModes<T, n, width>, (tile_rows + 1) * tile_chunks> edges;
 };
 
-template <class T, InstructionSet set>
+template <class T, int n, InstructionSet set>
 class TileTraversal {
   static constexpr int width = set == InstructionSet::avx512 && sizeof(T) == sizeof(float) ? widest_chunk : 8;
 
  public:
-  TileTraversal(const Traversal<T>& traversal, const Tile& tile)
+  TileTraversal(const Traversal<T, n>& traversal, const Tile& tile)
       : traversal_(traversal),
         tile_(tile),
         chunks_(static_cast<int>(divide_up(widest_chunk + tile.width(), width))),
@@ -84,8 +84,8 @@ class TileTraversal {
   }
 
  private:
-  static TileScratch<T, width>& own_scratch() {
-    static thread_local const auto scratch = std::make_unique_for_overwrite<TileScratch<T, width>>();
+  static TileScratch<T, n, width>& own_scratch() {
+    static thread_local const auto scratch = std::make_unique_for_overwrite<TileScratch<T, n, width>>();
     return *scratch;
   }
 
@@ -103,7 +103,7 @@ class TileTraversal {
     const ChunkSet stale = std::exchange(in_sides_, chunks.loaded());
     for_each_chunk((stale | in_sides_) & ~chunks.solid, [&](int i) { cross_void(links(row, i)); });
     for_each_chunk(chunks.solid & ~chunks.before,
-                   [&](int i) { read_face(face(row, i), scratch_.faces[i].displacements); });
+                   [&](int i) { read_face<n>(face(row, i), scratch_.faces[i].displacements); });
     for_each_chunk(chunks.solid, [&](int i) {
       prefetcher_.fetch_chunk();
       materials_.load(i, scratch_.constants.data());
@@ -112,23 +112,24 @@ class TileTraversal {
     prefetcher_.fetch_rest();
     // The last voxel's force on the node after the tile belongs to the first, if the tile is a ring. It must
     // not reach the padding.
-    for (int c = dofs; c < 2 * dofs; ++c) {
+    for (int c = n; c < 2 * n; ++c) {
       T* right = &scratch_.sides[c * tile_width + widest_chunk - 1];
       const T beyond = std::exchange(right[tile_.width()], 0);
       if (is_ring_) right[0] = beyond;
     }
   }
 
-  void cross_chunk(const FaceNodes<T>& far, const ChunkLinks<T, width>& to) {
+  void cross_chunk(const FaceNodes<T>& far, const ChunkLinks<T, n, width>& to) {
     const Lanes<T, width>* constants = scratch_.constants.data();
     const ElementFactors<T>& factors = traversal_.materials.factors;
-    with_fastest_element(traversal_.materials.element,
-                         [&]<class Element>(Element) { cross_solid<Element>(far, constants, factors, to); });
+    with_fastest_element<n>(traversal_.materials.element, [&]<class Element>(Element) {
+      cross_solid<Element>(far, constants, factors, to);
+    });
   }
 
-  [[nodiscard]] ChunkLinks<T, width> links(int row, int chunk) const {
-    FarFace<T, width>* face = &scratch_.faces[chunk];
-    EdgeModes<T, width>* edge = &scratch_.edges[row * chunks_ + chunk];
+  [[nodiscard]] ChunkLinks<T, n, width> links(int row, int chunk) const {
+    FarFace<T, n, width>* face = &scratch_.faces[chunk];
+    EdgeModes<T, n, width>* edge = &scratch_.edges[row * chunks_ + chunk];
     return {has_chunk(layer_[row].before, chunk) ? &face->forces : &scratch_.bare_face,
             has_chunk(layer_[row].below, chunk) ? edge : &scratch_.bare_edge, face, edge,
             &scratch_.sides[chunk * width]};
@@ -137,14 +138,14 @@ class TileTraversal {
   /// Spreads x on the near face of a row of voxels.
   void spread_face(int row, Index z) {
     const Index y = wrap(tile_.y_of(row), traversal_.nodes.size()[1]);
-    const NodalVector<const T, dofs> x = traversal_.pass.x.system(tile_.system);
+    const NodalVector<const T, n> x = traversal_.pass.x.system(tile_.system);
     for (int plane = 0; plane < 2; ++plane) {
       if (in_place_ > 0)
         rows_[row % 2][plane] =
             &x(0, traversal_.nodes.offset({tile_.begin[0], y, traversal_.layer(z + plane)}));
-      FullRow<T>* to = &scratch_.nodes[row % 2][plane * dofs];
+      FullRow<T>* to = &scratch_.nodes[row % 2][plane * n];
       spreader_.spread(y, traversal_.layer(z + plane), [&](Index entry, Index offset, Index length) {
-        for (int c = 0; c < dofs; ++c) std::memcpy(&to[c][entry], &x(c, offset), length * sizeof(T));
+        for (int c = 0; c < n; ++c) std::memcpy(&to[c][entry], &x(c, offset), length * sizeof(T));
       });
     }
   }
@@ -153,18 +154,18 @@ class TileTraversal {
     if (const int x = chunk * width - widest_chunk; 0 <= x && x < in_place_)
       return {rows_[row % 2][0] + x, rows_[row % 2][1] + x, traversal_.nodes.stride()};
     const auto& rows = scratch_.nodes[row % 2];
-    return {&rows[0][chunk * width], &rows[dofs][chunk * width], std::ssize(rows[0])};
+    return {&rows[0][chunk * width], &rows[n][chunk * width], std::ssize(rows[0])};
   }
 
   /// `first` is the index of the row's first node in the tile.
   template <PassKind kind>
   void finish_row(Index first) {
-    TileScratch<T, width>& scratch = scratch_;
+    TileScratch<T, n, width>& scratch = scratch_;
     const NodeRange stored = traversal_.nodes.stored_among(first, tile_.width());
     traversal_.nodes.for_each_stored(first, tile_.width(), [&](Index x, Index offset, Index length) {
-      for (int c = 0; c < dofs; ++c) {
+      for (int c = 0; c < n; ++c) {
         const T* left = &scratch.sides[c * tile_width + widest_chunk + x];
-        const T* right = &scratch.sides[(dofs + c) * tile_width + widest_chunk - 1 + x];
+        const T* right = &scratch.sides[(n + c) * tile_width + widest_chunk - 1 + x];
         T* product = &scratch.product[c][offset - stored.begin];
         FECONV_VECTOR_LOOP
         for (Index k = 0; k < length; ++k) product[k] = right[k] + left[k];
@@ -176,12 +177,12 @@ class TileTraversal {
 
   template <PassKind kind>
   void finish_nodes(Index node, int count) {
-    const Pass<T, dofs> pass = traversal_.pass;
+    const Pass<T, n> pass = traversal_.pass;
     const T step = pass.step(tile_.system);
     const Index stride = traversal_.nodes.stride();
-    TileScratch<T, width>& scratch = scratch_;
-    for (int c = 0; c < dofs; ++c) {
-      const Index first = (dofs * tile_.system + c) * stride + node;
+    TileScratch<T, n, width>& scratch = scratch_;
+    for (int c = 0; c < n; ++c) {
+      const Index first = (n * tile_.system + c) * stride + node;
       const T* product = scratch.product[c].data();
       const T* other = pass.other.data ? pass.other.data + first : scratch.zeros.data();
       T* out = writes_out(kind) ? pass.template out_at<kind>(first - c * stride, c) : nullptr;
@@ -197,7 +198,7 @@ class TileTraversal {
     }
   }
 
-  const Traversal<T>& traversal_;
+  const Traversal<T, n>& traversal_;
   Tile tile_;
   /// How many lie along the tile, with the one before it.
   int chunks_;
@@ -208,9 +209,9 @@ class TileTraversal {
   int in_place_ = 0;
   /// [side along y][plane].
   std::array<std::array<const T*, 2>, 2> rows_{};
-  ChunkMaterials<T, width> materials_;
-  Prefetcher<T> prefetcher_;
-  TileScratch<T, width>& scratch_;
+  ChunkMaterials<T, n, width> materials_;
+  Prefetcher<T, n> prefetcher_;
+  TileScratch<T, n, width>& scratch_;
   /// Up to the current row those of this layer, and past it those of the layer below.
   std::array<RowChunks, tile_rows + 1> layer_{};
   /// The chunks whose part of the scratch's `sides` may not be zero.
@@ -233,8 +234,8 @@ Index3 cut_into_tiles(const Index3& size, Index wanted, Index most) {
 
 }  // namespace
 
-template <class T>
-Index run_traversal(const Traversal<T>& traversal) {
+template <class T, int n>
+Index run_traversal(const Traversal<T, n>& traversal) {
   const Index3 first{0, 0, traversal.first_plane};
   const Index3 size{traversal.nodes.size()[0], traversal.nodes.size()[1],
                     traversal.end_plane - traversal.first_plane};
@@ -256,13 +257,13 @@ Index run_traversal(const Traversal<T>& traversal) {
       tile.end[axis] = border(axis, index[axis] + 1);
     }
     with_instruction_set([&](auto set) {
-      traversal.parts[task] = TileTraversal<T, decltype(set)::value>(traversal, tile).march();
+      traversal.parts[task] = TileTraversal<T, n, decltype(set)::value>(traversal, tile).march();
     });
   });
   return product(cuts);
 }
 
-template Index run_traversal(const Traversal<float>&);
-template Index run_traversal(const Traversal<double>&);
+FECONV_INSTANTIATE(run_traversal, float);
+FECONV_INSTANTIATE(run_traversal, double);
 
 }  // namespace feconv::cpu

@@ -53,10 +53,11 @@ inline Tiling choose_tiling(Index columns, Index rows, Index planes, int block_t
       least = std::min(least, cost);
     }
   }
-  // Each layer repeats a plane, and the last wave of blocks leaves multiprocessors idle.
+  // Each layer repeats a plane, and the last wave of blocks leaves multiprocessors idle. Porous tiles differ
+  // in their work, and even out only if they are many.
   const Index plane_tiles = best.count();
   least = std::numeric_limits<double>::max();
-  for (Index depth = std::min<Index>(planes, 64); depth >= 1; --depth) {
+  for (Index depth = std::min<Index>(planes, porous ? 64 : 128); depth >= 1; --depth) {
     const Index layers = divide_up(planes, depth);
     if (least < std::numeric_limits<double>::max() && layers * plane_tiles > max_tiles) break;
     const auto cost = static_cast<double>(divide_up(layers * plane_tiles * systems, resident) * (depth + 2));

@@ -6,20 +6,25 @@ namespace {
 template <class T>
 constexpr int wide = 16 / sizeof(T);
 
+/// One component leaves room for larger tiles, of which the halo is a smaller share.
+template <class Element>
+constexpr int wide_threads = Element::components == 1 ? 256 : 128;
+
 /// Isotropic floats leave room for a third block, but only just: one more register would spill.
 template <class T, class Element, Stored stored>
-using WideShape = std::conditional_t<sizeof(T) == 4 && Element::isotropic,
-                                     BlockShape<wide<T>, 128, 3, stored, TablePlace::shared>,
-                                     BlockShape<wide<T>, 128, 2, stored>>;
+using WideShape =
+    std::conditional_t<sizeof(T) == 4 && Element::isotropic,
+                       BlockShape<wide<T>, wide_threads<Element>, 3, stored, TablePlace::shared>,
+                       BlockShape<wide<T>, wide_threads<Element>, 2, stored>>;
 
 /// For arrays that others own, whose rows may start anywhere, and where shared memory is short.
 template <class T, class Element>
 using NarrowShape = BlockShape<1, sizeof(T) == 4 ? 256 : 128,
                                sizeof(T) == 4 && Element::has_cube_formulas ? 3 : 2, Stored::either>;
 
-template <class T>
-bool takes_wide_loads(const Traversal<T>& traversal) {
-  const Pass<T, dofs>& pass = traversal.pass;
+template <class T, int n>
+bool takes_wide_loads(const Traversal<T, n>& traversal) {
+  const Pass<T, n>& pass = traversal.pass;
   const GridMap& voxels = traversal.materials.voxels;
   std::uintptr_t addresses = 0;
   for (const void* array : std::initializer_list<const void*>{
@@ -36,13 +41,13 @@ bool takes_wide_loads(const Traversal<T>& traversal) {
 /// A multiprocessor needs a second block to work on while the first waits at its barrier.
 constexpr int least_wide_blocks = 2;
 
-template <class T, class Element, Stored stored>
-Index launch_for_layout(const Device& device, const Traversal<T>& traversal) {
+template <class T, class Element, Stored stored, int n>
+Index launch_for_layout(const Device& device, const Traversal<T, n>& traversal) {
   using Wide = WideShape<T, Element, stored>;
   using Narrow = NarrowShape<T, Element>;
   const bool table_fits =
       Wide::table != TablePlace::shared ||
-      traversal.materials.phase_count * Element::constant_count <= TraversalMemory<T, Wide>::table_size;
+      traversal.materials.phase_count * Element::constant_count <= TraversalMemory<T, n, Wide>::table_size;
   if (traversal.shape != StencilShape::narrow && table_fits && takes_wide_loads(traversal)) {
     const int blocks = resident_blocks<T, Element, Wide>();
     if (blocks >= (traversal.shape == StencilShape::wide ? 1 : least_wide_blocks))
@@ -53,16 +58,16 @@ Index launch_for_layout(const Device& device, const Traversal<T>& traversal) {
 
 }  // namespace
 
-template <class T>
-Index run_traversal(const Device& device, const Traversal<T>& traversal) {
-  return with_fastest_element(traversal.materials.element, [&]<class Element>(Element) {
+template <class T, int n>
+Index run_traversal(const Device& device, const Traversal<T, n>& traversal) {
+  return with_fastest_element<n>(traversal.materials.element, [&]<class Element>(Element) {
     return traversal.nodes.groups() == nullptr
                ? launch_for_layout<T, Element, Stored::all>(device, traversal)
                : launch_for_layout<T, Element, Stored::some>(device, traversal);
   });
 }
 
-template Index run_traversal(const Device&, const Traversal<float>&);
-template Index run_traversal(const Device&, const Traversal<double>&);
+FECONV_INSTANTIATE(run_traversal, float);
+FECONV_INSTANTIATE(run_traversal, double);
 
 }  // namespace feconv::cuda

@@ -16,13 +16,14 @@ namespace feconv::cuda {
 
 template <class T, class Element, class Shape>
 class Marcher {
+  static constexpr int n = Element::components;
   static constexpr int width = Shape::width;
-  using Memory = TraversalMemory<T, Shape>;
+  using Memory = TraversalMemory<T, n, Shape>;
   using Values = typename Memory::Values;
   using Line = typename VoxelRow<T, Element, width>::Line;
 
  public:
-  __device__ __forceinline__ Marcher(const Traversal<T>& traversal, const Tiling& tiling, Memory& memory)
+  __device__ __forceinline__ Marcher(const Traversal<T, n>& traversal, const Tiling& tiling, Memory& memory)
       : traversal_(traversal), tiling_(tiling), memory_(memory) {
     unsigned block = blockIdx.x;
     const int tile_x = block % tiling.x.count;
@@ -138,7 +139,7 @@ class Marcher {
 
   __device__ __forceinline__ static void clear(Line& line) {
 #pragma unroll
-    for (int k = 0; k < dofs * (width + 1); ++k) line[k % dofs][k / dofs] = 0;
+    for (int k = 0; k < n * (width + 1); ++k) line[k % n][k / n] = 0;
   }
 
   [[nodiscard]] __device__ __forceinline__ bool has_table() const {
@@ -149,7 +150,7 @@ class Marcher {
     return Shape::stored == Stored::all || offset != absent;
   }
   [[nodiscard]] __device__ __forceinline__ Index first_of_system() const {
-    return dofs * system_ * traversal_.nodes.stride();
+    return n * system_ * traversal_.nodes.stride();
   }
   [[nodiscard]] __device__ __forceinline__ std::uint32_t plane_pitch() const {
     return static_cast<std::uint32_t>(traversal_.nodes.plane_pitch());
@@ -257,7 +258,7 @@ class Marcher {
     const auto fetch_nodes = [&](int slot, std::uint32_t offset) {
       const T* values = traversal_.pass.x.data + first_of_system() + (is_stored(offset) ? offset : 0);
 #pragma unroll
-      for (int c = 0; c < dofs; ++c, values += traversal_.nodes.stride())
+      for (int c = 0; c < n; ++c, values += traversal_.nodes.stride())
         fetch_or_zero(memory_.x[slice][c][slot], values, is_stored(offset));
     };
     if (in_tile_) fetch_nodes(slot_, own);
@@ -269,9 +270,9 @@ class Marcher {
   }
 
   __device__ __forceinline__ void fetch_operands(Index first) const {
-    const Pass<T, dofs>& pass = traversal_.pass;
+    const Pass<T, n>& pass = traversal_.pass;
 #pragma unroll
-    for (int c = 0; c < dofs; ++c, first += traversal_.nodes.stride()) {
+    for (int c = 0; c < n; ++c, first += traversal_.nodes.stride()) {
       fetch(memory_.rhs[c][threadIdx.x], pass.rhs.data + first);
       if (pass.other.data) fetch(memory_.other[c][threadIdx.x], pass.other.data + first);
     }
@@ -283,7 +284,7 @@ class Marcher {
 
   __device__ __forceinline__ void read_line(unsigned slice, int slot, Line& line) const {
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       const Values values = memory_.x[slice][c][slot];
 #pragma unroll
       for (int k = 0; k < width; ++k) line[c][k] = values.lane[k];
@@ -296,7 +297,7 @@ class Marcher {
     read_line(slice, slot_ + tiling_.x.threads + 1, upper);
     if (wrap_lane_ == 0) return;
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
 #pragma unroll
       for (int k = 1; k < width; ++k) {
         lower[c][k] = wraps_at(k) ? lower[c][width] : lower[c][k];
@@ -363,7 +364,7 @@ class Marcher {
   /// The reverse of `read_plane`: the force on the row's first node goes where the next thread looks for it.
   __device__ __forceinline__ void move_wrapped_to_edge(Line& forces) const {
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
 #pragma unroll
       for (int k = 1; k < width; ++k) {
         forces[c][width] = wraps_at(k) ? forces[c][k] : forces[c][width];
@@ -379,7 +380,7 @@ class Marcher {
       move_wrapped_to_edge(upper);
     }
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       Values values;
 #pragma unroll
       for (int k = 0; k < width; ++k) values.lane[k] = upper[c][k];
@@ -392,7 +393,7 @@ class Marcher {
   /// Adds what the threads below, to the left, and diagonally between them have shared.
   __device__ __forceinline__ void collect(const typename Memory::Exchange& exchange, Line& forces) const {
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       const Values values = exchange.upper[c][below_];
 #pragma unroll
       for (int k = 0; k < width; ++k) forces[c][k] += values.lane[k];
@@ -402,11 +403,11 @@ class Marcher {
 
   template <PassKind kind>
   __device__ __forceinline__ void finish(Index first, int z, unsigned slice, const Line& kx) {
-    const Pass<T, dofs>& pass = traversal_.pass;
+    const Pass<T, n>& pass = traversal_.pass;
     Packet<InverseDiagonal, width> diagonal{};
     if constexpr (reads_diagonal(kind)) diagonal = diagonal_at(z);
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       Values x{}, rhs{}, other{}, out;
       if constexpr (reads_rhs(kind)) {
         x = memory_.x[slice][c][slot_];
@@ -425,7 +426,7 @@ class Marcher {
     }
   }
 
-  const Traversal<T>& traversal_;
+  const Traversal<T, n>& traversal_;
   const Tiling& tiling_;
   Memory& memory_;
   int system_, image_, z_begin_, z_end_;
@@ -451,10 +452,11 @@ class Marcher {
 
 template <class T, class Element, class Shape>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
-    traversal_kernel(const __grid_constant__ Traversal<T> traversal, const __grid_constant__ Tiling tiling) {
+    traversal_kernel(const __grid_constant__ Traversal<T, Element::components> traversal,
+                     const __grid_constant__ Tiling tiling) {
   extern __shared__ __align__(16) unsigned char shared[];
-  Marcher<T, Element, Shape> marcher(traversal, tiling,
-                                     *reinterpret_cast<TraversalMemory<T, Shape>*>(shared));
+  Marcher<T, Element, Shape> marcher(
+      traversal, tiling, *reinterpret_cast<TraversalMemory<T, Element::components, Shape>*>(shared));
   marcher.march();
   if (traversal.pass.sums == nullptr) return;
   __syncthreads();
@@ -473,7 +475,7 @@ inline std::size_t gpu_attribute(cudaDeviceAttr attribute) {
 /// How many of the kernel's blocks run at once on a multiprocessor of this GPU; 0 if none fits.
 template <class T, class Element, class Shape>
 int resident_blocks() {
-  constexpr int shared_bytes = sizeof(TraversalMemory<T, Shape>);
+  constexpr int shared_bytes = sizeof(TraversalMemory<T, Element::components, Shape>);
   if (shared_bytes > gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) return 0;
   const auto kernel = traversal_kernel<T, Element, Shape>;
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
@@ -486,8 +488,8 @@ int resident_blocks() {
 
 /// `blocks` is what `resident_blocks` returned.
 template <class T, class Element, class Shape>
-Index launch_traversal(const Device& device, const Traversal<T>& traversal, int blocks) {
-  constexpr int shared_bytes = sizeof(TraversalMemory<T, Shape>);
+Index launch_traversal(const Device& device, const Traversal<T, Element::components>& traversal, int blocks) {
+  constexpr int shared_bytes = sizeof(TraversalMemory<T, Element::components, Shape>);
   const auto kernel = traversal_kernel<T, Element, Shape>;
   const auto multiprocessors = static_cast<Index>(gpu_attribute(cudaDevAttrMultiProcessorCount));
   const Tiling tiling = choose_tiling(

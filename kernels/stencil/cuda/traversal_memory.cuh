@@ -68,7 +68,7 @@ __device__ __forceinline__ void store(T* to, const Packet<T, width>& values) {
   }
 }
 
-template <class T, class Shape>
+template <class T, int n, class Shape>
 struct TraversalMemory {
   using Values = Packet<T, Shape::width>;
   /// The widest that one instruction can fetch.
@@ -80,11 +80,11 @@ struct TraversalMemory {
   static constexpr int slots = Shape::threads + rim_slots;
 
   /// A ring of planes of x: [slice][component][slot].
-  Values x[ring][dofs][slots];
+  Values x[ring][n][slots];
 
   /// The rest of what a pass reads. Each thread has its own entries.
-  Values rhs[dofs][Shape::threads];
-  Values other[dofs][Shape::threads];
+  Values rhs[n][Shape::threads];
+  Values other[n][Shape::threads];
   Packet<InverseDiagonal, Shape::width> diagonal[2][Shape::threads];
 
   /// The map's entries for the next plane to be fetched: of each thread's own nodes, and of the rim's.
@@ -105,9 +105,9 @@ struct TraversalMemory {
   /// that one barrier a plane is enough.
   struct Exchange {
     /// On the row above, but for the next thread's first node.
-    Values upper[dofs][Shape::threads];
+    Values upper[n][Shape::threads];
     /// On the next thread's first node, in this row and in the one above.
-    T edge[2][dofs][Shape::threads];
+    T edge[2][n][Shape::threads];
   } exchange[2];
 };
 

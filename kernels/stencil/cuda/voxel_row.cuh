@@ -9,9 +9,11 @@ namespace feconv::cuda {
 /// put on that plane. So each sum is taken once, and serves all the voxels around it.
 template <class T, class Element, int width>
 class VoxelRow {
+  static constexpr int n = Element::components;
+
  public:
   /// [component][node along x].
-  using Line = T[dofs][width + 1];
+  using Line = T[n][width + 1];
 
   /// Takes the first plane: its values in the voxels' lower row of nodes and in their upper one.
   __device__ __forceinline__ void start(const Line& lower, const Line& upper) {
@@ -23,15 +25,15 @@ class VoxelRow {
   template <class ConstantsOf>
   __device__ __forceinline__ void cross_layer(Line& lower, Line& upper, const ConstantsOf& constants_of,
                                               const ElementFactors<T>& factors) {
-    const NodeValues<T> zero{-T{0}, -T{0}, -T{0}};
+    const NodeValues<T, n> zero = minus_zeros<T, n>();
     Edge left = advance(0, lower, upper);
     Edge force{zero, zero, zero, zero};
 #pragma unroll
     for (int k = 0; k < width; ++k) {
       const Edge right = advance(k + 1, lower, upper);
-      const Modes<T> f = Element::forces(modes_between(left, right), constants_of(k), factors);
+      const Modes<T, n> f = Element::forces(modes_between(left, right), constants_of(k), factors);
 #pragma unroll
-      for (int c = 0; c < dofs; ++c) {
+      for (int c = 0; c < n; ++c) {
         force.ss[c] -= f.x[c];
         force.sd[c] += f.z[c] - f.xz[c];
         force.ds[c] += f.y[c] - f.xy[c];
@@ -39,7 +41,7 @@ class VoxelRow {
       }
       retire(k, force, lower, upper);
 #pragma unroll
-      for (int c = 0; c < dofs; ++c) {
+      for (int c = 0; c < n; ++c) {
         force.ss[c] = f.x[c];
         force.sd[c] = f.z[c] + f.xz[c];
         force.ds[c] = f.y[c] + f.xy[c];
@@ -53,13 +55,13 @@ class VoxelRow {
  private:
   /// Four nodes at one x: their sums (s) and differences (d) along y, then along z.
   struct Edge {
-    NodeValues<T> ss, sd, ds, dd;
+    NodeValues<T, n> ss, sd, ds, dd;
   };
 
-  __device__ __forceinline__ static Modes<T> modes_between(const Edge& left, const Edge& right) {
-    Modes<T> u;
+  __device__ __forceinline__ static Modes<T, n> modes_between(const Edge& left, const Edge& right) {
+    Modes<T, n> u;
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       u.x[c] = right.ss[c] - left.ss[c];
       u.z[c] = right.sd[c] + left.sd[c];
       u.xz[c] = right.sd[c] - left.sd[c];
@@ -74,7 +76,7 @@ class VoxelRow {
   __device__ __forceinline__ Edge advance(int k, const Line& lower, const Line& upper) {
     Edge edge;
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       const T sum = upper[c][k] + lower[c][k];
       const T difference = upper[c][k] - lower[c][k];
       edge.ss[c] = sum + sums_[c][k];
@@ -90,7 +92,7 @@ class VoxelRow {
   /// The transpose of `advance`.
   __device__ __forceinline__ void retire(int k, const Edge& force, Line& lower, Line& upper) {
 #pragma unroll
-    for (int c = 0; c < dofs; ++c) {
+    for (int c = 0; c < n; ++c) {
       const T sum = carried_sums_[c][k] + (force.ss[c] - force.sd[c]);
       const T difference = carried_differences_[c][k] + (force.ds[c] - force.dd[c]);
       carried_sums_[c][k] = force.ss[c] + force.sd[c];

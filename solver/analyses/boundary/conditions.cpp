@@ -64,6 +64,9 @@ HeldValues held_values(const Condition& condition, const Model& model, NamedSupp
   if (const auto* uniform = std::get_if<Displacement>(&condition.action)) {
     for (int c = 0; c < 3; ++c) values[0][c] = uniform->value[c].value_or(NAN);
     support.components = components_given(values[0]);
+  } else if (const auto* temperature = std::get_if<Temperature>(&condition.action)) {
+    values[0] = {temperature->value, NAN, NAN};
+    support.components = components_given(values[0]);
   } else {
     values = sample_field(condition, model, support);
   }
@@ -114,6 +117,13 @@ std::vector<Vector3> merge_values(const SupportSet& set, const std::vector<const
   first = model.ranks.reduce(first, Contradiction::first_of);
   if (first.support == holding.size()) return values;
   const Index3 node = point_at(first.node, model.nodes());
+  if (model.physics == Physics::conduction) {
+    throw InputError(
+        fmt::format("{} contradicts '{}': they hold node [{}] at the temperatures {} and {}, so the flow "
+                    "between them has no bound. Leave a gap between their places.",
+                    condition_title(*holding[first.support]), holding[first.earlier_support]->name,
+                    fmt::join(node, ", "), first.value, first.earlier_value));
+  }
   throw InputError(
       fmt::format("{} contradicts '{}': they hold the {} displacement of node [{}, {}, {}] at {} and "
                   "at {}. Make them agree, or leave that component free in one of them.",
@@ -128,6 +138,15 @@ Vector3 add_load(const Condition& condition, const Specimen& specimen, Spread& s
   const double whole = spread.amount();
   spread.keep_on(specimen.solid());
   const double kept = spread.amount();
+  if (const auto* flow = std::get_if<Flow>(&condition.action)) {
+    if (kept == 0)
+      throw InputError(
+          fmt::format("{} lies only on loose pieces, from which its flow has no way out. Move it, or give "
+                      "those a temperature.",
+                      title));
+    spread.add_force({flow->value / kept}, load);
+    return {flow->value};
+  }
   if (kept == 0) {
     throw InputError(
         fmt::format("{} loads only loose pieces or a fluid, so nothing resists it. Support those pieces, or "
@@ -161,6 +180,10 @@ Conditions::Conditions(const Specimen& specimen, std::span<const Condition> cond
   std::vector<HeldValues> given;
   for (const Condition& condition : conditions) {
     const std::string title = condition_title(condition);
+    if (condition.physics() != specimen.model().physics)
+      throw InputError(title +
+                       " does not suit the analysis: temperatures and flows are for conduction, and all else "
+                       "for a static one.");
     if (condition.is_support()) {
       NamedSupport support{condition.name, nodes_at(specimen, Reach::matter, condition.where, title)};
       spreads_.emplace_back(specimen, condition.where, title, support.nodes);

@@ -1,7 +1,8 @@
-// The conditions of a static analysis, as supports and loads on nodes.
+// The conditions of a static analysis or of conduction, as supports and loads on nodes.
 //
-// Places are found before loose pieces are removed, so a force loses the part of it that lay on them. All
-// functions are collective, and throw InputError for a condition that cannot be applied.
+// Places are found before loose pieces are removed, so a force loses the part of it that lay on them. A flow
+// is spread over the rest. All functions are collective, and throw InputError for a condition that cannot be
+// applied.
 #pragma once
 
 #include <span>
@@ -18,7 +19,7 @@ class Conditions {
   /// They must outlast it.
   Conditions(const Specimen& specimen, std::span<const Condition> conditions);
 
-  /// One named support for each condition that gives a displacement, in their order.
+  /// One named support for each condition that gives a displacement or a temperature, in their order.
   [[nodiscard]] const SupportSet& set() const { return set_; }
   /// At each of its nodes.
   [[nodiscard]] const std::vector<Vector3>& displacements() const { return displacements_; }

@@ -15,6 +15,9 @@ namespace {
 
 /// Half way between scans of rock and iron (0.78 and up), which may be wrapped, and of bone (up to 0.47).
 constexpr double least_wrap_contact = 0.62;
+/// Plates hardly bias a conductivity, so far less is borne there. A scan's wrap has about its share of
+/// conductor.
+constexpr double least_conducting_contact = 0.9;
 /// A joint inside the image is like the wrap if its contact is at most so many times as good.
 constexpr double like_the_wrap = 1.1;
 
@@ -88,7 +91,8 @@ std::optional<WrapCut> find_cut(const Model& model, const VoxelWeight& weight, c
     if (!axes[axis] || count < 3) continue;
     const double contact =
         relative_contact(layer_contacts(model, weight, axis, {count - 2, count - 1, 0}).data());
-    if (contact >= least_wrap_contact) continue;
+    if (contact >= (model.physics == Physics::conduction ? least_conducting_contact : least_wrap_contact))
+      continue;
     // A cell may end just where its structure changes, as between the courses of a woodpile. Then it has
     // such joints inside too.
     std::vector<Index> inner(count - 1);
@@ -118,8 +122,9 @@ std::string WrapCut::describe() const {
 
 std::optional<WrapCut> find_cut_solid(const Model& model, std::span<const Material> materials) {
   constexpr Periodic all{true, true, true};
-  // Grey values have no line between solid and pore, so each voxel counts by its modulus.
-  if (!model.modulus_of_voxel.empty()) {
+  // Grey values have no line between solid and pore, so each voxel counts by its modulus. So it does in
+  // conduction.
+  if (!model.modulus_of_voxel.empty() || model.physics == Physics::conduction) {
     return find_cut(model, by_modulus(model), all);
   }
   const FillerLimits fillers = find_fillers(model, materials, joins_opposite_faces);

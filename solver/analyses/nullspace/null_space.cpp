@@ -52,9 +52,10 @@ class GroupConstraints {
 };
 
 /// The rigid motions of each group that its Dirichlet conditions and its periods leave free.
-std::vector<MotionSpace> supported_motions(const VoxelRuns& solid, const Grouping& groups,
+std::vector<MotionSpace> supported_motions(const Specimen& specimen, const Grouping& groups,
                                            const Supports& supports, const Contacts& contacts) {
-  std::vector<MotionSpace> spaces(groups.count());
+  const VoxelRuns& solid = specimen.solid();
+  std::vector<MotionSpace> spaces(groups.count(), MotionSpace(specimen.model().physics));
   for (Index group = 0; group < groups.count(); ++group) {
     for (const CellShift& period : groups.periods[group])
       spaces[group].repeat(period.moved({}, solid.size()));
@@ -143,7 +144,8 @@ bool none_can_move(const Communicator& ranks, const std::vector<MotionSpace>& sp
 NullSpace find_null_space(const Specimen& specimen, const Supports& supports) {
   const VoxelRuns& solid = specimen.solid();
   const Contacts contacts = find_contacts(solid, supports.nodes);
-  NullSpace null_space{.supported_motions = supported_motions(solid, specimen.pieces(), supports, contacts)};
+  NullSpace null_space{.supported_motions =
+                           supported_motions(specimen, specimen.pieces(), supports, contacts)};
   if (none_can_move(specimen.ranks(), null_space.supported_motions)) return {};
 
   // A piece that cannot move holds its whole body still, so a hinge between two such pieces changes nothing.
@@ -154,7 +156,7 @@ NullSpace find_null_space(const Specimen& specimen, const Supports& supports) {
   null_space.piece_motions = null_space.supported_motions;
   pin_hinges(solid, specimen.pieces(), cover.hinges, null_space.piece_motions);
   null_space.bodies = join_at_hinges(solid, specimen.pieces(), cover.hinges);
-  null_space.body_motions = supported_motions(solid, null_space.bodies, supports, contacts);
+  null_space.body_motions = supported_motions(specimen, null_space.bodies, supports, contacts);
   null_space.free_bodies = describe_free_bodies(specimen, cover, null_space.bodies,
                                                 unresisted_motions(specimen, supports, null_space));
   return null_space;

@@ -28,6 +28,10 @@ struct RigidMotion {
 /// the arithmetic is exact: no tolerance decides whether three supports are collinear.
 class MotionSpace {
  public:
+  /// All six, or for a temperature only the first: the translation of its one component.
+  explicit MotionSpace(Physics physics = Physics::elasticity)
+      : count_(physics == Physics::conduction ? 1 : 6) {}
+
   [[nodiscard]] bool empty() const { return count_ == 0; }
 
   /// Imposes a Dirichlet condition on one component of a node. Returns whether that removed a motion.
@@ -47,7 +51,7 @@ class MotionSpace {
 
   /// Empty until a constraint removes a motion, so that a loose piece takes no room for its six.
   std::vector<Row> basis_;
-  int count_ = 6;
+  int count_;
   Index last_pivot_ = 1;
 };
 

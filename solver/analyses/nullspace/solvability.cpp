@@ -75,6 +75,18 @@ void require_no_piece_driven(const Specimen& specimen, const NullSpace& null_spa
   }
 }
 
+/// Edges and corners conduct, so only whole bodies need a way out for what flows in.
+void require_flows_balanced(const Model& model, const NullSpace& null_space,
+                            const std::vector<Resultant>& on_section) {
+  const auto driven = first_found(
+      model.ranks, find_driven_motion(model, null_space.bodies, null_space.body_motions, on_section));
+  if (!driven) return;
+  throw InputError(
+      fmt::format("There is no steady state: a net {:.6g} flows into {}, and no condition gives that piece a "
+                  "temperature. Add one, or balance the flows.",
+                  driven->load.force[0], describe_piece(driven->load.node, model)));
+}
+
 }  // namespace
 
 void require_resisted(const Specimen& specimen, const Supports& supports, const NullSpace& null_space,
@@ -82,6 +94,7 @@ void require_resisted(const Specimen& specimen, const Supports& supports, const 
   const Model& model = specimen.model();
   if (none_can_move(model.ranks, null_space.supported_motions)) return;
   const std::vector<Resultant> on_section = section_loads(specimen, load);
+  if (model.physics == Physics::conduction) return require_flows_balanced(model, null_space, on_section);
   // A sealed pore may resist what no support does, which only the test for linkages allows for.
   const bool sealed = model.ranks.any(std::ranges::any_of(supports.sealed, std::identity()));
   if (!sealed) require_no_piece_driven(specimen, null_space, on_section);

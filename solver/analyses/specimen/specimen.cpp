@@ -10,6 +10,7 @@
 #include "kernels/runtime/host_memory.hpp"
 #include "solver/analyses/specimen/immersed.hpp"
 #include "solver/analyses/specimen/slabs.hpp"
+#include "solver/analyses/specimen/vectors.hpp"
 
 namespace feconv::analyses {
 
@@ -37,17 +38,27 @@ Specimen::Amount Specimen::amount_in(const std::vector<bool>& chosen) const {
   return {ranks().sum(own.pieces), ranks().sum(own.voxels)};
 }
 
-double Specimen::integral(double Phase::*of) const {
+double Specimen::sum_over(const std::vector<bool>& chosen, double Phase::*of) const {
   std::vector<double> sums(model_.size[2]);
   matter_.voxels.for_each_layer([&](Index z) {
     double sum = 0;
     matter_.voxels.for_each_in_plane(z, [&](const VoxelRun& run, Index y) {
+      if (!chosen[matter_.pieces.group[run.section]]) return;
       for (Index x = run.begin; x < run.end; ++x) sum += phase_at(model_, {x, y, z}).*of;
     });
     sums[z] = sum;
   });
+  return ranks().sum(std::accumulate(sums.begin(), sums.end(), 0.0));
+}
+
+double Specimen::integral(double Phase::*of) const {
   const Vector3& spacing = model_.spacing;
-  return spacing[0] * spacing[1] * spacing[2] * ranks().sum(std::accumulate(sums.begin(), sums.end(), 0.0));
+  return spacing[0] * spacing[1] * spacing[2] * sum_over(std::vector(matter_.pieces.count(), true), of);
+}
+
+double Specimen::share_in(const std::vector<bool>& chosen) const {
+  if (!model_.has_cut_voxels()) return ratio(amount_in(chosen).voxels, kept_.voxels);
+  return sum_over(chosen, &Phase::share) / sum_over(std::vector(chosen.size(), true), &Phase::share);
 }
 
 std::vector<const Material*> Specimen::present() const {
@@ -128,7 +139,7 @@ void Specimen::immerse_grains(std::span<const Index> held) {
 void Specimen::keep_pieces(const std::vector<bool>& carrying, const std::string& if_none) {
   if (!problem_->keep_islands) {
     kept_ = amount_in(carrying);
-    if (kept_.pieces == 0) throw InputError(if_none);
+    if (kept_.pieces == 0 && !if_none.empty()) throw InputError(if_none);
     if (!std::ranges::all_of(carrying, std::identity())) remove_pieces(carrying);
     if (removed_pieces() > 0) find_skeleton();
   }

@@ -23,7 +23,8 @@ struct ImageTraits {
 };
 
 /// Counts are of the whole image, but lists by piece cover only the pieces that this rank sees. The
-/// constructor, `integral`, and the functions that choose voxels or pieces or keep them are collective.
+/// constructor, `integral`, `share_in`, and the functions that choose voxels or pieces or keep them are
+/// collective.
 class Specimen {
  public:
   /// The problem and the regions must outlast it.
@@ -32,6 +33,7 @@ class Specimen {
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Communicator& ranks() const { return model_.ranks; }
   [[nodiscard]] const ImageTraits& image() const { return image_; }
+  [[nodiscard]] bool keeps_islands() const { return problem_->keep_islands; }
   void use_element(Formulation formulation) { model_.formulation = formulation; }
 
   /// All that is not void. Supports hold it, and it is kept or removed piece by piece, so a grain that floats
@@ -52,6 +54,8 @@ class Specimen {
   [[nodiscard]] const std::vector<Index>& piece_voxels() const { return piece_voxels_; }
   /// Over the voxels that are kept: the mass, of the density; or the volume, of the share.
   [[nodiscard]] double integral(double Phase::*of) const;
+  /// The share of that volume which lies in the flagged pieces.
+  [[nodiscard]] double share_in(const std::vector<bool>& chosen) const;
 
   [[nodiscard]] const std::vector<Material>& materials() const { return problem_->materials; }
   /// The materials of which the image holds some voxels: all of them, and those that are no fluid.
@@ -75,7 +79,7 @@ class Specimen {
   void immerse_grains(std::span<const Index> held = {});
 
   /// Removes the matter's pieces that carry no load, unless the problem keeps them, and finds the pores in
-  /// the rest. If none would be left, throws an InputError with the message `if_none`.
+  /// the rest. If none would be left, throws an InputError with the message `if_none`, unless that is empty.
   void keep_pieces(const std::vector<bool>& carrying, const std::string& if_none);
 
   /// [z][y][x] over the slab: 1 in the matter.
@@ -89,6 +93,7 @@ class Specimen {
 
   [[nodiscard]] const ConnectedVoxels& skeleton() const { return skeleton_ ? *skeleton_ : matter_; }
   [[nodiscard]] Amount amount_in(const std::vector<bool>& chosen) const;
+  [[nodiscard]] double sum_over(const std::vector<bool>& chosen, double Phase::*of) const;
   void find_skeleton();
   void remove_pieces(const std::vector<bool>& carrying);
   void erase_sections(const std::vector<bool>& removed);

@@ -92,7 +92,7 @@ class SubdomainMatrix final : public LinearOperator<T, dofs> {
     const int systems = pass.x.systems;
     const Index voxels = mesh_.voxels.size();
     const LeasedVector<T, dofs> forces(scratch_, 8 * voxels, systems);
-    with_fastest_element(materials_.element, [&]<class Element>(Element) {
+    with_fastest_element<dofs>(materials_.element, [&]<class Element>(Element) {
       for_each_in_batch<Simd::no>(
           device_, systems, voxels,
           CornerForces<Element, T>{materials_, mesh_.voxels.data(), mesh_.node_of_corner.data(), voxels,

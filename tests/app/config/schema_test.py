@@ -19,9 +19,9 @@ def load(path: Path) -> Any:
     return YAML(typ="safe", pure=True).load(path)
 
 
-def offered_by_parser(assignment: str) -> set[str]:
+def offered_by_parser(assignment: str, config: str = "cantilever") -> set[str]:
     """The keys or words that the program lists when it refuses a wrong one."""
-    command = [PROGRAM, "configs/cantilever.yaml", "--check", "--set", assignment]
+    command = [PROGRAM, f"configs/{config}.yaml", "--check", "--set", assignment]
     message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     listed = re.search(r"(?:The keys here are:|expected one of) ([\w, ]+)", message)
     return set(listed[1].split(", ")) if listed else {message}
@@ -62,9 +62,10 @@ class SchemaTest(unittest.TestCase):
     def test_has_the_keys_of_the_parser(self) -> None:
         blocks = {
             "?=1": [SCHEMA],
-            "analysis.?=1": [schema_at(kind) for kind in ("static", "homogenization", "test")],
+            "analysis.?=1": [schema_at(kind) for kind in ("static", "homogenization", "test", "conduction")],
             "analysis.conditions.0.?=1": [schema_at("condition")],
             "analysis.conditions.0.where={x: 1}": [schema_at("where")["anyOf"][1]],
+            "analysis={type: conduction, conditions: [{x: 1}]}": [schema_at("flow_condition")],
             "analysis={type: homogenization, load: {x: 1}}": [schema_at("homogenization.load")],
             "analysis={type: test, strain: 1, failure: {x: 1}}": [schema_at("failure")],
             "analysis={type: test, strain: 1, ends: {x: 1}}": [schema_at("test.ends")],
@@ -88,11 +89,15 @@ class SchemaTest(unittest.TestCase):
     def test_has_the_words_of_the_parser(self) -> None:
         solver = [f"solver.{key}" for key in ("backend", "operator", "preconditioner", "precision")]
         choices = {f"{path}=x": path for path in ["mesh.generate.shape", "mesh.dtype", "validate", *solver]}
-        choices |= {"output.fields=x": "field", "analysis={type: test, kind: x}": "test.kind"}
+        choices |= {"analysis={type: test, kind: x}": "test.kind"}
         choices |= {"materials.0.plasticity={model: x}": "plasticity.model", "output.steps=x": "output.steps"}
         for assignment, path in choices.items():
             with self.subTest(assignment):
                 self.assertEqual(offered_by_parser(assignment), set(schema_at(path)["enum"]))
+
+    def test_has_the_fields_of_each_physics(self) -> None:
+        offered = offered_by_parser("output.fields=x") | offered_by_parser("output.fields=x", "heat-sink")
+        self.assertEqual(offered, set(schema_at("field")["enum"]))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ void for_each_element(const Check& check) {
     kind.formulation = formulations.at(k / 3);
     const Model model = random_model({.size = {1, 1, 1}, .element = kind, .solids = 1});
     const Eigen::MatrixXd matrix = assemble_stiffness(model) / element_force_unit(1, model.spacing);
-    with_fastest_element(kind, [&]<class Element>(Element policy) {
+    with_fastest_element<dofs>(kind, [&]<class Element>(Element policy) {
       check(policy, Element::constants(model.phases[1].stiffness, kind.formulation), model, matrix);
     });
   }
@@ -39,7 +39,7 @@ TEST(ElementPolicy, AUniformStrainComesBackAndItsStressIsHeldByTheCorners) {
     Vector6 found{};
     policy.add_mean_strain(modes, {scale[0] / 4, scale[1] / 4, scale[2] / 4}, found);
     EXPECT_THAT(found, testing::Pointwise(testing::DoubleNear(1e-14), strain));
-    EXPECT_THAT(policy.rotation(modes, scale), testing::Each(testing::DoubleNear(0, 1e-14)));
+    EXPECT_THAT(Elasticity::rotation(modes, scale), testing::Each(testing::DoubleNear(0, 1e-14)));
 
     // corners_of is the transpose of modes_of, and so eight times its inverse.
     const Eigen::VectorXd forces =

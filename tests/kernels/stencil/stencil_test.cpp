@@ -30,11 +30,11 @@ struct StencilBench {
   template <class T>
   std::unique_ptr<LinearOperator<T, dofs>> stencil(OperatorForm form) {
     if (form == OperatorForm::pattern) {
-      return std::make_unique<PatternStencil<T>>(reduction, on_device.view().nodes,
-                                                 on_device.view().materials, 1, 1, systems);
+      return std::make_unique<PatternStencil<T, dofs>>(reduction, on_device.view().nodes,
+                                                       on_device.view().materials, 1, 1, systems);
     }
-    return std::make_unique<FactoredStencil<T>>(reduction, on_device.view().nodes, on_device.materials<T>(),
-                                                1, systems);
+    return std::make_unique<FactoredStencil<T, dofs>>(reduction, on_device.view().nodes,
+                                                      on_device.materials<T>(), 1, systems);
   }
   /// It is zero at the nodes that are not stored.
   [[nodiscard]] VectorXd random(unsigned seed) const {
@@ -270,8 +270,8 @@ TEST_P(Stencil, TakesABatchOfImagesInUnpaddedArrays) {
   materials.phases = images.data();
   const NodeMap nodes(GridMap::dense(bench->nodes.size()));
   const auto on_x = to_device<double>(device(), nodes, x);
-  const FactoredStencil<double> factored(bench->reduction, nodes, materials, 2, 3);
-  const PatternStencil<double> pattern(bench->reduction, nodes, materials, 1, 2, 3);
+  const FactoredStencil<double, dofs> factored(bench->reduction, nodes, materials, 2, 3);
+  const PatternStencil<double, dofs> pattern(bench->reduction, nodes, materials, 1, 2, 3);
   for (const auto* stencil :
        std::initializer_list<const LinearOperator<double, dofs>*>{&factored, &pattern}) {
     const OwnedVector<double, dofs> out(device(), on_x.stride, on_x.systems);

@@ -87,8 +87,8 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
     outcome.add(stresses, entry.mean_stress);
     for (const auto& [name, force] : entry.reactions) outcome.add("reactions", force);
     for (const PlaceResult& place : entry.places) {
-      outcome.add("reactions", place.force, place.moment);
-      outcome.add("places", place.centroid, place.mean_displacement);
+      outcome.add("reactions", place.force, place.moment, place.flow);
+      outcome.add("places", place.centroid, place.mean_displacement, place.mean_temperature);
     }
     for (const LayerLoad& layer : entry.layers) outcome.add("layers", layer.area, layer.load);
     if (result.failure_criterion) outcome.add("failure", entry.failure_factor);
@@ -98,11 +98,15 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
       outcome.add(strains, m.mean_strain, m.strain_deviation, m.equivalent_strain.percentiles);
       outcome.add(stresses, m.mean_stress, m.stress_deviation, m.von_mises.max, m.von_mises.percentiles);
     }
+    for (const FluxStatistics& m : entry.fluxes)
+      outcome.add(stresses, m.mean_flux, m.mean_gradient, m.largest_flux, m.volume);
     if (entry.curve) add_curve(*entry.curve, strains, stresses, outcome);
     for (const Slice& slice : entry.slices) outcome.add("slices of " + entry.name, slice.von_mises);
   }
   outcome.add("resolution", result.resolution_error);
   outcome.add("stiffness", result.stiffness_columns);
+  if (const auto& found = result.conductivity)
+    outcome.add("conductivity", found->columns, found->connected_share);
   outcome.add("expansion", result.expansion);
   outcome.add("biot", result.biot);
   if (result.validation) outcome.add("validation", result.validation->passed);

@@ -103,9 +103,9 @@ TEST_P(HardImages, TheSystemsOfABatchGoOnWhenOthersRest) {
   const DeviceModel on_device(device(), model, none);
   constexpr int systems = 4;
   Reduction reduction(device(), systems);
-  const VectorSpace<dofs> space = on_device.space(reduction, systems);
+  const VectorSpace<dofs> space = on_device.space<dofs>(reduction, systems);
   PreconditionedMatrix<double, dofs> prepared{
-      voxel_operator<double>(reduction, on_device, OperatorForm::factored, systems), {}};
+      voxel_operator<double, dofs>(reduction, on_device, OperatorForm::factored, systems), {}};
   prepared.preconditioner =
       multigrid_preconditioner(on_device, *prepared.matrix, space, largest_brick, 1e-10);
   const OwnedVector<double, dofs> u(device(), space.stride, systems);

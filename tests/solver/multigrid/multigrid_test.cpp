@@ -32,21 +32,22 @@ class AllLevels {
     const ModelView& view = on_device_.view();
     FirstCoarsening bricks = coarsen_voxels(on_device_, {brick, {}, Specks::on_springs});
     // In several parts. The transfer keeps the agglomerates.
-    elements_.push_back(integrate_agglomerates(device, {view}, bricks.agglomerates, 5));
+    elements_.push_back(integrate_agglomerates<dofs>(device, {view}, bricks.agglomerates, 5));
     meshes_.push_back(std::move(bricks.mesh));
-    transfers_.push_back(voxel_transfer<double>(on_device_, std::move(bricks.agglomerates), meshes_[0]));
+    transfers_.push_back(
+        voxel_transfer<double, dofs>(on_device_, std::move(bricks.agglomerates), meshes_[0]));
     while (product(meshes_.back().bricks()) > 1) {
-      Coarsening next = coarsen_mesh(device, meshes_.back(), elements_.back(), {});
+      Coarsening<dofs> next = coarsen_mesh(device, meshes_.back(), elements_.back(), {});
       const Interface& fine = meshes_.back().interface;
       meshes_.push_back(std::move(next.mesh));
       elements_.push_back(std::move(next.elements));
-      transfers_.push_back(node_transfer<double>(device, fine, next.points, meshes_.back()));
+      transfers_.push_back(node_transfer<double, dofs>(device, fine, next.points, meshes_.back()));
     }
   }
 
   [[nodiscard]] int coarsest() const { return static_cast<int>(meshes_.size()); }
   [[nodiscard]] const CoarseMesh& mesh(int level) const { return meshes_[level - 1]; }
-  [[nodiscard]] const ElementMatrices& elements(int level) const { return elements_[level - 1]; }
+  [[nodiscard]] const ElementMatrices<dofs>& elements(int level) const { return elements_[level - 1]; }
   [[nodiscard]] Index size(int level) const {
     return level == 0 ? free_.size() : 3 * mesh(level).node_count();
   }
@@ -71,7 +72,7 @@ class AllLevels {
   }
   [[nodiscard]] VectorXd stored_product(int level, const VectorXd& x) {
     const auto out = upload(level, x);
-    const BlockMatrix<double> matrix(device_, mesh(level), elements(level));
+    const BlockMatrix<double, dofs> matrix(device_, mesh(level), elements(level));
     matrix.apply({.x = upload(level, x), .out = out});
     return from_device(device_, layout(level), out);
   }
@@ -108,8 +109,8 @@ class AllLevels {
   Supports supports_;
   DeviceModel on_device_;
   std::deque<CoarseMesh> meshes_;
-  std::vector<ElementMatrices> elements_;
-  std::vector<std::unique_ptr<Transfer<double>>> transfers_;
+  std::vector<ElementMatrices<dofs>> elements_;
+  std::vector<std::unique_ptr<Transfer<double, dofs>>> transfers_;
 };
 
 /// High porosity makes many agglomerates in a brick, and hinges between them.
@@ -167,11 +168,12 @@ struct VoxelsAsALevel {
         springs(to_device<float>(device, on_device.host_nodes(), stiffnesses)),
         first(coarsen_voxels(on_device, {{1, 1, 1}, window, Specks::on_springs})),
         matrix(device, first.mesh,
-               integrate_agglomerates(
+               integrate_agglomerates<dofs>(
                    device,
-                   {on_device.view(), window, springs.systems > 0 ? NodeSprings(springs) : NodeSprings{}},
+                   {on_device.view(), window,
+                    springs.systems > 0 ? NodeSprings<dofs>(springs) : NodeSprings<dofs>{}},
                    first.agglomerates, 1000)),
-        transfer(voxel_transfer<T>(on_device, std::move(first.agglomerates), first.mesh)) {}
+        transfer(voxel_transfer<T, dofs>(on_device, std::move(first.agglomerates), first.mesh)) {}
 
   [[nodiscard]] OwnedVector<T, dofs> down(const VectorXd& values) const {
     Device& device = on_device.device();
@@ -197,8 +199,8 @@ struct VoxelsAsALevel {
   DeviceModel on_device;
   OwnedVector<float, dofs> springs;
   FirstCoarsening first;
-  BlockMatrix<T> matrix;
-  std::unique_ptr<Transfer<T>> transfer;
+  BlockMatrix<T, dofs> matrix;
+  std::unique_ptr<Transfer<T, dofs>> transfer;
 };
 
 TEST_P(Multigrid, ALargeLevelMultipliesBatchesOfAnySize) {
@@ -251,7 +253,7 @@ TEST_P(Multigrid, SpecksOnSpringsAreMovedAsRigidBodies) {
   const VoxelsAsALevel<double> level(device(), model, {}, springs);
   const CoarseMesh& mesh = level.first.mesh;
   Reduction reduction(device(), 1);
-  const RigidSpecks<double> specks(
+  const RigidSpecks<double, dofs> specks(
       mesh, find_speck_centres(device(), mesh), level.matrix,
       {&reduction, 1, mesh.node_count(), level.matrix.diagonal(), &mesh.interface});
   const OwnedVector<double, dofs> found(device(), mesh.node_count());
@@ -263,7 +265,7 @@ TEST_P(Multigrid, TheLastLevelIsSolvedEvenIfSingular) {
   for (const ModelRecipe& recipe : hierarchy_recipes) {
     AllLevels levels(device(), recipe, 0);
     const int last = levels.coarsest();
-    const InverseRows inverse = invert_coarsest({levels.mesh(last), levels.elements(last)}, 1e-12);
+    const InverseRows inverse = invert_coarsest<dofs>({levels.mesh(last), levels.elements(last)}, 1e-12);
     const VectorXd rhs = levels.galerkin_product(last, random_vector(levels.size(last), 4));
     const Index nodes = rhs.size() / 3;
     const auto interleaved = [&](Index unknown) { return 3 * (unknown % nodes) + unknown / nodes; };
@@ -286,7 +288,8 @@ TEST_P(Multigrid, OnlySpecksLoseTheirCoarseElements) {
   const Supports none;
   const DeviceModel on_device(device(), model, none);
   const FirstCoarsening bricks = coarsen_voxels(on_device, {.specks = Specks::on_springs});
-  const ElementMatrices fine = integrate_agglomerates(device(), {on_device.view()}, bricks.agglomerates, 100);
+  const ElementMatrices<dofs> fine =
+      integrate_agglomerates<dofs>(device(), {on_device.view()}, bricks.agglomerates, 100);
   const auto exact = coarsen_mesh(device(), bricks.mesh, fine, {}).elements.download();
   const auto used = coarsen_mesh(device(), bricks.mesh, fine, find_speck_centres(device(), bricks.mesh))
                         .elements.download();

@@ -23,7 +23,7 @@ class JacobiWithSchwarz {
       : on_device_(device, model, none_),
         matrix_(assemble_stiffness(model) / on_device_.view().force_unit),
         reduction_(device, 2),
-        space_(on_device_.space(reduction_, 2)),
+        space_(on_device_.space<dofs>(reduction_, 2)),
         work_(device, space_.stride, space_.systems),
         schwarz_(on_device_, space_) {}
 

@@ -1,0 +1,93 @@
+// Conduction under the user's own temperatures, flows and source.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "solver/analyses/boundary/conditions.hpp"
+#include "solver/analyses/case_runner.hpp"
+#include "solver/analyses/nullspace/null_space.hpp"
+#include "solver/analyses/study.hpp"
+
+namespace feconv::analyses {
+namespace {
+
+class FlowStudy final : public Study {
+ public:
+  explicit FlowStudy(const ConductionAnalysis& analysis) : analysis_(&analysis) {}
+
+  [[nodiscard]] Workload workload() const override { return {.periodic = analysis_->periodic}; }
+
+  void prepare(Specimen& specimen, std::vector<std::string>& warnings) override {
+    conditions_ = std::make_unique<Conditions>(specimen, analysis_->conditions);
+    const SupportSet& set = conditions_->set();
+    load_ = {
+        .name = "solution", .displacements = conditions_->displacements(), .body_force = {analysis_->source}};
+    const auto first = std::ranges::find_if(analysis_->conditions, &Condition::is_support);
+    if (first != analysis_->conditions.end()) load_.datum = std::get<Temperature>(first->action).value;
+    for (Vector3& held : load_.displacements) held[0] -= load_.datum;
+
+    const std::vector<bool> kept = set.named().empty()
+                                       ? specimen.largest_piece()
+                                       : pieces_touching(specimen.matter(), set.supports().nodes);
+    if (const double lost =
+            analysis_->source == 0 || specimen.keeps_islands() ? 0 : 1 - specimen.share_in(kept);
+        lost > 0) {
+      warnings.push_back(
+          fmt::format("{:.3g} % of the source lies in loose pieces, from which it has no way out. The flows "
+                      "do not include it.",
+                      100 * lost));
+    }
+    specimen.keep_pieces(kept, "No piece of the conductor touches a condition.");
+    conditions_->add_loads(specimen, load_, warnings);
+    load_.applied_forces = load_.forces.size();
+    warn_of_no_path(specimen, warnings);
+
+    null_space_ = find_null_space(specimen, set.supports());
+    require_resisted(specimen, set.supports(), null_space_, load_);
+  }
+
+  void run(CaseRunner& runner) override {
+    runner.support(conditions_->set().supports(), null_space_.free_bodies, 1);
+    runner.solve({&load_, 1}, [&](std::size_t, const Convergence& convergence, Solution& solution) {
+      CaseResult& entry = runner.report(load_.name, convergence, solution);
+      for (const PlaceResult& place :
+           conditions_->places(runner.specimen().model(), solution.reactions(),
+                               std::bind_front(&Solution::unknowns_at, &solution), 1)) {
+        entry.places.push_back({.name = place.name,
+                                .centroid = place.centroid,
+                                .points = place.points,
+                                .flow = place.force[0],
+                                .mean_temperature = load_.datum + place.mean_displacement[0]});
+      }
+    });
+  }
+
+ private:
+  /// Where only temperatures drive the flow.
+  void warn_of_no_path(const Specimen& specimen, std::vector<std::string>& warnings) const {
+    const std::vector<NamedSupport>& held = conditions_->set().named();
+    if (analysis_->source != 0 || held.size() < analysis_->conditions.size()) return;
+    for (std::size_t pair = 0; pair < held.size() * held.size(); ++pair) {
+      const std::size_t first = pair / held.size();
+      const std::size_t second = pair % held.size();
+      if (first < second && joins(specimen.matter(), held[first].nodes, held[second].nodes)) return;
+    }
+    warnings.emplace_back(
+        "No conducting path joins two of the conditions, so nothing flows. A path goes from voxel to voxel "
+        "through their faces: any flow that is reported has leaked through their edges and corners.");
+  }
+
+  const ConductionAnalysis* analysis_;
+  std::unique_ptr<Conditions> conditions_;
+  Load load_;
+  NullSpace null_space_;
+};
+
+}  // namespace
+
+std::unique_ptr<Study> make_flow_study(const ConductionAnalysis& analysis) {
+  return std::make_unique<FlowStudy>(analysis);
+}
+
+}  // namespace feconv::analyses
