@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(feconv VERSION 0.1.0 DESCRIPTION "Elasticity and plasticity on voxel images" LANGUAGES C CXX)
+project(feconv VERSION 0.1.0 DESCRIPTION "Elasticity, plasticity and conduction on voxel images" LANGUAGES C CXX)
 
 option(FECONV_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(FECONV_MPI "Let feconv-solve run across ranks where MPI is found" ON)

@@ -18,7 +18,7 @@ std::optional<CommandLine> parse_command_line(int argc, const char* const* argv,
   std::string prepared;
   std::vector<std::string> overrides;
 
-  CLI::App app("Solves elasticity and plasticity on a voxel image, as a YAML config describes.",
+  CLI::App app("Solves elasticity, plasticity and conduction on a voxel image, as a YAML config describes.",
                "feconv-solve");
   app.get_formatter()->column_width(34);
   app.option_defaults()->take_last();

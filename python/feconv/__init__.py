@@ -1,4 +1,4 @@
-"""Elasticity and plasticity on voxel images, on a GPU or the CPU.
+"""Elasticity, plasticity and conduction on voxel images, on a GPU or the CPU.
 
 `solve` runs a config, as the program feconv-solve does, and `sweep` runs many. `Operator` applies the
 stiffness matrices of a batch of images. `feconv.torch`, which is imported apart, makes them differentiable.

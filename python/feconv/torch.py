@@ -1,4 +1,4 @@
-"""The stiffness operator, and a cell's stiffness and conductivity, as differentiable functions of PyTorch's tensors."""
+"""The stiffness operator, and a cell's stiffness and conductivity, as differentiable functions in PyTorch."""
 
 from typing import Any
 
@@ -96,9 +96,8 @@ def _homogenize(young: Tensor, poisson: float, tolerance: float, iterations: int
 
 @torch.compiler.allow_in_graph
 def _conduct(values: Tensor, tolerance: float, iterations: int) -> Any:
-    return solve_cells(Conduction, values, float(tolerance), iterations, *plain_settings(0, 1, True, "full"))[
-        0
-    ]
+    settings = plain_settings(0, 1, True, "full")
+    return solve_cells(Conduction, values, float(tolerance), iterations, *settings)[0]
 
 
 def _operand(name: str, value: object) -> Tensor:

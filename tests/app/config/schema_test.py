@@ -65,7 +65,6 @@ class SchemaTest(unittest.TestCase):
             "analysis.?=1": [schema_at(kind) for kind in ("static", "homogenization", "test", "conduction")],
             "analysis.conditions.0.?=1": [schema_at("condition")],
             "analysis.conditions.0.where={x: 1}": [schema_at("where")["anyOf"][1]],
-            "analysis={type: conduction, conditions: [{x: 1}]}": [schema_at("flow_condition")],
             "analysis={type: homogenization, load: {x: 1}}": [schema_at("homogenization.load")],
             "analysis={type: test, strain: 1, failure: {x: 1}}": [schema_at("failure")],
             "analysis={type: test, strain: 1, ends: {x: 1}}": [schema_at("test.ends")],
@@ -95,7 +94,9 @@ class SchemaTest(unittest.TestCase):
             with self.subTest(assignment):
                 self.assertEqual(offered_by_parser(assignment), set(schema_at(path)["enum"]))
 
-    def test_has_the_fields_of_each_physics(self) -> None:
+    def test_has_what_the_parser_offers_in_conduction(self) -> None:
+        keys = offered_by_parser("analysis.conditions.0.?=1", "heat-sink")
+        self.assertEqual(keys, set(schema_at("flow_condition")["properties"]))
         offered = offered_by_parser("output.fields=x") | offered_by_parser("output.fields=x", "heat-sink")
         self.assertEqual(offered, set(schema_at("field")["enum"]))
 
