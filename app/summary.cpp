@@ -158,6 +158,8 @@ void put_flows(JsonWriter& json, const CaseResult& result, const Problem& proble
         json.put("mean_gradient", own.mean_gradient);
         json.put("mean_flux", own.mean_flux);
         json.put("largest_flux", own.largest_flux);
+        json.put("least_temperature", own.least_temperature);
+        json.put("greatest_temperature", own.greatest_temperature);
       });
     }
   });

@@ -1,6 +1,7 @@
 // What a run found: everything in summary.json that comes from the solver.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <optional>
@@ -61,7 +62,20 @@ struct FluxStatistics {
   Vector3 mean_gradient{};
   Vector3 mean_flux{};
   double largest_flux = 0;
+  /// At its voxels' corners.
+  double least_temperature = 0;
+  double greatest_temperature = 0;
 };
+
+/// The least and the greatest temperature of all materials.
+inline std::array<double, 2> temperature_range(const std::vector<FluxStatistics>& materials) {
+  std::array<double, 2> range{INFINITY, -INFINITY};
+  for (const FluxStatistics& own : materials) {
+    if (own.voxels > 0)
+      range = {std::min(range[0], own.least_temperature), std::max(range[1], own.greatest_temperature)};
+  }
+  return range;
+}
 
 /// The part of the load that passes through a material at each plate of a test.
 struct LoadShare {

@@ -50,7 +50,8 @@ std::string number_row(std::string_view heading, const std::optional<double>& va
 /// As many decimals as give the largest six digits, so that rounding noise shows as zero.
 std::string rounded(double value, double largest) {
   if (largest == 0) return "0";
-  if (!(largest >= 1e-5 && largest < 1e7)) return fmt::format("{:.4e}", value);
+  if (!(largest >= 1e-5 && largest < 1e7))
+    return std::abs(value) < 1e-6 * largest ? "0" : fmt::format("{:.4e}", value);
   const int decimals = std::max(0, 5 - static_cast<int>(std::floor(std::log10(largest))));
   return fmt::format("{:.{}f}", std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, decimals);
 }
@@ -108,7 +109,7 @@ Cells share_cells(const std::string& name, double share, Index voxels) {
 
 std::string share_columns(const std::vector<Cells>& rows) { return "\n" + columns(rows, {30, 12, 12, 14}); }
 
-std::string value_rows(const ValueListing& listing, Index total) {
+std::string value_rows(const ValueListing& listing, Index total, Physics physics) {
   std::vector<Cells> rows{{listing.banded ? "Values" : "Value", "Voxels", "Share"}};
   const auto add = [&](const std::string& name, Index voxels) {
     if (voxels > 0)
@@ -125,12 +126,12 @@ std::string value_rows(const ValueListing& listing, Index total) {
   rows = {{"Common values among these"}};
   for (const ValueCount& count : listing.common) add(fmt::format("{}", count.low), count.voxels);
   if (!listing.common.empty()) text += share_columns(rows);
-  return text +
-         fmt::format(
-             "\nThe config has no materials yet. Give each value one, as in\n\nmaterials:\n{}",
-             listing.banded
-                 ? "  - {below: 100, void: true}\n  - {range: [100, .inf], young: 1000, poisson: 0.3}\n"
-                 : "  - {labels: 0, void: true}\n  - {labels: 1, young: 1000, poisson: 0.3}\n");
+  return text + fmt::format(
+                    "\nThe config has no materials yet. Give each value one, as in\n\nmaterials:\n"
+                    "  - {{{}, void: true}}\n  - {{{}, {}}}\n",
+                    listing.banded ? "below: 100" : "labels: 0",
+                    listing.banded ? "range: [100, .inf]" : "labels: 1",
+                    physics == Physics::conduction ? "conductivity: 1" : "young: 1000, poisson: 0.3");
 }
 
 std::string material_rows(const Plan& plan) {
@@ -200,7 +201,10 @@ std::string flow_rows(const CaseResult& solved) {
   for (const PlaceResult& place : solved.places)
     rows.push_back(
         {"  " + place.name, rounded(place.flow, largest), fmt::format("{:.6g}", place.mean_temperature)});
-  return "\n" + number_columns({vector_cells("Mean flux", solved.mean_flux)}) + "\n" + number_columns(rows);
+  return "\n" + number_columns({vector_cells("Mean flux", solved.mean_flux)}) +
+         row("Temperatures",
+             fmt::format("from {:.6g}", fmt::join(temperature_range(solved.fluxes), " to "))) +
+         "\n" + number_columns(rows);
 }
 
 std::string constant_rows(const ElasticConstants& constants) {
@@ -326,7 +330,8 @@ std::string describe_level(const Plan& plan, int level) {
 }
 
 std::string describe_check(const Plan& plan) {
-  if (plan.values) return image_rows(plan) + value_rows(*plan.values, product(plan.image.size));
+  if (plan.values)
+    return image_rows(plan) + value_rows(*plan.values, product(plan.image.size), plan.config.physics);
   const Survey& survey = plan.survey;
   std::string memory = format_bytes(static_cast<double>(survey.host_bytes));
   if (survey.backend == Backend::cuda) {

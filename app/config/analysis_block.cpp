@@ -137,6 +137,8 @@ Analysis read_conduction(Setting& block, const AnalysisContext& context) {
                                                {"periodic", CellBoundary::periodic},
                                                {"plates", CellBoundary::plates}}};
   analysis.boundary = block.choice_of("boundary", boundaries);
+  if (const Setting* axis = block.find("axis"))
+    axis->fail("conduction takes its axes as 'cases', as in 'cases: z'");
   analysis.cases = read_cases(block, axis_words);
   if (analysis.cases.empty()) block.require("cases").fail("there is nothing to solve. List an axis");
   block.refuse_unused("conduction without 'conditions'");

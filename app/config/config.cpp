@@ -213,7 +213,7 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
 
   Setting& mesh = needs.mesh ? root.require("mesh") : root.get("mesh", {});
   Setting* materials = find_materials(root, needs);
-  const Physics physics = materials != nullptr ? physics_of(root) : Physics::elasticity;
+  const Physics physics = config.physics = physics_of(root);
   if (materials != nullptr)
     config.problem.materials = read_materials(*materials, physics, find_cap_material(mesh));
   Setting& solver = root.get("solver", {});

@@ -195,8 +195,11 @@ void read_axes_and_density(Setting& entry, Material& material) {
   }
 }
 
+/// One of them leads each form of a stiffness.
+const std::initializer_list<std::string_view> stiffness_keys{"young", "bulk", "lambda", "stiffness", "cubic"};
+
 void read_solid(Setting& entry, Material& material) {
-  Setting& lead = entry.one_of({"young", "bulk", "lambda", "stiffness", "cubic"});
+  Setting& lead = entry.one_of(stiffness_keys);
   material.stiffness = read_stiffness(entry, lead, material.law);
   read_axes_and_density(entry, material);
   if (Setting* expansion = entry.find("expansion")) material.expansion = read_one_or_three(*expansion);
@@ -207,8 +210,8 @@ void read_solid(Setting& entry, Material& material) {
 }
 
 bool gives_stiffness(Setting& entry) {
-  return std::ranges::any_of(std::array{"young", "bulk", "lambda", "stiffness", "cubic"},
-                             [&](const char* key) { return entry.find(key) != nullptr; });
+  return std::ranges::any_of(stiffness_keys,
+                             [&](std::string_view key) { return entry.find(key) != nullptr; });
 }
 
 Material read_material(Setting& entry, Physics physics) {

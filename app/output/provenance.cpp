@@ -113,6 +113,7 @@ std::optional<RunRecord> read_record(const std::filesystem::path& file) {
     record.provenance.config = recorded("config");
     record.provenance.image = recorded("image");
     record.provenance.image_checksum = recorded("image_checksum");
+    record.conducts = summary.value(Json::json_pointer("/config/analysis/type"), "") == "conduction";
     for (const Json& solved : summary.at("cases"))
       record.cases.push_back(solved.at("name").get<std::string>());
     for (const Json& field : summary.at("config").at("output").at("fields"))
@@ -135,6 +136,8 @@ std::optional<std::string> compare_with_record(const RunRecord& earlier,
   if (earlier.provenance.config != own.config) return "they are of another config";
   if (earlier.provenance.image != own.image || earlier.provenance.image_checksum != own.image_checksum)
     return "they are of another image";
+  if (earlier.conducts != run.conducts)
+    return earlier.conducts ? "they are of conduction" : "they are of elasticity";
   if (!run.converged) return "this run did not converge, or was interrupted";
   if (run.failed_validation) return "this run failed validation";
 

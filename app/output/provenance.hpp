@@ -44,6 +44,7 @@ std::optional<FinishedRun> find_finished_run(const std::filesystem::path& folder
 /// What a run offers in place of earlier results.
 struct RunRecord {
   Provenance provenance{};
+  bool conducts = false;
   bool converged = false;
   bool failed_validation = false;
   std::vector<std::string> cases{};

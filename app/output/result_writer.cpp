@@ -192,6 +192,7 @@ void ResultWriter::write_report(const std::string& page, const Result& result) {
 
 RunRecord ResultWriter::record(const Provenance& provenance, const Result& result) const {
   RunRecord run{.provenance = provenance,
+                .conducts = result.survey.physics == Physics::conduction,
                 .converged = result.converged,
                 .failed_validation = result.validation && !result.validation->passed,
                 .fields = config_.field_names,

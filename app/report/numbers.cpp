@@ -64,10 +64,13 @@ std::string conduction_cards(const Result& result) {
   if (!result.conductivity) {
     for (const PlaceResult& place : result.cases.front().places)
       cards += card("Flow in at " + escaped(place.name), place.flow);
-    return cards;
+    const auto [least, greatest] = temperature_range(result.cases.front().fluxes);
+    return card("Greatest temperature", greatest) + card("Least temperature", least) + cards;
   }
   for (int i = 0; i < 3; ++i)
     cards += card(fmt::format("Conductivity, {}", "xyz"[i]), result.conductivity->along(i));
+  for (int i = 0; i < 3; ++i)
+    cards += card(fmt::format("Formation factor, {}", "xyz"[i]), result.conductivity->formation_factor(i));
   for (int i = 0; i < 3; ++i)
     cards += card(fmt::format("Tortuosity, {}", "xyz"[i]), result.conductivity->tortuosity(i));
   return cards;
@@ -235,7 +238,7 @@ std::string conductivity_section(const Result& result) {
 }
 
 std::string flows_section(const Problem& problem, const Result& result, const CaseResult& shown) {
-  std::string note = fmt::format("In the load case <b>{}</b>. A flow is into the body.", escaped(shown.name));
+  std::string note = fmt::format("In the case <b>{}</b>. A flow is into the body.", escaped(shown.name));
   double largest = 0;
   for (const FluxStatistics& material : shown.fluxes) largest = largest_of(material.mean_flux, largest);
   Rows materials{{"Material", "Mean flux, x", "y", "z", "Largest", "Volume"}};
@@ -247,9 +250,7 @@ std::string flows_section(const Problem& problem, const Result& result, const Ca
   Rows places{{"Condition", "Flow", "Mean temperature"}};
   for (const PlaceResult& place : shown.places)
     places.push_back({escaped(place.name), number(place.flow, 5), number(place.mean_temperature, 5)});
-  return section("Flows", note,
-                 fmt::format("<div class='beside even'>{}{}</div>", table(materials),
-                             shown.places.empty() ? "" : table(places)));
+  return section("Flows", note, (shown.places.empty() ? "" : table(places)) + table(materials));
 }
 
 std::string bounds_section(const Problem& problem, const Result& result) {

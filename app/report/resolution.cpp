@@ -50,6 +50,9 @@ std::string coarsening_sentence(const Result& result, double error) {
   if (!(excess < 100))
     return fmt::format("Coarsening gives {} where the original image has next to none.",
                        property_of(result.survey.physics));
+  if (excess < -0.98)
+    return fmt::format("Coarsening leaves next to none of the original image's {}.",
+                       property_of(result.survey.physics));
   return fmt::format("Coarsening alone makes it {} {}, against the original image.",
                      rough_amount(std::abs(excess)),
                      excess < 0 ? leanings_of(result).too_low : leanings_of(result).too_high);
@@ -135,7 +138,8 @@ std::string rough_amount(double error) {
 }
 
 std::optional<ResolutionVerdict> judge_resolution(const Result& result, const Voxelization& voxelization) {
-  if (!result.converged || (result.conductivity && result.cases.empty() && !result.coarsening_error))
+  const bool all_blocked = result.conductivity && result.cases.empty();
+  if (!result.converged || (all_blocked && !result.coarsening_error && !voxelization.staircase))
     return std::nullopt;
   const double error = result.resolution_error;
   // Of an error too small to show, or of none that is known, there is no sign to tell.
@@ -179,11 +183,14 @@ std::vector<LevelSeries> headline_series(const Result& result) {
                             [](const auto& found) { return found.test ? found.test->stiffness : NAN; }));
   }
   if (!all.empty()) return all;
+  // The dissipation is the sum of each flow times its temperature.
+  const bool conducts = result.survey.physics == Physics::conduction;
   for (std::size_t c = 0; c < result.cases.size(); ++c) {
     LevelSeries& energy = all.emplace_back();
-    energy.name = result.cases.size() == 1 ? "Energy" : "Energy, " + result.cases[c].name;
+    energy.name = conducts ? "Dissipation" : "Energy";
+    if (result.cases.size() > 1) energy.name += ", " + result.cases[c].name;
     for (const RefinementLevel& level : result.refinement->levels)
-      energy.values.push_back(level.twice_energies.at(c) / 2);
+      energy.values.push_back(level.twice_energies.at(c) / (conducts ? 1 : 2));
   }
   return all;
 }

@@ -58,7 +58,7 @@ class Result:
         import pyvista
 
         if self.solid is None:
-            raise ValueError("this result has no fields. Name some in output.fields")
+            raise ValueError("this result has no fields. Name some in output.fields, and see its warnings")
         mesh = self.summary["mesh"]
         nodes = [count + 1 for count in mesh["size"]]
         grid = pyvista.ImageData(dimensions=nodes, spacing=mesh["spacing"], origin=mesh["origin"])

@@ -15,9 +15,9 @@ def upper_triangle(size: int) -> list[tuple[int, int]]:
     return [(row, column) for row in range(size) for column in range(row, size)]
 
 
-def _images(young: Tensor, *settings: Any) -> _native.Images:
+def _images(young: Tensor, *settings: Any, name: str = "young") -> _native.Images:
     """Every operator's last arguments are these settings, as `plain_settings` gives them."""
-    return _native.Images(exported("young", young), *settings)
+    return _native.Images(exported(name, young), *settings, name=name)
 
 
 def _empty_forces(u: Tensor, *_: Any) -> Tensor:
@@ -45,7 +45,7 @@ def _voxel_work(u: Tensor, v: Tensor, young: Tensor, *settings: Any) -> Tensor:
     return work
 
 
-def _cell_operator(name: str, size: int) -> Any:
+def _cell_operator(name: str, argument: str, size: int) -> Any:
     """It gives a tensor of that size, and its derivatives as [image][entry][z][y][x] if they are wanted."""
 
     def empty(young: Tensor, wanted: bool, *_: Any) -> tuple[Tensor, Tensor]:
@@ -54,7 +54,7 @@ def _cell_operator(name: str, size: int) -> Any:
 
     def solve(young: Tensor, wanted: bool, tolerance: float, iterations: int, *settings: Any) -> Any:
         with current_stream(young) as stream:
-            images = _images(young, *settings)
+            images = _images(young, *settings, name=argument)
             tensors, derivatives = empty(young, wanted)
             into = exported("derivatives", derivatives) if wanted else None
             found = getattr(images, name)(tolerance, iterations, into, stream)
@@ -78,5 +78,5 @@ def _define(
 
 product = _define("product", _product, _empty_forces, "Tensor u, Tensor young", "Tensor")
 voxel_work = _define("voxel_work", _voxel_work, _empty_work, "Tensor u, Tensor v, Tensor young", "Tensor")
-homogenize = _cell_operator("homogenize", 6)
-conduct = _cell_operator("conduct", 3)
+homogenize = _cell_operator("homogenize", "young", 6)
+conduct = _cell_operator("conduct", "conductivity", 3)

@@ -71,15 +71,15 @@ Formulation element_named(const std::string& name) {
 class Images {
  public:
   Images(const Input& young, double poisson, const Vector3& spacing, const Periodic& periodic,
-         const std::string& element)
+         const std::string& element, const char* name)
       : young_(young) {
-    const std::optional<int> gpu = gpu_of("young", young);
-    require_dense_reals("young", young);
+    const std::optional<int> gpu = gpu_of(name, young);
+    require_dense_reals(name, young);
     const Shape shape = shape_of(young);
     if (shape.size() != 4 || shape[1] * shape[2] * shape[3] == 0) {
-      throw InputError(fmt::format(
-          "young must have the axes [image][z][y][x], with at least one voxel, but its shape is {}",
-          listed(shape)));
+      throw InputError(
+          fmt::format("{} must have the axes [image][z][y][x], with at least one voxel, but its shape is {}",
+                      name, listed(shape)));
     }
     batch_ = {.young = static_cast<const double*>(young.data()),
               .images = shape[0],
@@ -175,7 +175,8 @@ class Images {
 
 void bind_images(nb::module_& module) {
   nb::class_<Images>(module, "Images")
-      .def(nb::init<const Input&, double, const Vector3&, const Periodic&, const std::string&>())
+      .def(nb::init<const Input&, double, const Vector3&, const Periodic&, const std::string&, const char*>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("name") = "young")
       .def("apply", &Images::apply)
       .def("gradient", &Images::gradient)
       .def("homogenize", &Images::solve_cells<homogenize_cells, stiffness_entries>, nb::arg(), nb::arg(),

@@ -64,6 +64,16 @@ Model read_model(Device& device, const ImageBatch& batch, Physics physics, Reals
           .physics = physics};
 }
 
+/// As bits, those along which no path crosses from face to face. All that would flow is a leak through edges.
+std::uint8_t blocked_axes(const analyses::Specimen& specimen) {
+  std::uint8_t blocked = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (std::ranges::none_of(analyses::crossing_pieces(specimen.matter(), axis), std::identity()))
+      blocked |= component_bit(axis);
+  }
+  return blocked;
+}
+
 /// What the workers share. Each takes the next image until none is left.
 class CellQueue {
  public:
@@ -132,7 +142,7 @@ class CellQueue {
       }
       solutions.keep(static_cast<int>(i), solution);
     });
-    return solutions.stiffness(young, derivatives);
+    return solutions.stiffness(young, derivatives, n == 1 ? blocked_axes(specimen) : 0);
   }
 
   ImageBatch batch_;

@@ -21,22 +21,6 @@ namespace {
 /// way.
 constexpr double most_cross_flux = 0.1;
 
-/// For each piece, whether it joins the two faces across the axis, or its own periodic copy along it.
-std::vector<bool> crossing_pieces(const ConnectedVoxels& matter, int axis) {
-  std::vector<bool> crossing;
-  if (matter.voxels.periodic()[axis]) {
-    for (const std::vector<CellShift>& periods : matter.pieces.periods)
-      crossing.push_back(
-          std::ranges::any_of(periods, [axis](const CellShift& period) { return period.steps[axis] != 0; }));
-    return crossing;
-  }
-  crossing = pieces_touching(matter, nodes_on_face(matter.voxels, {axis, false}));
-  const std::vector<bool> upper = pieces_touching(matter, nodes_on_face(matter.voxels, {axis, true}));
-  for (std::size_t piece = 0; piece < upper.size(); ++piece)
-    crossing[piece] = crossing[piece] && upper[piece];
-  return crossing;
-}
-
 /// That of all the conductors, if it is one isotropic value.
 std::optional<double> common_conductivity(const Specimen& specimen) {
   std::optional<double> common;
@@ -78,7 +62,7 @@ class ConductivityStudy final : public Study {
       const std::optional<WrapCut> cut = find_cut_solid(model, {});
       boundary_ = cut ? CellBoundary::plates : CellBoundary::periodic;
       survey.boundary_reason = cut ? "the wrap would cut the conductor: " + cut->describe()
-                                   : "the conductor goes on across the wrap";
+                                   : "the wrap does not cut the conductor";
     }
     survey.boundary = boundary_;
     found_.porosity = survey.matter_fraction;
@@ -116,7 +100,8 @@ class ConductivityStudy final : public Study {
     if (blocked.empty()) return;
     warnings.push_back(
         fmt::format("No conducting path crosses the sample along {}, so its conductivity that way is zero. A "
-                    "path goes from voxel to voxel through their faces{}.",
+                    "path goes from voxel to voxel through their faces{}. One that is narrower than a voxel "
+                    "may be missing.",
                     fmt::join(blocked, " or "), periodic() ? ", and on across the wrap" : ""));
   }
 
@@ -172,8 +157,8 @@ class ConductivityStudy final : public Study {
     warnings.push_back(
         fmt::format("The sample conducts at a slant to the box's axes (the mean flux across a gradient is "
                     "{:.0f} % of that along it). The insulated sides stand in its way, so the conductivity "
-                    "between plates is too low, and is not the material's tensor. Turn the sample to its own "
-                    "axes, or compare with 'boundary: periodic'.",
+                    "between plates is too low, and is not the material's tensor. Use a larger sample, or if "
+                    "the slant is the material's own, turn it to its axes.",
                     100 * largest));
   }
 

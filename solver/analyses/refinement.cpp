@@ -298,7 +298,8 @@ bool RefinementStudy::add(const Result& result, const Index3& size, const Vector
 
   Extrapolator extrapolator(levels, approach_);
   extrapolate(extrapolator, problem_.analysis, extrapolated_);
-  if (std::isinf(extrapolator.error())) return true;
+  // A zero has no relative error, but a shape's finer voxels may yet open a path.
+  if (std::isinf(extrapolator.error()) || (approach_ != Approach::nested && levels.size() < 3)) return true;
   extrapolated_.resolution_error = std::max(extrapolator.error(), least_left(levels.size()) * estimate);
   if (extrapolated_.resolution_error <= refinement_.accuracy) return false;
   if (extrapolator.diverges()) {

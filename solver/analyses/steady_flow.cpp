@@ -28,7 +28,7 @@ class FlowStudy final : public Study {
     for (Vector3& held : load_.displacements) held[0] -= load_.datum;
 
     const std::vector<bool> kept = set.named().empty()
-                                       ? specimen.largest_piece()
+                                       ? pieces_flowed_through(specimen)
                                        : pieces_touching(specimen.matter(), set.supports().nodes);
     if (const double lost =
             analysis_->source == 0 || specimen.keeps_islands() ? 0 : 1 - specimen.share_in(kept);
@@ -54,27 +54,48 @@ class FlowStudy final : public Study {
       for (const PlaceResult& place :
            conditions_->places(runner.specimen().model(), solution.reactions(),
                                std::bind_front(&Solution::unknowns_at, &solution), 1)) {
+        const std::optional<double> held = temperature_of(entry.places.size());
         entry.places.push_back({.name = place.name,
                                 .centroid = place.centroid,
                                 .points = place.points,
                                 .flow = place.force[0],
-                                .mean_temperature = load_.datum + place.mean_displacement[0]});
+                                .mean_temperature = held.value_or(load_.datum + place.mean_displacement[0])});
       }
     });
   }
 
  private:
+  [[nodiscard]] std::optional<double> temperature_of(std::size_t condition) const {
+    const auto* held = std::get_if<Temperature>(&analysis_->conditions[condition].action);
+    return held != nullptr ? std::optional(held->value) : std::nullopt;
+  }
+
+  /// Where no temperature is given: those with a way in and a way out, and the largest.
+  [[nodiscard]] std::vector<bool> pieces_flowed_through(const Specimen& specimen) const {
+    const std::vector<bool> in = conditions_->pieces_with_flow(specimen, 1);
+    const std::vector<bool> out = conditions_->pieces_with_flow(specimen, -1);
+    std::vector<bool> kept = specimen.largest_piece();
+    for (std::size_t piece = 0; piece < kept.size(); ++piece)
+      kept[piece] =
+          kept[piece] || ((in[piece] || analysis_->source > 0) && (out[piece] || analysis_->source < 0));
+    return kept;
+  }
+
   /// Where only temperatures drive the flow.
   void warn_of_no_path(const Specimen& specimen, std::vector<std::string>& warnings) const {
     const std::vector<NamedSupport>& held = conditions_->set().named();
     if (analysis_->source != 0 || held.size() < analysis_->conditions.size()) return;
+    if (held.size() == 1) return;
     for (std::size_t pair = 0; pair < held.size() * held.size(); ++pair) {
       const std::size_t first = pair / held.size();
       const std::size_t second = pair % held.size();
-      if (first < second && joins(specimen.matter(), held[first].nodes, held[second].nodes)) return;
+      if (temperature_of(first) < temperature_of(second) &&
+          joins(specimen.matter(), held[first].nodes, held[second].nodes))
+        return;
     }
     warnings.emplace_back(
-        "No conducting path joins two of the conditions, so nothing flows. A path goes from voxel to voxel "
+        "No conducting path joins two different temperatures, so nothing flows. A path goes from voxel to "
+        "voxel "
         "through their faces: any flow that is reported has leaked through their edges and corners.");
   }
 

@@ -38,7 +38,7 @@ void warn_of_wrap(const Specimen& specimen, std::vector<std::string>& warnings) 
   if (!cut) return;
   const bool conducts = specimen.model().physics == Physics::conduction;
   warnings.push_back(fmt::format(
-      "The image is not periodic: {}, so wrapping it makes it {}. To homogenize such a "
+      "The image is not periodic: {}, so wrapping it makes it {}. For such a "
       "sample, compare with 'boundary: {}'.",
       cut->describe(), conducts ? "conduct too little" : "too soft", conducts ? "plates" : "mixed"));
 }

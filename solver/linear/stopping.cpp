@@ -137,8 +137,8 @@ void Stopping::judge(const ResidualNorms& norms, const std::function<double()>& 
   }
   if (!single && !at_floor && norms.norm <= norms.rounding) {
     return end(Verdict::given_up, residual < tolerance
-                                      ? "the forces are lost in the rounding of the stiffest material. Make "
-                                        "the softest void, or stiffer."
+                                      ? "the materials differ so much that the weakest is lost in the "
+                                        "rounding of the strongest. Make it void, or less different."
                                       : fmt::format("the residual of {:.1e} is rounding in double precision, "
                                                     "so the tolerance cannot be reached. {}",
                                                     residual, stall_advice));

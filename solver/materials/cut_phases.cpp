@@ -254,6 +254,7 @@ void CutPhases::add_phases(std::span<const std::uint32_t> pure, std::span<const 
 
 void CutPhases::assign(Model& model) const {
   if (bins_.empty()) return;
+  for (const Bin& bin : bins_) model.cut_voxels += bin.voxels;
   const std::size_t first = model.phases.size() - bins_.size();
   const auto assign_to = [&]<class Number>(UnfilledVector<Number>& phases) {
 #pragma omp parallel for

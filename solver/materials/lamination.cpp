@@ -8,7 +8,6 @@
 
 #include "solver/elasticity.hpp"
 #include "solver/materials/eigen_maps.hpp"
-#include "solver/materials/moduli.hpp"
 
 namespace feconv {
 
@@ -70,8 +69,9 @@ Lamination laminate(std::span<const Phase> phases, const std::array<Lamina, 2>& 
   Voigt::Map(layered.thermal_jump.data()) = thermal_jump;
   layered.slip = bond.slip;
   layered.grip = bond.grip;
-  const auto shear = [&](int k) { return laminae[k].modulus * least_shear_modulus(*pure[k], physics); };
-  layered.firm_share = 1 - bond.grip * shares[shear(0) < shear(1) ? 0 : 1];
+  layered.firm_share =
+      1 -
+      bond.grip * shares[voigt_shear(as_array(stiffness[0])) < voigt_shear(as_array(stiffness[1])) ? 0 : 1];
   return {phase, layered, as_array((relief + relief.transpose()) / 2)};
 }
 

@@ -120,7 +120,7 @@ constexpr std::size_t values_in_a_message = 8;
   const std::string values = values_in_words(claimed_as(claim, unusable));
   if (claim.unique()) {
     throw InputError(
-        fmt::format("{}: its law gives no finite modulus for {}; check the law, or narrow its range",
+        fmt::format("{}: its law gives no finite result for {}; check the law, or narrow its range",
                     material_title(materials[claim.first]), values));
   }
   throw InputError(fmt::format(
@@ -159,7 +159,7 @@ void check_law(const ModulusLaw& law) {
   }
   if (law.min < 0) {
     throw InputError(fmt::format(
-        "its law's `min` must be 0 or more, since a negative modulus gives negative energy, but is {}",
+        "its law's `min` must be 0 or more, since a negative value gives negative energy, but is {}",
         law.min));
   }
 }

@@ -243,13 +243,17 @@ std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const 
                                             Physics physics) {
   check_materials(image, materials, physics);
   const MaterialMap map(materials, physics, holds_floats(image));
+  const auto insulates = [physics](const Material& material) {
+    return physics == Physics::conduction && material.conductivity == Matrix3{};
+  };
   std::vector<std::uint8_t> solid = large_vector<std::uint8_t>(product(image.size));
   const auto pass = [&](const auto& values) {
 #pragma omp parallel for
     for (Index voxel = 0; voxel < std::ssize(values); ++voxel) {
       if (!image.mask.empty() && image.mask[voxel] == 0) continue;
       const Claim claim = map.claim(values[voxel], image.region_at(voxel));
-      solid[voxel] = !claim.unique() || map.modulus(claim.first, values[voxel]) != 0;
+      solid[voxel] = !claim.unique() || insulates(materials[claim.first]) ||
+                     map.modulus(claim.first, values[voxel]) != 0;
     }
   };
   std::visit(pass, image.values);

@@ -19,7 +19,8 @@ struct Assignment {
 };
 
 /// Flags the voxels that are not void, [z][y][x]. One whose material is at fault counts too, so that it stays
-/// in the image for `assign_materials` to explain.
+/// in the image for `assign_materials` to explain. So does one of conductivity 0, which is part of the
+/// specimen.
 std::vector<std::uint8_t> find_solid_voxels(const Image& image, std::span<const Material> materials,
                                             Physics physics = Physics::elasticity);
 

@@ -109,6 +109,8 @@ struct Model {
   std::vector<Laminate> laminates{};
   PlasticMaterials plastic{};
   Physics physics = Physics::elasticity;
+  /// Of the whole image.
+  Index cut_voxels = 0;
 
   [[nodiscard]] int components() const { return components_of(physics); }
 

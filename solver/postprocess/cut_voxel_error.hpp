@@ -30,6 +30,26 @@ struct CutVoxelError {
     }
   }
 
+  /// A wall that is thinner than a voxel shows only as a dip in the conductivity. It should turn the flow
+  /// aside, as far as to the next wall, but lets it through. `beside` is the conductivity of the two
+  /// neighbours along each axis.
+  FECONV_INLINE void add_leak(const std::array<FaceSide, 3>& own, const std::array<Sides<double>, 3>& beside,
+                              SquareSum& sum) const {
+    const double here = own[0].stiffness;
+    double least = here;
+    Vector3 dips{};
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto [lower, upper] = beside[axis];
+      least = fmin(least, fmin(lower, upper));
+      if (fmin(lower, upper) >= here) dips[axis] = lower + upper - 2 * here;
+    }
+    const double all_dips = dips[0] + dips[1] + dips[2];
+    if (all_dips == 0) return;
+    const double weight = weights.leak * (laminate == nullptr ? 1 : laminate->grip) * share * least / here;
+    for (int axis = 0; axis < 3; ++axis)
+      sum.add(weight * dips[axis] / all_dips / own[axis].constrained_modulus, own[axis].traction[0]);
+  }
+
   /// The displacement has a kink between two laminae. Its neighbours follow that only if it lies along the
   /// grid.
   FECONV_INLINE void add_kink(SquareSum& sum) const {

@@ -29,6 +29,8 @@ struct ErrorWeights {
   double bridging = 7.5;
   double kink = 0.45;
   double shift = 1.2;
+  /// In conduction. It includes the distance between walls, in voxels.
+  double leak = 0;
 };
 
 /// What a voxel, or what lies in its place, shows to its two faces across one axis. Stresses are in the

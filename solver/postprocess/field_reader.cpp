@@ -41,15 +41,9 @@ struct TotalUnknowns {
     const ModelView& model = solution.model;
     const Index3 point = points(first + k);
     const Index node = model.nodes.offset(model.nodes.wrapped(point));
-    for (int c = 0; c < n; ++c) {
-      double value = datum + solution.displacement(c, node);
-      for (int axis = 0; axis < 3; ++axis) {
-        const double position =
-            static_cast<double>(point[axis] + (axis == 2 ? first_layer : 0)) * model.spacing[axis];
-        value += Kinematics<n>::slope(solution.imposed.uniform, c, axis) * position;
-      }
-      packed[n * k + c] = static_cast<T>(value);
-    }
+    for (int c = 0; c < n; ++c)
+      packed[n * k + c] =
+          static_cast<T>(datum + solution.total(c, node, {point[0], point[1], first_layer + point[2]}));
   }
 };
 

@@ -18,6 +18,7 @@ struct StiffnessTerms {
   double scale;
   /// [column - row][voxel].
   double* terms;
+  std::uint8_t blocked;
 
   [[nodiscard]] FECONV_INLINE Modes<double, n> total_modes(int strain, const Index3& voxel) const {
     Vector6 uniform{};
@@ -33,7 +34,10 @@ struct StiffnessTerms {
     const Modes<double, n> forces =
         model.forces(total_modes(row, voxel), {model.material(voxel).phase, scale});
     for (int column = row; column < Kinematics<n>::strain_components; ++column)
-      terms[(column - row) * points.count() + number] = modal_work(forces, total_modes(column, voxel));
+      terms[(column - row) * points.count() + number] =
+          has_component(blocked, row) || has_component(blocked, column)
+              ? 0
+              : modal_work(forces, total_modes(column, voxel));
   }
 };
 
@@ -63,7 +67,8 @@ void UnitStrainSolutions<n>::keep(int strain, const Solution& solution) {
 }
 
 template <int n>
-Matrix6 UnitStrainSolutions<n>::stiffness(Reals<const void> moduli, Reals<void> derivatives) const {
+Matrix6 UnitStrainSolutions<n>::stiffness(Reals<const void> moduli, Reals<void> derivatives,
+                                          std::uint8_t blocked) const {
   constexpr int size = Kinematics<n>::strain_components;
   const auto first_of_row = [](int row) { return row * (2 * size + 1 - row) / 2; };
   Device& device = model_->device();
@@ -76,8 +81,9 @@ Matrix6 UnitStrainSolutions<n>::stiffness(Reals<const void> moduli, Reals<void> 
   Reduction reduction(device, size);
   for (int row = 0; row < size; ++row) {
     const int first = first_of_row(row);
-    for_each(device, count,
-             StiffnessTerms<n>{model, points, solutions_, row, model.force_unit / volume, terms.data()});
+    for_each(
+        device, count,
+        StiffnessTerms<n>{model, points, solutions_, row, model.force_unit / volume, terms.data(), blocked});
     const Reals<void> out = derivatives.data != nullptr ? derivatives.from(first * count) : derivatives;
     sum_each(reduction, size - row, count, WeighTerms{terms.data(), count, moduli, out},
              totals.data() + first);

@@ -42,7 +42,9 @@ class UnitStrainSolutions {
 
   /// Once all are kept. `moduli`, as [z][y][x] on the device, stand in for the model's, and must be
   /// proportional to them. Also writes the derivatives by them, [entry][z][y][x], unless their data is null.
-  [[nodiscard]] Matrix6 stiffness(Reals<const void> moduli, Reals<void> derivatives) const;
+  /// The rows and columns of the strains that are `blocked`, as bits, are zero.
+  [[nodiscard]] Matrix6 stiffness(Reals<const void> moduli, Reals<void> derivatives,
+                                  std::uint8_t blocked) const;
 
  private:
   const DeviceModel* model_ = nullptr;

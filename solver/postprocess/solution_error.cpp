@@ -21,9 +21,17 @@ constexpr Index least_round = 16 * sketch_length;
 /// body has moved or grown freely.
 constexpr double unstrained_energy = 1e-9;
 
-ErrorWeights error_weights(const Model& model) {
-  if (model.physics == Physics::conduction)
-    return {.normal_by_shear = 0.185, .bending = 0.77, .bridging = 3, .kink = 0.28, .shift = 0};
+ErrorWeights error_weights(const Model& model, Index matter_voxels) {
+  if (model.physics == Physics::conduction) {
+    const double between_walls =
+        static_cast<double>(matter_voxels) / static_cast<double>(std::max<Index>(1, model.cut_voxels));
+    return {.normal_by_shear = 0.185,
+            .bending = 0.77,
+            .bridging = 3,
+            .kink = 0.28,
+            .shift = 0,
+            .leak = 3.5 * between_walls};
+  }
   if (model.formulation == Formulation::full) return {0.21, 0.034, 0.245, 0.36};
   return model.formulation == Formulation::hybrid ? ErrorWeights{0.195, 0.038, 0.42, 0.097}
                                                   : ErrorWeights{0.22, 0.041, 0.31, 0.17};
@@ -164,7 +172,7 @@ ErrorEstimate estimate_error(const SolvedSystem<n>& system, VoxelError<n> estima
 }  // namespace
 
 ErrorEstimate Solution::resolution_error(Index matter_voxels) const {
-  const ErrorWeights weights = error_weights(model().host());
+  const ErrorWeights weights = error_weights(model().host(), matter_voxels);
   if (model().host().physics == Physics::conduction)
     return estimate_error<1>(conduction(), {conduction().view(), weights}, conduction().forced_nodes,
                              matter_voxels);

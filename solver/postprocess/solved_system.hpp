@@ -28,6 +28,15 @@ struct SystemView {
     return {system.model.view(), system.load.strain(), system.displacement};
   }
 
+  /// An unknown plus what the uniform strain moves its node by, which lies at that point of the whole image.
+  [[nodiscard]] FECONV_INLINE double total(int component, Index offset, const Index3& point) const {
+    double value = displacement(component, offset);
+    for (int axis = 0; axis < 3; ++axis)
+      value += Kinematics<n>::slope(imposed.uniform, component, axis) *
+               (static_cast<double>(point[axis]) * model.spacing[axis]);
+    return value;
+  }
+
   /// With the load's uniform strain.
   [[nodiscard]] FECONV_INLINE Vector6 mean_strain(const Index3& voxel) const {
     Vector6 strain = imposed.uniform;

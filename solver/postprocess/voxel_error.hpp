@@ -39,6 +39,7 @@ struct VoxelError {
         solution.imposed.elastic_modes(model, solution.displacement, voxel, material.phase);
     const Modes<double, n> forces = model.forces(modes, material);
     Vector3 differences{};
+    std::array<Sides<double>, 3> beside{};
     std::array<FaceSide, 3> own{};
     FECONV_ROLLED
     for (int axis = 0; axis < 3; ++axis) {
@@ -47,9 +48,9 @@ struct VoxelError {
       for (int upper = 0; upper < 2; ++upper) {
         const FaceSide other = side_beyond(voxel, axis, upper, own[axis]);
         if (upper == 1 || other.shear_modulus == 0) add_face(voxel, axis, upper, own[axis], other, sum);
-        differences[axis] +=
-            (2 * upper - 1) * other.stiffness * model.materials.factors.inverse_spacing[axis];
+        beside[axis][upper] = other.stiffness;
       }
+      differences[axis] = (beside[axis][1] - beside[axis][0]) * model.materials.factors.inverse_spacing[axis];
     }
     Energies energies{modal_work(forces, modes)};
     if constexpr (n == dofs) {
@@ -60,6 +61,7 @@ struct VoxelError {
     cut.add_kink(sum);
     if (cut.share == 1) return energies;
     if (is_left_alone(voxel)) cut.add_bridging(own, sum);
+    if constexpr (n == 1) cut.add_leak(own, beside, sum);
     energies.excess += cut.smeared_energy(modes, forces);
     return energies;
   }

@@ -35,6 +35,7 @@ TEST_F(Conduction, OneListOfMaterialsServesBothAnalyses) {
   EXPECT_NEAR(tensor[2][2], 2.4, 1e-9);
   EXPECT_FALSE(json.contains("tortuosity"));
   EXPECT_NEAR(json.at("cases").at(2).at("materials").at("foil").at("mean_gradient").at(2), 0.4, 1e-6);
+  EXPECT_NEAR(json.at("cases").at(1).at("materials").at("foil").at("greatest_temperature"), 1.5, 1e-6);
   EXPECT_THAT(read_file(path("out/report.html")), HasSubstr("Effective conductivity"));
 
   const StoredGrid grid = read_result_vti(path("out/z.vti"));
@@ -64,7 +65,7 @@ TEST_F(Conduction, ConditionsReportTheirFlows) {
   const Json places = summary().at("cases").at(0).at("places");
   EXPECT_NEAR(places.at("<hot>").at("flow"), 9, 1e-5);
   EXPECT_NEAR(places.at("z_max").at("mean_temperature"), 100 - 9 / 1.5 / 2.4 * 4, 1e-5);
-  EXPECT_THAT(exit.out, HasSubstr("Mean temperature"));
+  EXPECT_THAT(exit.out, HasSubstr("from 90 to 100"));
   EXPECT_THAT(read_file(path("out/report.html")), testing::Not(HasSubstr("<hot>")));
 }
 
@@ -79,15 +80,32 @@ TEST_F(Conduction, AccuracyExtrapolatesTheTortuosity) {
 }
 
 TEST_F(Conduction, CoarseningIsMeasuredOnTheAxesThatConduct) {
-  const std::string fibre = R"(mesh: {generate: {shape: cubic, size: 24, radius: 0.2}, voxels: whole}
+  // Three layers of 16 across x, which become four.
+  std::string plate;
+  for (int voxel = 0; voxel < 16 * 4 * 4; ++voxel) plate += voxel % 16 < 3 ? '\1' : '\0';
+  write("plate.raw", plate);
+  const Json json = solved(R"(mesh: {file: plate.raw, size: [16, 4, 4], dtype: uint8, coarsen: 4}
 materials: [{labels: 0, void: true}, {labels: 1, conductivity: 1}]
-analysis: {type: conduction, cases: [z, y]}
-)";
-  const double fine = solved(fibre).at("conductivity").at(2).at(2);
-  const Json json = solved(fibre, {"--set", "mesh.coarsen=4", "--set", "analysis.cases=z"});
-  EXPECT_NEAR(json.at("coarsening_error"), 1 - fine / json.at("conductivity").at(2).at(2).get<double>(),
-              1e-4);
-  EXPECT_EQ(json.at("cases").at(0).at("resolution_error"), json.at("resolution_error"));
+analysis: {type: conduction, cases: [x, z]})");
+  EXPECT_EQ(json.at("conductivity").at(0).at(0), 0);
+  EXPECT_NEAR(json.at("coarsening_error"), 0.25, 1e-4);
+  EXPECT_NEAR(json.at("cases").at(0).at("resolution_error"), 0.25, 1e-4);
+}
+
+TEST_F(Conduction, CropSolidKeepsAnInsulatorButNotTheVoid) {
+  write("row.raw", std::string("\0\1\2\1\1\0", 6));
+  const Json json = solved(R"(mesh: {file: row.raw, size: [6, 1, 1], dtype: uint8, crop: solid}
+materials: [{labels: 0, void: true}, {labels: 1, conductivity: 0}, {labels: 2, conductivity: 100}]
+analysis: {type: conduction, cases: z})");
+  EXPECT_NEAR(json.at("conductivity").at(2).at(2), 25, 1e-9);
+}
+
+TEST_F(Conduction, AccuracyLooksFurtherForAPathThroughAShape) {
+  const Exit exit =
+      solve(holed_cell, {"--set", "accuracy=0.02", "--set",
+                         "mesh={generate: {shape: sphere, size: 8, radius: 0.72}, voxels: whole}"});
+  EXPECT_EQ(summary().at("levels").size(), 3) << exit;
+  EXPECT_THAT(exit.out, HasSubstr("staircase"));
 }
 
 TEST_F(Conduction, APhaseThatDoesNotCrossGivesZeroAndSaysSo) {
@@ -111,6 +129,22 @@ TEST_F(Conduction, AnotherRunKeepsItsFieldsWhole) {
   EXPECT_EQ(summary().at("cases").size(), 1);
 }
 
+TEST_F(Conduction, ItKeepsTheResultsOfElasticity) {
+  std::ignore =
+      solved(two_layers, {"--set", "output.fields=[]", "--set",
+                          "analysis={type: static, conditions: [{where: z_min, displacement: [0, 0, 0]}]}"});
+  const Exit exit = solve(two_layers, {"--set", "output.fields=[]", "--set",
+                                       "analysis.conditions=[{where: z_min, temperature: 1}]"});
+  EXPECT_THAT(exit.err, HasSubstr("because they are of elasticity"));
+  EXPECT_EQ(summary("out/earlier/1").at("config").at("analysis").at("type"), "static");
+}
+
+TEST_F(Conduction, ACheckWithoutMaterialsSuggestsAConductivity) {
+  const Exit exit =
+      solve("mesh: {generate: {shape: block, size: 2}}\nanalysis: {type: conduction}", {"--check"});
+  EXPECT_THAT(exit.out, HasSubstr("{labels: 1, conductivity: 1}"));
+}
+
 TEST_F(Conduction, ASweepTabulatesIt) {
   const Exit exit = solve(two_layers + "sweep: {materials.resin.conductivity: [2, 6]}\n");
   ASSERT_EQ(exit.code, 0) << exit;
@@ -124,6 +158,9 @@ TEST_F(Conduction, MistakesAreNamed) {
         {"materials.resin.conductivity=-1", "must not be negative"},
         {"materials.resin.conductivity=[[1, 0], [0, 1]]", "materials[0].conductivity"},
         {"analysis.boundary=mixed", "auto, periodic, plates"},
+        {"analysis.axis=z", "cases: z"},
+        {"analysis.type=diffusion", "'conduction'"},
+        {"materials.resin.diffusivity=1", "'conductivity'"},
         {"analysis.source=1", "conduction without 'conditions'"},
         {"analysis={type: conduction, cases: x, conditions: [{where: z_min, temperature: 1}]}",
          "conduction with 'conditions'"},

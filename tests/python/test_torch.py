@@ -158,3 +158,12 @@ def test_conductivity_maps_and_leaves_out_islands(device: str) -> None:
     torch.testing.assert_close(torch.vmap(conductivity)(cells)[:, 0, 2, 2], cells.new_tensor([0.5, 0.5]))
     with pytest.raises(feconv.InputError, match="conductivity must be finite and not negative"):
         conductivity(-cells[0])
+    with pytest.raises(feconv.InputError, match="conductivity must have the axes"):
+        conductivity(cells)
+
+
+def test_conductivity_does_not_leak_through_edges(device: str) -> None:
+    cell = torch.eye(2, device=device).expand(1, 3, 2, 2).clone().requires_grad_()
+    found = conductivity(cell)
+    torch.testing.assert_close(found[0], torch.diag(found.new_tensor([0, 0, 0.5])))
+    assert not torch.autograd.grad(found[0, 0, 0], cell)[0].any()

@@ -108,4 +108,19 @@ double stiffness_noise(const Specimen& specimen, const SolverOptions& options) {
          ratio(specimen.kept_voxels(), product(specimen.model().size)) / specimen.ranks().sum(compliance);
 }
 
+std::vector<bool> crossing_pieces(const ConnectedVoxels& matter, int axis) {
+  std::vector<bool> crossing;
+  if (matter.voxels.periodic()[axis]) {
+    for (const std::vector<CellShift>& periods : matter.pieces.periods)
+      crossing.push_back(
+          std::ranges::any_of(periods, [axis](const CellShift& period) { return period.steps[axis] != 0; }));
+    return crossing;
+  }
+  crossing = pieces_touching(matter, nodes_on_face(matter.voxels, {axis, false}));
+  const std::vector<bool> upper = pieces_touching(matter, nodes_on_face(matter.voxels, {axis, true}));
+  for (std::size_t piece = 0; piece < upper.size(); ++piece)
+    crossing[piece] = crossing[piece] && upper[piece];
+  return crossing;
+}
+
 }  // namespace feconv::analyses

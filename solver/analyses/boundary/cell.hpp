@@ -34,4 +34,7 @@ Vector6 mean_expansion(const Specimen& specimen);
 /// The noise floor: an effective stiffness above this is not the solver's error.
 double stiffness_noise(const Specimen& specimen, const SolverOptions& options);
 
+/// For each piece, whether it joins the two faces across the axis, or its own periodic copy along it.
+std::vector<bool> crossing_pieces(const ConnectedVoxels& matter, int axis);
+
 }  // namespace feconv::analyses

@@ -210,6 +210,18 @@ bool Conditions::are_joined_by(const Specimen& specimen, const ConnectedVoxels& 
   });
 }
 
+std::vector<bool> Conditions::pieces_with_flow(const Specimen& specimen, double sign) const {
+  std::vector<bool> found(specimen.matter().pieces.count());
+  for (const Condition& condition : conditions_) {
+    const auto* flow = std::get_if<Flow>(&condition.action);
+    if (flow == nullptr || flow->value * sign <= 0) continue;
+    const std::vector<bool> touching = pieces_touching(
+        specimen.matter(), nodes_at(specimen, Reach::matter, condition.where, condition_title(condition)));
+    for (std::size_t piece = 0; piece < found.size(); ++piece) found[piece] = found[piece] || touching[piece];
+  }
+  return found;
+}
+
 void Conditions::add_loads(const Specimen& specimen, Load& load, std::vector<std::string>& warnings) {
   for (std::size_t k = 0; k < conditions_.size(); ++k) {
     if (conditions_[k].is_support()) {

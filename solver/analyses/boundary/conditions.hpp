@@ -27,6 +27,9 @@ class Conditions {
   /// Whether these voxels join the first support to every other condition.
   [[nodiscard]] bool are_joined_by(const Specimen& specimen, const ConnectedVoxels& voxels) const;
 
+  /// For each piece, whether a flow of that sign acts on it.
+  [[nodiscard]] std::vector<bool> pieces_with_flow(const Specimen& specimen, double sign) const;
+
   /// Once loose pieces are removed: adds the forces on the rest.
   void add_loads(const Specimen& specimen, Load& load, std::vector<std::string>& warnings);
 

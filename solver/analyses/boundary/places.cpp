@@ -50,7 +50,9 @@ void check_box(const NodeBox& box, const Index3& size, const std::string& subjec
     cause = fmt::format("no node lies there. Lengths count from the lower corner of the box, which is {:.6g}",
                         fmt::join(position_of(voxels.size(), specimen.model().spacing), " x "));
   }
-  throw InputError(fmt::format("{} touches no solid: {}.", subject, cause));
+  throw InputError(fmt::format("{} touches no {}: {}.", subject,
+                               specimen.model().physics == Physics::conduction ? "conductor" : "solid",
+                               cause));
 }
 
 /// How much a place is likely to hold, from a surface's few nodes to nearly all.

@@ -43,7 +43,8 @@ int largest_component(const Vector3& v) {
 
 std::string describe_piece(Index loaded_node, const Model& model) {
   const Index3 node = point_at(loaded_node, model.nodes());
-  return fmt::format("the piece of solid at node [{}, {}, {}]", node[0], node[1], node[2]);
+  return fmt::format("the piece of {} at node [{}, {}, {}]",
+                     model.physics == Physics::conduction ? "conductor" : "solid", node[0], node[1], node[2]);
 }
 
 std::string describe_motion(const DrivenMotion& driven, const Model& model) {

@@ -214,7 +214,10 @@ TEST_P(Conducts, ABarWithASourceAndAFlowHasItsParabola) {
   // The area is 12, and the length 4.
   const auto flux_at = [](double z) { return 5.0 / 12 - 0.25 * (4 - z); };
   const auto rise_to = [&](double z) { return -z * flux_at(z / 2) / 7; };
-  const std::vector<PlaceResult> places = solved(bar, problem).cases[0].places;
+  const CaseResult found = solved(bar, problem).cases[0];
+  const std::vector<PlaceResult>& places = found.places;
+  EXPECT_NEAR(found.fluxes[0].least_temperature - held, 0, 1e-8);
+  EXPECT_NEAR(found.fluxes[0].greatest_temperature - held, rise_to(2.5), 1e-8);
   EXPECT_NEAR(places[0].flow, 5 - 0.25 * 48, 1e-6);
   EXPECT_EQ(places[1].flow, -5);
   EXPECT_NEAR(places[1].mean_temperature - held, rise_to(4), 1e-8);
@@ -235,6 +238,15 @@ TEST_P(Conducts, FlowsThatBalanceNeedNoTemperature) {
   EXPECT_NEAR(places[0].mean_temperature, 3.0 / 6 / 2 * 2.5, 1e-8);
   EXPECT_NEAR(places[1].mean_temperature, -places[0].mean_temperature, 1e-8);
   EXPECT_THAT(refusal(block_image({5, 2, 3}), with_outflow(2)), HasSubstr("no steady state: a net 1 flows"));
+}
+
+TEST_P(Conducts, FlowsWithoutATemperatureShareSeparatePaths) {
+  const Image bars = make_image(
+      {8, 2, 4}, [](Index x, Index, Index z) { return x < 3 || x == 4 || (x == 7 && z == 0) ? 1 : 0; });
+  const ConductionAnalysis analysis{.conditions = {{"in", z_min, Flow{16}}, {"out", z_max, Flow{-16}}}};
+  const std::vector<PlaceResult> places =
+      solved(bars, make_problem(GetParam(), {conductor(1, 1)}, analysis)).cases[0].places;
+  EXPECT_NEAR(places[0].mean_temperature - places[1].mean_temperature, 16.0 / 8 * 4, 1e-7);
 }
 
 TEST_P(Conducts, AFlowGoesWhollyIntoWhatHasAWayOut) {
@@ -322,6 +334,31 @@ TEST_P(Conducts, TheEstimateFollowsFinerVoxels) {
     const double limit = value(2) - std::pow(value(1) - value(2), 2) / (value(0) - 2 * value(1) + value(2));
     EXPECT_NEAR(levels[0].resolution_error / (1 - limit / value(0)), 1, 0.25) << rest;
   }
+}
+
+// A minimal surface that insulates leaves just under 2/3 of the conductivity, less what its volume takes.
+TEST_P(Conducts, TheEstimateSeesWallsThinnerThanAVoxel) {
+  for (const double wall : {0.0, 1e-6}) {
+    const Image sheet =
+        shape_image({.shape = Shape::gyroid, .size = {16, 16, 16}, .volume_fraction = 0.05, .sheet = true});
+    const Result result = solved(sheet, two_conductors(GetParam(), 1, wall, {CellBoundary::periodic, {2}}));
+    EXPECT_NEAR(result.resolution_error / (1 - 0.62 / tensor_of(result)[2][2]), 1, 0.4);
+  }
+  const Image film = shape_image({.shape = Shape::laminate, .size = {2, 2, 8}, .volume_fraction = 0.05});
+  const Result result = solved(film, two_conductors(GetParam(), 1, 0, in_a_cell));
+  EXPECT_LT(result.cases[0].resolution_error, 1e-6);
+  EXPECT_EQ(result.cases[2].resolution_error, 1);
+}
+
+TEST(Conduction, WarnsUnlessAPathJoinsDifferentTemperatures) {
+  const ConductionAnalysis analysis{.conditions = {{"a", z_min, Temperature{1}},
+                                                   {"b", z_max, Temperature{1}},
+                                                   {"c", NodeBox{{4, 3, 2}, {5, 4, 2}}, Temperature{2}}}};
+  Image image = channel_and_pocket();
+  Problem problem = make_problem(Backend::cpu, {conductor(1, 5)}, analysis);
+  EXPECT_THAT(solved(image, problem).warnings, testing::Not(Contains(HasSubstr("No conducting path"))));
+  std::get<ConductionAnalysis>(problem.analysis).conditions[0].where = x_min;
+  EXPECT_THAT(solved(image, problem).warnings, Contains(HasSubstr("No conducting path")));
 }
 
 TEST(Conduction, TakesPlatesWhereTheWrapWouldCutTheConductor) {

@@ -167,7 +167,7 @@ TEST(Materials, RefusalsNameTheValuesAndTheirVoxels) {
   EXPECT_THAT(refusal(image, {ranged("a", {.low = 5, .high = 1})}), HasSubstr("lower end first"));
   upper.law = ModulusLaw{};
   EXPECT_THAT(refusal(row_image<float>({3, INFINITY}), {upper}),
-              HasSubstr("no finite modulus for the value inf"));
+              HasSubstr("no finite result for the value inf"));
   upper.law->min = -1;
   EXPECT_THAT(refusal(image, {upper}), HasSubstr("`min`"));
   upper.stiffness = cubic_stiffness(1, 2, 1);
