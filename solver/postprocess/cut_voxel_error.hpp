@@ -44,8 +44,9 @@ struct CutVoxelError {
       if (fmin(lower, upper) >= here) dips[axis] = lower + upper - 2 * here;
     }
     const double all_dips = dips[0] + dips[1] + dips[2];
-    if (all_dips == 0) return;
-    const double weight = weights.leak * (laminate == nullptr ? 1 : laminate->grip) * share * least / here;
+    // Along the surface of a thick body there are dips too, but it falls further across that.
+    if (fmax(dips[0], fmax(dips[1], dips[2])) <= 2 * (here - least)) return;
+    const double weight = weights.leak * (laminate == nullptr ? 1 : laminate->grip) * least / here;
     for (int axis = 0; axis < 3; ++axis)
       sum.add(weight * dips[axis] / all_dips / own[axis].constrained_modulus, own[axis].traction[0]);
   }

@@ -30,7 +30,7 @@ ErrorWeights error_weights(const Model& model, Index matter_voxels) {
             .bridging = 3,
             .kink = 0.28,
             .shift = 0,
-            .leak = 3.5 * between_walls};
+            .leak = 2.5 * between_walls};
   }
   if (model.formulation == Formulation::full) return {0.21, 0.034, 0.245, 0.36};
   return model.formulation == Formulation::hybrid ? ErrorWeights{0.195, 0.038, 0.42, 0.097}

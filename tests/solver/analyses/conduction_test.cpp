@@ -344,6 +344,8 @@ TEST_P(Conducts, TheEstimateSeesWallsThinnerThanAVoxel) {
     const Result result = solved(sheet, two_conductors(GetParam(), 1, wall, {CellBoundary::periodic, {2}}));
     EXPECT_NEAR(result.resolution_error / (1 - 0.62 / tensor_of(result)[2][2]), 1, 0.4);
   }
+  const Image ball = shape_image({.shape = Shape::sphere, .size = {24, 24, 24}, .volume_fraction = 0.01});
+  EXPECT_LT(solved(ball, two_conductors(GetParam(), 1, 0, in_a_cell)).resolution_error, 0.002);
   const Image film = shape_image({.shape = Shape::laminate, .size = {2, 2, 8}, .volume_fraction = 0.05});
   const Result result = solved(film, two_conductors(GetParam(), 1, 0, in_a_cell));
   EXPECT_LT(result.cases[0].resolution_error, 1e-6);
