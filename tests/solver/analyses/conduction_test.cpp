@@ -241,11 +241,11 @@ TEST_P(Conducts, FlowsThatBalanceNeedNoTemperature) {
 }
 
 TEST_P(Conducts, FlowsWithoutATemperatureShareSeparatePaths) {
-  const Image bars = make_image(
+  const Image two_paths = make_image(
       {8, 2, 4}, [](Index x, Index, Index z) { return x < 3 || x == 4 || (x == 7 && z == 0) ? 1 : 0; });
   const ConductionAnalysis analysis{.conditions = {{"in", z_min, Flow{16}}, {"out", z_max, Flow{-16}}}};
   const std::vector<PlaceResult> places =
-      solved(bars, make_problem(GetParam(), {conductor(1, 1)}, analysis)).cases[0].places;
+      solved(two_paths, make_problem(GetParam(), {conductor(1, 1)}, analysis)).cases[0].places;
   EXPECT_NEAR(places[0].mean_temperature - places[1].mean_temperature, 16.0 / 8 * 4, 1e-7);
 }
 

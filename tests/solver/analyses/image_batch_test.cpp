@@ -70,6 +70,21 @@ TEST_P(ImageBatches, ALaminateHasItsClosedFormAndAnEmptyCellNoStiffness) {
   EXPECT_EQ(found[1], Matrix6{});
 }
 
+TEST_P(ImageBatches, LayersConductAsTheirClosedFormsSayAndAnInsulatingOneBlocks) {
+  constexpr Index count = BatchOnDevice::count;
+  std::vector<double> values(2 * count, 2);
+  std::fill_n(values.begin(), count / 3, 8);
+  std::fill_n(values.begin() + count, count / 3, 0);
+  const Buffer<double> room(device(), 2 * count * conductivity_entries);
+  const std::vector<Matrix3> found = conduct_cells(BatchOnDevice(device(), values).batch, {}, room.data());
+  EXPECT_NEAR(found[0][0][0], 4, 1e-9);
+  EXPECT_NEAR(found[0][2][2], 8.0 / 3, 1e-9);
+  EXPECT_NEAR(found[1][1][1], 4.0 / 3, 1e-9);
+  EXPECT_EQ(found[1][2], Vector3{});
+  // In series, it is the square of the mean over the voxel's own, for each voxel's share of the volume.
+  EXPECT_NEAR(room.download()[(conductivity_entries - 1) * count] * count, 1.0 / 9, 1e-6);
+}
+
 TEST_P(ImageBatches, DerivativesMatchDifferencesOfTheStiffness) {
   constexpr Index count = BatchOnDevice::count;
   constexpr double step = 1.0 / 256;
