@@ -122,6 +122,20 @@ LevelSeries series_of(const Result& result, std::string name, const ValueOf& val
   return series;
 }
 
+/// Of each case. In conduction it is the dissipation: the sum of each flow times its temperature.
+std::vector<LevelSeries> energy_series(const Result& result) {
+  std::vector<LevelSeries> all;
+  const bool conducts = result.survey.physics == Physics::conduction;
+  for (std::size_t c = 0; c < result.cases.size(); ++c) {
+    LevelSeries& energy = all.emplace_back();
+    energy.name = conducts ? "Dissipation" : "Energy";
+    if (result.cases.size() > 1) energy.name += ", " + result.cases[c].name;
+    for (const RefinementLevel& level : result.refinement->levels)
+      energy.values.push_back(level.twice_energies.at(c) / (conducts ? 1 : 2));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string rough_percentage(double share) {
@@ -182,17 +196,7 @@ std::vector<LevelSeries> headline_series(const Result& result) {
     all.push_back(series_of(result, "Stiffness",
                             [](const auto& found) { return found.test ? found.test->stiffness : NAN; }));
   }
-  if (!all.empty()) return all;
-  // The dissipation is the sum of each flow times its temperature.
-  const bool conducts = result.survey.physics == Physics::conduction;
-  for (std::size_t c = 0; c < result.cases.size(); ++c) {
-    LevelSeries& energy = all.emplace_back();
-    energy.name = conducts ? "Dissipation" : "Energy";
-    if (result.cases.size() > 1) energy.name += ", " + result.cases[c].name;
-    for (const RefinementLevel& level : result.refinement->levels)
-      energy.values.push_back(level.twice_energies.at(c) / (conducts ? 1 : 2));
-  }
-  return all;
+  return all.empty() ? energy_series(result) : all;
 }
 
 }  // namespace feconv

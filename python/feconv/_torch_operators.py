@@ -17,7 +17,8 @@ def upper_triangle(size: int) -> list[tuple[int, int]]:
 
 def _images(young: Tensor, *settings: Any, name: str = "young") -> _native.Images:
     """Every operator's last arguments are these settings, as `plain_settings` gives them."""
-    return _native.Images(exported(name, young), *settings, name=name)
+    poisson, spacing, periodic, element = settings
+    return _native.Images(exported(name, young), poisson, spacing, periodic, element, name)
 
 
 def _empty_forces(u: Tensor, *_: Any) -> Tensor:

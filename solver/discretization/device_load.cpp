@@ -176,8 +176,8 @@ double DeviceLoad<n>::twice_energy(ConstVector<double, n> u) const {
   return sum;
 }
 
-template <int n>
-Vector6 DeviceLoad<n>::stress_integral(ConstVector<double, n> u) const requires(n == dofs) {
+template <>
+Vector6 DeviceLoad<dofs>::stress_integral(ConstVector<double, dofs> u) const {
   const ModelView& view = model_.view();
   const double volume =
       view.spacing[0] * view.spacing[1] * view.spacing[2] * view.stress_unit / view.force_unit;

@@ -58,8 +58,8 @@ class DeviceLoad final : public RightHandSide<n> {
   /// With the imposed strain. It is summed from each voxel's strain, so nothing cancels.
   [[nodiscard]] double twice_energy(ConstVector<double, n> u) const override;
 
-  /// Of the elastic solid's stress and the sealed pores' pressure, over the volume.
-  [[nodiscard]] Vector6 stress_integral(ConstVector<double, n> u) const requires(n == dofs);
+  /// Of the elastic solid's stress and the sealed pores' pressure, over the volume. Only in elasticity.
+  [[nodiscard]] Vector6 stress_integral(ConstVector<double, n> u) const;
 
   [[nodiscard]] const ImposedStrain& strain() const { return strain_; }
 
@@ -76,5 +76,8 @@ class DeviceLoad final : public RightHandSide<n> {
   std::optional<PackList> loaded_nodes_;
   Buffer<Vector3> nodal_forces_;
 };
+
+template <>
+Vector6 DeviceLoad<dofs>::stress_integral(ConstVector<double, dofs> u) const;
 
 }  // namespace feconv

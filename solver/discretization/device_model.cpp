@@ -7,7 +7,6 @@
 #include "kernels/algorithms/sum_each.hpp"
 #include "kernels/runtime/cpu/pages.hpp"
 #include "solver/discretization/voxel_interface.hpp"
-#include "solver/materials/moduli.hpp"
 
 namespace feconv {
 namespace {
@@ -213,7 +212,7 @@ ModelView measure(const Model& model, const NodeMap& nodes, double stress_unit) 
 }  // namespace
 
 ElementKind element_kind(const Model& model) {
-  const auto isotropic = [&](const Phase& phase) { return is_isotropic(phase.stiffness, model.physics); };
+  const auto isotropic = [&](const Phase& phase) { return phase.has_isotropic_moduli(model.physics); };
   const bool all_isotropic = std::all_of(model.phases.begin() + 1, model.phases.end(), isotropic);
   return {all_isotropic ? Symmetry::isotropic : Symmetry::anisotropic, shape_of(model.spacing),
           model.formulation, model.physics};

@@ -60,15 +60,6 @@ Matrix3 conductivity_in(const Matrix6& moduli) {
   return conductivity;
 }
 
-bool is_isotropic(const Matrix6& moduli, Physics physics) {
-  if (physics == Physics::elasticity) return lame_constants(moduli).has_value();
-  for (int k = 0; k < 9; ++k) {
-    if (std::abs(moduli[k / 3][k % 3] - (k / 3 == k % 3 ? moduli[0][0] : 0)) > tensor_rounding * moduli[0][0])
-      return false;
-  }
-  return true;
-}
-
 Phase unturned_phase(const Material& material, Physics physics) {
   Phase phase{.density = material.density.value_or(0)};
   if (physics == Physics::conduction) {
@@ -83,7 +74,7 @@ Phase unturned_phase(const Material& material, Physics physics) {
 }
 
 bool is_isotropic(const Phase& phase, Physics physics) {
-  return is_isotropic(phase.stiffness, physics) && phase.expansion[0] == phase.expansion[1] &&
+  return phase.has_isotropic_moduli(physics) && phase.expansion[0] == phase.expansion[1] &&
          phase.expansion[0] == phase.expansion[2];
 }
 

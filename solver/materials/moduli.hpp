@@ -12,9 +12,6 @@ Matrix3 checked_conductivity(const Matrix3& conductivity);
 /// Its first three rows and columns.
 Matrix3 conductivity_in(const Matrix6& moduli);
 
-/// To rounding.
-bool is_isotropic(const Matrix6& moduli, Physics physics);
-
 /// The phase of a material that is matter, in its own axes. Under a law, it is for a modulus of 1.
 Phase unturned_phase(const Material& material, Physics physics);
 

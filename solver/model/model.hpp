@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <variant>
 #include <vector>
 
 #include "kernels/distributed/communicator.hpp"
+#include "solver/elasticity.hpp"
 #include "solver/model/laminate.hpp"
 #include "solver/model/pores.hpp"
 #include "solver/model/unfilled_vector.hpp"
@@ -48,6 +50,16 @@ struct Phase {
     return part;
   }
   [[nodiscard]] bool is_cut() const { return share < 1 || laminate >= 0; }
+
+  /// To rounding.
+  [[nodiscard]] bool has_isotropic_moduli(Physics physics) const {
+    if (physics == Physics::elasticity) return lame_constants(stiffness).has_value();
+    const double along = stiffness[0][0];
+    for (int k = 0; k < 9; ++k) {
+      if (std::abs(stiffness[k / 3][k % 3] - (k / 3 == k % 3 ? along : 0)) > 1e-12 * along) return false;
+    }
+    return true;
+  }
 
   /// Whether it resists only a change of volume.
   [[nodiscard]] bool is_fluid() const {

@@ -76,6 +76,19 @@ inline void add_curve(const LoadCurve& curve, const std::string& strains, const 
   }
 }
 
+inline void add_materials(const CaseResult& entry, const std::string& strains, const std::string& stresses,
+                          RanksOutcome& outcome) {
+  for (const MaterialStatistics& m : entry.materials) {
+    outcome.add("counts", m.voxels);
+    outcome.add(strains, m.mean_strain, m.strain_deviation, m.equivalent_strain.percentiles);
+    outcome.add(stresses, m.mean_stress, m.stress_deviation, m.von_mises.max, m.von_mises.percentiles);
+  }
+  for (const FluxStatistics& m : entry.fluxes) {
+    outcome.add(stresses, m.mean_flux, m.mean_gradient, m.largest_flux, m.volume);
+    outcome.add("temperatures", m.least_temperature, m.greatest_temperature);
+  }
+}
+
 inline void add_result(const Result& result, RanksOutcome& outcome) {
   outcome.converged = result.converged;
   if (!result.converged) return;
@@ -93,13 +106,7 @@ inline void add_result(const Result& result, RanksOutcome& outcome) {
     for (const LayerLoad& layer : entry.layers) outcome.add("layers", layer.area, layer.load);
     if (result.failure_criterion) outcome.add("failure", entry.failure_factor);
     for (const FailureProjection& seen : entry.failure_projections) outcome.add("tissue", seen.tissue);
-    for (const MaterialStatistics& m : entry.materials) {
-      outcome.add("counts", m.voxels);
-      outcome.add(strains, m.mean_strain, m.strain_deviation, m.equivalent_strain.percentiles);
-      outcome.add(stresses, m.mean_stress, m.stress_deviation, m.von_mises.max, m.von_mises.percentiles);
-    }
-    for (const FluxStatistics& m : entry.fluxes)
-      outcome.add(stresses, m.mean_flux, m.mean_gradient, m.largest_flux, m.volume);
+    add_materials(entry, strains, stresses, outcome);
     if (entry.curve) add_curve(*entry.curve, strains, stresses, outcome);
     for (const Slice& slice : entry.slices) outcome.add("slices of " + entry.name, slice.von_mises);
   }
