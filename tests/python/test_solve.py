@@ -45,6 +45,17 @@ def test_any_type_and_layout_gives_the_same(dtype: str) -> None:
     assert_allclose(stiffness, homogenized(image.astype(float), 0.25), atol=1e-3)
 
 
+def test_conducts_through_layers_in_series() -> None:
+    layers = np.broadcast_to(np.array([1, 3]).reshape(2, 1, 1), (2, 3, 4))
+    materials = [{"above": 0, "conductivity": "value"}]
+    result = feconv.solve({"materials": materials, "analysis": {"type": "conduction", "cases": "z"}}, layers)
+    assert result.stiffness is None
+    assert_allclose(result.conductivity[:, 2], [0, 0, 1.5], atol=1e-9)
+    assert np.isnan(result.conductivity[:, 0]).all()
+    assert_allclose(result.fields["z"]["flux"][..., 2], -1.5, rtol=1e-5)
+    assert result.fields["z"]["temperature"].shape[:3] == (3, 4, 5)
+
+
 def test_fields_follow_the_conventions(device: str) -> None:
     strain = [1, 2, 3, 4, 5, 6]
     config = cell_config(
