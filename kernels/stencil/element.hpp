@@ -99,6 +99,33 @@ struct VoxelElement : Kinematics<Terms::components> {
     }
   }
 
+  /// The same between a voxel's two ends, as the GPU's stencil has them. Adds to the forces on the left one,
+  /// and returns those on the right.
+  template <class T>
+  static FECONV_INLINE VoxelEnd<T, n> forces_on_ends(const VoxelEnd<T, n>& left, const VoxelEnd<T, n>& right,
+                                                     const Constants<T>& constants,
+                                                     const ElementFactors<T>& factors,
+                                                     VoxelEnd<T, n>& on_left) {
+    if constexpr (n == 1 && has_cube_formulas) {
+      return Terms::forces_on_ends(left, right, constants, on_left);
+    } else {
+      const Modes<T, n> f = forces(modes_between(left, right), constants, factors);
+      VoxelEnd<T, n> on_right;
+      FECONV_UNROLL
+      for (int c = 0; c < n; ++c) {
+        on_left.ss[c] -= f.x[c];
+        on_left.sd[c] += f.z[c] - f.xz[c];
+        on_left.ds[c] += f.y[c] - f.xy[c];
+        on_left.dd[c] += f.yz[c] - f.xyz[c];
+        on_right.ss[c] = f.x[c];
+        on_right.sd[c] = f.z[c] + f.xz[c];
+        on_right.ds[c] = f.y[c] + f.xy[c];
+        on_right.dd[c] = f.yz[c] + f.xyz[c];
+      }
+      return on_right;
+    }
+  }
+
   /// Hooke's law, or Fourier's without its sign.
   static FECONV_INLINE Vector6 stress(const Constants<double>& constants, const Vector6& strain) {
     Vector6 values = Terms::template stress<mean_term, double>(constants, {}, strain);

@@ -46,6 +46,29 @@ struct Modes {
   }
 };
 
+/// A voxel's four corners at one x: their sums (s) and differences (d) along y, then along z. Its modes are
+/// the sums and differences of its two ends.
+template <class T, int n>
+struct VoxelEnd {
+  NodeValues<T, n> ss, sd, ds, dd;
+};
+
+template <class T, int n>
+FECONV_INLINE Modes<T, n> modes_between(const VoxelEnd<T, n>& left, const VoxelEnd<T, n>& right) {
+  Modes<T, n> u;
+  FECONV_UNROLL
+  for (int c = 0; c < n; ++c) {
+    u.x[c] = right.ss[c] - left.ss[c];
+    u.z[c] = right.sd[c] + left.sd[c];
+    u.xz[c] = right.sd[c] - left.sd[c];
+    u.y[c] = right.ds[c] + left.ds[c];
+    u.xy[c] = right.ds[c] - left.ds[c];
+    u.yz[c] = right.dd[c] + left.dd[c];
+    u.xyz[c] = right.dd[c] - left.dd[c];
+  }
+  return u;
+}
+
 /// The work that modal forces do on modal displacements.
 template <class T, int n>
 FECONV_INLINE T modal_work(const Modes<T, n>& f, const Modes<T, n>& u) {

@@ -54,6 +54,24 @@ struct ConductivityTerms {
             {linear * u.xz[0]}, {linear * u.yz[0]}, {bilinear * u.xyz[0]}};
   }
 
+  /// The same from a cube's two ends, with the last sums multiplied out, which saves a quarter of the
+  /// operations. Adds to the forces on the left end, and returns those on the right.
+  template <class T>
+  static FECONV_INLINE VoxelEnd<T, 1> forces_on_ends(const VoxelEnd<T, 1>& left, const VoxelEnd<T, 1>& right,
+                                                     const std::array<T, constant_count>& constants,
+                                                     VoxelEnd<T, 1>& on_left) {
+    const T third = constants[0] * (T{1} / 3);
+    const T along = constants[0] * (right.ss[0] - left.ss[0]);
+    on_left.ss[0] -= along;
+    on_left.sd[0] += third * (5 * left.sd[0] + right.sd[0]);
+    on_left.ds[0] += third * (5 * left.ds[0] + right.ds[0]);
+    on_left.dd[0] += third * (3 * left.dd[0] + right.dd[0]);
+    return {{along},
+            {third * (5 * right.sd[0] + left.sd[0])},
+            {third * (5 * right.ds[0] + left.ds[0])},
+            {third * (3 * right.dd[0] + left.dd[0])}};
+  }
+
   template <class ConstantOf>
   static FECONV_INLINE void add_coupling(int j, int l, const ConstantOf& of, Block<1>& block) {
     if (couples(j, l)) block[0] += of(entry(j, l));

@@ -10,6 +10,7 @@ namespace feconv::cuda {
 template <class T, class Element, int width>
 class VoxelRow {
   static constexpr int n = Element::components;
+  using End = VoxelEnd<T, n>;
 
  public:
   /// [component][node along x].
@@ -26,71 +27,38 @@ class VoxelRow {
   __device__ __forceinline__ void cross_layer(Line& lower, Line& upper, const ConstantsOf& constants_of,
                                               const ElementFactors<T>& factors) {
     const NodeValues<T, n> zero = minus_zeros<T, n>();
-    Edge left = advance(0, lower, upper);
-    Edge force{zero, zero, zero, zero};
+    End left = advance(0, lower, upper);
+    End force{zero, zero, zero, zero};
 #pragma unroll
     for (int k = 0; k < width; ++k) {
-      const Edge right = advance(k + 1, lower, upper);
-      const Modes<T, n> f = Element::forces(modes_between(left, right), constants_of(k), factors);
-#pragma unroll
-      for (int c = 0; c < n; ++c) {
-        force.ss[c] -= f.x[c];
-        force.sd[c] += f.z[c] - f.xz[c];
-        force.ds[c] += f.y[c] - f.xy[c];
-        force.dd[c] += f.yz[c] - f.xyz[c];
-      }
+      const End right = advance(k + 1, lower, upper);
+      const End on_right = Element::forces_on_ends(left, right, constants_of(k), factors, force);
       retire(k, force, lower, upper);
-#pragma unroll
-      for (int c = 0; c < n; ++c) {
-        force.ss[c] = f.x[c];
-        force.sd[c] = f.z[c] + f.xz[c];
-        force.ds[c] = f.y[c] + f.xy[c];
-        force.dd[c] = f.yz[c] + f.xyz[c];
-      }
+      force = on_right;
       left = right;
     }
     retire(width, force, lower, upper);
   }
 
  private:
-  /// Four nodes at one x: their sums (s) and differences (d) along y, then along z.
-  struct Edge {
-    NodeValues<T, n> ss, sd, ds, dd;
-  };
-
-  __device__ __forceinline__ static Modes<T, n> modes_between(const Edge& left, const Edge& right) {
-    Modes<T, n> u;
-#pragma unroll
-    for (int c = 0; c < n; ++c) {
-      u.x[c] = right.ss[c] - left.ss[c];
-      u.z[c] = right.sd[c] + left.sd[c];
-      u.xz[c] = right.sd[c] - left.sd[c];
-      u.y[c] = right.ds[c] + left.ds[c];
-      u.xy[c] = right.ds[c] - left.ds[c];
-      u.yz[c] = right.dd[c] + left.dd[c];
-      u.xyz[c] = right.dd[c] - left.dd[c];
-    }
-    return u;
-  }
-
-  __device__ __forceinline__ Edge advance(int k, const Line& lower, const Line& upper) {
-    Edge edge;
+  __device__ __forceinline__ End advance(int k, const Line& lower, const Line& upper) {
+    End end;
 #pragma unroll
     for (int c = 0; c < n; ++c) {
       const T sum = upper[c][k] + lower[c][k];
       const T difference = upper[c][k] - lower[c][k];
-      edge.ss[c] = sum + sums_[c][k];
-      edge.sd[c] = sum - sums_[c][k];
-      edge.ds[c] = difference + differences_[c][k];
-      edge.dd[c] = difference - differences_[c][k];
+      end.ss[c] = sum + sums_[c][k];
+      end.sd[c] = sum - sums_[c][k];
+      end.ds[c] = difference + differences_[c][k];
+      end.dd[c] = difference - differences_[c][k];
       sums_[c][k] = sum;
       differences_[c][k] = difference;
     }
-    return edge;
+    return end;
   }
 
   /// The transpose of `advance`.
-  __device__ __forceinline__ void retire(int k, const Edge& force, Line& lower, Line& upper) {
+  __device__ __forceinline__ void retire(int k, const End& force, Line& lower, Line& upper) {
 #pragma unroll
     for (int c = 0; c < n; ++c) {
       const T sum = carried_sums_[c][k] + (force.ss[c] - force.sd[c]);
