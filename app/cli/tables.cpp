@@ -331,7 +331,8 @@ std::string describe_level(const Plan& plan, int level) {
 
 std::string describe_check(const Plan& plan) {
   if (plan.values)
-    return image_rows(plan) + value_rows(*plan.values, product(plan.image.size), plan.config.physics);
+    return image_rows(plan) +
+           value_rows(*plan.values, product(plan.image.size), plan.config.problem.physics());
   const Survey& survey = plan.survey;
   std::string memory = format_bytes(static_cast<double>(survey.host_bytes));
   if (survey.backend == Backend::cuda) {

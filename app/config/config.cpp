@@ -136,12 +136,14 @@ std::optional<double> read_accuracy(Setting& root) {
   return accuracy->positive();
 }
 
-std::string objection_to_partial_voxels(const Problem& problem, Physics physics) {
+std::string objection_to_partial_voxels(const Problem& problem) {
   if (problem.solver.form == OperatorForm::pattern) return "operator: pattern";
   const auto is_fluid = [](const Material& material) {
     return material.stiffness && voigt_shear(*material.stiffness) == 0;
   };
-  return physics == Physics::elasticity && std::ranges::any_of(problem.materials, is_fluid) ? "a fluid" : "";
+  return problem.physics() == Physics::elasticity && std::ranges::any_of(problem.materials, is_fluid)
+             ? "a fluid"
+             : "";
 }
 
 std::vector<std::string> orientation_arrays(const std::vector<Material>& materials) {
@@ -213,7 +215,10 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
 
   Setting& mesh = needs.mesh ? root.require("mesh") : root.get("mesh", {});
   Setting* materials = find_materials(root, needs);
-  const Physics physics = config.physics = physics_of(root);
+  // The analysis is read only after the materials, and not without them. But all blocks depend on its
+  // physics.
+  const Physics physics = physics_of(root);
+  if (physics == Physics::conduction) config.problem.analysis = ConductionAnalysis{};
   if (materials != nullptr)
     config.problem.materials = read_materials(*materials, physics, find_cap_material(mesh));
   Setting& solver = root.get("solver", {});
@@ -221,9 +226,8 @@ Config parse_config(const ConfigInput& input, const ConfigNeeds& needs) {
   config.problem.solver = read_solver(solver, physics);
   config.accuracy = read_accuracy(root);
 
-  config.mesh =
-      read_mesh(mesh, input.folder,
-                {objection_to_partial_voxels(config.problem, physics), config.accuracy.has_value()});
+  config.mesh = read_mesh(mesh, input.folder,
+                          {objection_to_partial_voxels(config.problem), config.accuracy.has_value()});
   if (materials != nullptr) {
     config.problem.analysis =
         read_analysis(root.require("analysis"),

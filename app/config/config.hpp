@@ -55,8 +55,6 @@ struct DisplacementFile {
 struct Config {
   MeshSource mesh{};
   Problem problem{};
-  /// The problem's. It is also known where there are no materials yet, and so no problem.
-  Physics physics = Physics::elasticity;
   /// Refine and extrapolate until the stiffness is good to this.
   std::optional<double> accuracy{};
   std::optional<std::filesystem::path> directory{};

@@ -45,16 +45,15 @@ Supports plates_across(const Specimen& specimen, int axis) {
 class ConductivityStudy final : public Study {
  public:
   explicit ConductivityStudy(const ConductionAnalysis& analysis)
-      : boundary_(analysis.boundary), asked_(analysis.cases) {
+      : boundary_(analysis.boundary), axes_(analysis.cases) {
     if (boundary_ != CellBoundary::automatic && boundary_ != CellBoundary::periodic &&
         boundary_ != CellBoundary::plates)
       throw InputError(
           fmt::format("Conduction has no boundary '{}'. Use 'periodic' or 'plates'.", name_of(boundary_)));
-    std::ranges::sort(asked_);
-    if (asked_.empty() || asked_.front() < 0 || asked_.back() > 2 ||
-        std::ranges::adjacent_find(asked_) != asked_.end())
+    std::ranges::sort(axes_);
+    if (axes_.empty() || axes_.front() < 0 || axes_.back() > 2 ||
+        std::ranges::adjacent_find(axes_) != axes_.end())
       throw InputError("Conduction needs 'conditions', or some of the axes as its 'cases', each once.");
-    solved_ = asked_;
   }
 
   void choose(const Model& model, Survey& survey) override {
@@ -69,12 +68,12 @@ class ConductivityStudy final : public Study {
   }
 
   [[nodiscard]] Workload workload() const override {
-    const auto count = static_cast<int>(solved_.size());
+    const auto count = static_cast<int>(axes_.size());
     Workload work{.periodic = {periodic(), periodic(), periodic()},
                   .case_names = {},
                   .solves = count,
                   .batch = periodic() ? count : 1};
-    for (const int axis : solved_) work.case_names.emplace_back(1, "xyz"[axis]);
+    for (const int axis : axes_) work.case_names.emplace_back(1, "xyz"[axis]);
     return work;
   }
 
@@ -91,12 +90,11 @@ class ConductivityStudy final : public Study {
     specimen.keep_pieces(kept, {});
 
     std::string blocked;
-    for (const int axis : asked_) {
+    for (const int axis : axes_) {
       found_.columns[axis] = Vector3{};
-      if (crosses(axis)) continue;
-      blocked += "xyz"[axis];
-      std::erase(solved_, axis);
+      if (!crosses(axis)) blocked += "xyz"[axis];
     }
+    std::erase_if(axes_, [this](int axis) { return !crosses(axis); });
     if (blocked.empty()) return;
     warnings.push_back(
         fmt::format("No conducting path crosses the sample along {}, so its conductivity that way is zero. A "
@@ -106,8 +104,8 @@ class ConductivityStudy final : public Study {
   }
 
   void run(CaseRunner& runner) override {
-    if (periodic() && !solved_.empty()) solve_along(runner, solved_, {});
-    for (const int axis : solved_) {
+    if (periodic() && !axes_.empty()) solve_along(runner, axes_, {});
+    for (const int axis : axes_) {
       if (!periodic()) solve_along(runner, {axis}, plates_across(runner.specimen(), axis));
     }
     runner.result().conductivity = found_;
@@ -149,7 +147,7 @@ class ConductivityStudy final : public Study {
 
   void warn_of_cross_flux(std::vector<std::string>& warnings) const {
     double largest = 0;
-    for (const int axis : solved_) {
+    for (const int axis : axes_) {
       const Vector3 column = found_.columns[axis].value_or(Vector3{});
       largest = std::max(largest, std::hypot(column[(axis + 1) % 3], column[(axis + 2) % 3]) / column[axis]);
     }
@@ -163,9 +161,8 @@ class ConductivityStudy final : public Study {
   }
 
   CellBoundary boundary_;
-  std::vector<int> asked_;
-  /// Those of the axes along which something crosses.
-  std::vector<int> solved_;
+  /// Those that were asked for. `prepare` drops those along which nothing crosses.
+  std::vector<int> axes_;
   Conductivity found_;
 };
 

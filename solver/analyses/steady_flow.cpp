@@ -84,19 +84,17 @@ class FlowStudy final : public Study {
   /// Where only temperatures drive the flow.
   void warn_of_no_path(const Specimen& specimen, std::vector<std::string>& warnings) const {
     const std::vector<NamedSupport>& held = conditions_->set().named();
-    if (analysis_->source != 0 || held.size() < analysis_->conditions.size()) return;
-    if (held.size() == 1) return;
-    for (std::size_t pair = 0; pair < held.size() * held.size(); ++pair) {
-      const std::size_t first = pair / held.size();
-      const std::size_t second = pair % held.size();
-      if (temperature_of(first) < temperature_of(second) &&
-          joins(specimen.matter(), held[first].nodes, held[second].nodes))
-        return;
+    if (analysis_->source != 0 || held.size() < analysis_->conditions.size() || held.size() == 1) return;
+    for (std::size_t cold = 0; cold < held.size(); ++cold) {
+      for (std::size_t hot = 0; hot < held.size(); ++hot) {
+        if (temperature_of(cold) < temperature_of(hot) &&
+            joins(specimen.matter(), held[cold].nodes, held[hot].nodes))
+          return;
+      }
     }
     warnings.emplace_back(
         "No conducting path joins two different temperatures, so nothing flows. A path goes from voxel to "
-        "voxel "
-        "through their faces: any flow that is reported has leaked through their edges and corners.");
+        "voxel through their faces: any flow that is reported has leaked through their edges and corners.");
   }
 
   const ConductionAnalysis* analysis_;

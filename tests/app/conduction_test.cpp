@@ -140,8 +140,9 @@ TEST_F(Conduction, ItKeepsTheResultsOfElasticity) {
 }
 
 TEST_F(Conduction, ACheckWithoutMaterialsSuggestsAConductivity) {
-  const Exit exit =
-      solve("mesh: {generate: {shape: block, size: 2}}\nanalysis: {type: conduction}", {"--check"});
+  const Exit exit = solve(
+      "mesh: {generate: {shape: block, size: 2}}\nanalysis: {type: conduction}\noutput: {fields: [flux]}",
+      {"--check"});
   EXPECT_THAT(exit.out, HasSubstr("{labels: 1, conductivity: 1}"));
 }
 
